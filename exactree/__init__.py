@@ -53,36 +53,37 @@ __all__ = [
 ]
 
 # Names load on first use, so that checking a certificate imports no engine.
-_MODULES = (
-    "model.errors",
-    "model.forest",
-    "formats.models",
-    "solver.verify",
-    "problem.results",
-    "problem.fit_results",
-    "problem.frontier",
-    "solver.progress",
-    "solver.equivalent",
-    "solver.minimize",
-    "solver.fit",
-    "solver.fit_cv",
-    "solver.fit_path",
-    "solver.frontier",
-    "solver.suggest",
-    "formats.exporters",
-    "reporting",
-)
+_NAMES_BY_MODULE = {
+    "formats.exporters": ("export",),
+    "formats.models": ("load", "parse"),
+    "model.errors": ("InputError", "InternalError"),
+    "model.forest": ("Forest",),
+    "model.tree": ("Tree",),
+    "problem.fit_results": ("FitCVResult", "FitPathResult", "FitResult"),
+    "problem.frontier": ("FrontierResult",),
+    "problem.results": ("DecideResult", "EquivalentResult", "MinimizeResult"),
+    "reporting": ("report",),
+    "solver.equivalent": ("equivalent",),
+    "solver.fit": ("fit",),
+    "solver.fit_cv": ("fit_cv",),
+    "solver.fit_path": ("fit_path",),
+    "solver.frontier": ("frontier",),
+    "solver.minimize": ("decide", "minimize"),
+    "solver.progress": ("Progress",),
+    "solver.suggest": ("suggest_constraints",),
+    "solver.verify": ("VerifyResult", "verify"),
+}
 
 
 def __getattr__(name: str) -> Any:
     if name in ("client", "estimators", "theory"):
         return importlib.import_module(f"exactree.{name}")
-    for module in _MODULES if name in __all__ else ():
-        if (
-            found := getattr(importlib.import_module(f"exactree.{module}"), name, None)
-        ) is not None:
-            globals()[name] = found
-            return found
+    if name == "__version__":
+        return importlib.import_module("importlib.metadata").version("exactree")
+    for module, names in _NAMES_BY_MODULE.items():
+        if name in names:
+            globals()[name] = getattr(importlib.import_module(f"exactree.{module}"), name)
+            return globals()[name]
     raise AttributeError(f"module 'exactree' has no attribute {name!r}")
 
 

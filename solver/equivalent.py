@@ -13,7 +13,7 @@ from exactree.formats.models import as_model
 from exactree.model.dataset import Dataset
 from exactree.model.document import condition_to_dict
 from exactree.model.domain import Domain
-from exactree.model.errors import InputError
+from exactree.model.errors import placed
 from exactree.model.forest import Model
 from exactree.problem.options import EquivalentOptions
 from exactree.problem.results import Difference, EquivalentResult
@@ -21,18 +21,21 @@ from exactree.solver.inputs import constrained, on_domain, require_a_point, rows
 from exactree.solver.run import Cancel, Run, Stopped
 
 
+@EquivalentOptions.documents
 def equivalent(
     a: Any, b: Any, *, data: Any = None, cancel: Cancel | None = None, **options: Any
 ) -> EquivalentResult:
     """Compare two trees or forests at every point of their domain.
 
-    With `data`, also count the rows on which they differ. `options` are those of
-    `EquivalentOptions`.
+    With `data`, also count the rows on which they differ.
     """
     settings = EquivalentOptions.of(**options)
     whole_output = settings.keep == "output"
     with Run(settings, cancel) as run:
-        a, b = _read(a, "a"), _read(b, "b")
+        with placed("a"):
+            a = as_model(a)
+        with placed("b"):
+            b = as_model(b)
         domain = _shared_domain(a.domain, b.domain, settings, data)
         a, b = on_domain(a, domain), on_domain(b, domain)
         rows = None if data is None else rows_in(domain, data)
@@ -71,13 +74,6 @@ def equivalent(
             scope="domain" if domain.rows is None else "data",
             splits=None,
         )
-
-
-def _read(model: Any, place: str) -> Model:
-    try:
-        return as_model(model)
-    except InputError as error:
-        raise error.within(place) from None
 
 
 def _shared_domain(a: Domain, b: Domain, settings: EquivalentOptions, data: Any) -> Domain:

@@ -16,7 +16,7 @@ from exactree.encodings.shrink import ShrinkEncoding
 from exactree.encodings.template import MOST_CLAUSES, Template, most_examples
 from exactree.formats import strict_json
 from exactree.formats.solver_answer import true_variables
-from exactree.model.errors import InputError, InternalError
+from exactree.model.errors import InputError, InternalError, placed
 from exactree.model.table import as_table
 from exactree.model.tree import Tree
 from exactree.problem.fit import FitProblem
@@ -67,7 +67,7 @@ def encode(header: dict[str, Any]) -> Iterable[str]:
 
 def decode(formula_text: str, answer_text: str) -> Decoded | None:
     """None if the solver says that there is no solution, which we have no means to check."""
-    try:
+    with placed("formula"):
         header = strict_json.loads("".join(_HEADER_LINE.findall(formula_text)) or "null")
         if not isinstance(header, dict):
             raise InputError("was not written by `exactree encode`, or has lost its comments")
@@ -76,8 +76,6 @@ def decode(formula_text: str, answer_text: str) -> Decoded | None:
         if header["version"] != version("exactree"):
             raise InputError("was written by another release, which numbers variables its own way")
         template, checked = _build(header)
-    except InputError as error:
-        raise error.within("formula") from None
     try:
         true = true_variables(answer_text, template.formula.variables)
         return None if true is None else checked(template.decode(assignment_of(true)))

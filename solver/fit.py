@@ -9,7 +9,7 @@ import numpy as np
 from exactree.checker.objective import Rows, Score
 from exactree.formats.models import as_model
 from exactree.model.dataset import Dataset
-from exactree.model.errors import InputError, InternalError, quote
+from exactree.model.errors import InputError, InternalError, placed, quote
 from exactree.model.tree import Tree
 from exactree.problem.fit import FitProblem
 from exactree.problem.fit_data import Training
@@ -32,6 +32,7 @@ _CHECK_SECONDS = 3e-7
 _TOLERANCE = 1e-9
 
 
+@FitOptions.documents
 def fit(
     X: Any,
     y: Any,
@@ -45,7 +46,7 @@ def fit(
 ) -> FitResult:
     """Find the tree of least errors / n + penalty × leaves, and prove that none is better.
 
-    `options` are those of `FitOptions`, and `start` is a tree on the same features to go on from.
+    `start` is a tree on the same features to go on from.
     """
     penalty = float(penalty) if isinstance(penalty, Fraction) else penalty
     settings = FitOptions.of(penalty=penalty, **options)
@@ -119,10 +120,8 @@ class Attempt:
         if option := self._broken_limit(replace(tree, domain=ours)):
             raise InputError(f"it does not meet the option {option}", "start")
         if problem.grid:
-            try:
+            with placed("start"):
                 self.offer_pruned(plan_of(problem, tree))
-            except InputError as error:
-                raise error.within("start") from None
 
     def offer_pruned(self, plan: Plan) -> None:
         everything = np.arange(len(self.problem.atoms))

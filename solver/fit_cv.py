@@ -22,6 +22,7 @@ from exactree.solver.run import Cancel, Run, Stopped
 _FINAL_SHARE = 0.25  # of the time, at least, is for the fit on all rows
 
 
+@FitCVOptions.documents
 def fit_cv(
     X: Any,
     y: Any,
@@ -33,7 +34,7 @@ def fit_cv(
 ) -> FitCVResult:
     """Choose the penalty with the best held-out accuracy, and fit all the rows with it.
 
-    `options` are those of `FitCVOptions`. `progress` is told of the tree being fitted.
+    `progress` is told of the tree being fitted.
     """
     settings = FitCVOptions.of(**options)
     with Run(settings, cancel) as run:

@@ -23,6 +23,7 @@ from exactree.solver.run import Cancel, Run
 _DESCENT = Fraction(2, 3)
 
 
+@FitPathOptions.documents
 def fit_path(
     X: Any,
     y: Any,
@@ -35,7 +36,7 @@ def fit_path(
 ) -> FitPathResult:
     """Find the optimal trees for all penalties from `min_penalty` to `max_penalty`.
 
-    `options` are those of `FitPathOptions`. `progress` is told of the penalty being solved.
+    `progress` is told of the penalty being solved.
     """
     settings = FitPathOptions.of(min_penalty=min_penalty, **options)
     with Run(settings, cancel) as run:

@@ -24,6 +24,7 @@ from exactree.solver.progress import OnProgress, Progress
 from exactree.solver.run import Cancel, Run
 
 
+@FrontierOptions.documents
 def frontier(
     model: Any,
     *,
@@ -35,7 +36,7 @@ def frontier(
     """For each number of leaves, find the tree that disagrees with a model least.
 
     Disagreement is measured on the rows of `data`, or else uniformly on the model's domain,
-    which must then be bounded. `options` are those of `FrontierOptions`.
+    which must then be bounded.
     """
     settings = FrontierOptions.of(**options)
     with Run(settings, cancel) as run:

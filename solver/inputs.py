@@ -9,7 +9,7 @@ from exactree.formats.domain_file import read_constraints
 from exactree.formats.models import as_model
 from exactree.model.dataset import Dataset
 from exactree.model.domain import Domain
-from exactree.model.errors import InputError
+from exactree.model.errors import InputError, placed
 from exactree.model.forest import Forest, Model
 from exactree.problem.options import Objective, Scope, ShrinkOptions
 from exactree.problem.shrink import ShrinkProblem
@@ -41,10 +41,8 @@ def constrained(domain: Domain, constraints: list[dict[str, Any]] | None) -> Dom
 
 def rows_in(domain: Domain, data: Any) -> Dataset:
     """The user's rows, each of which must have every feature and lie in the domain."""
-    try:
+    with placed("data"):
         return Dataset.within(domain, data, domain.by_name)
-    except InputError as error:
-        raise error.within("data") from None
 
 
 def scoped(domain: Domain, scope: Scope, data: Any) -> Domain:

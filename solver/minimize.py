@@ -36,6 +36,7 @@ _SMALL_FOREST = 500  # nodes
 _GRACE_SECONDS = 0.5
 
 
+@MinimizeOptions.documents
 def minimize(
     model: Any,
     *,
@@ -47,8 +48,7 @@ def minimize(
 ) -> MinimizeResult:
     """Find the smallest tree that agrees with a model, and prove that none is smaller.
 
-    `options` are those of `MinimizeOptions`. `data` gives the rows for `scope="data"`, and
-    `start` is an equivalent tree to go on from.
+    `data` gives the rows for `scope="data"`, and `start` is an equivalent tree to go on from.
     """
     settings = MinimizeOptions.of(**options)
     with Run(settings, cancel) as run:
@@ -72,6 +72,7 @@ def minimize(
         return attempt.solve(board, start, progress, result)
 
 
+@DecideOptions.documents
 def decide(
     model: Any,
     *,
@@ -83,7 +84,7 @@ def decide(
 ) -> DecideResult:
     """Is there a tree with at most `max_size` internal nodes that agrees with a model?
 
-    `options` are those of `DecideOptions`; the other arguments are as for `minimize`.
+    `data` and `start` are as for `minimize`.
     """
     settings = DecideOptions.of(**options)
     with Run(settings, cancel) as run:

@@ -6,20 +6,19 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from exactree.formats.models import as_model
 from exactree.model.dataset import Dataset
 from exactree.model.errors import InputError
-from exactree.problem.options import validate
+from exactree.problem.options import Settings
+from exactree.problem.results import Facts
 from exactree.solver.inputs import rows_in
 
 MOST_COLUMNS = 2000
 
 
-class SuggestOptions(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
-
+class SuggestOptions(Settings):
     min_evidence: float = Field(
         5,
         gt=0,
@@ -27,7 +26,7 @@ class SuggestOptions(BaseModel):
     )
 
 
-class Suggestions(BaseModel):
+class Suggestions(Facts):
     constraints: list[dict[str, Any]] = Field(description="Written as in a tree file.")
 
     def __str__(self) -> str:
@@ -35,12 +34,13 @@ class Suggestions(BaseModel):
         return "[" + ",\n ".join(map(json.dumps, self.constraints)) + "]"
 
 
+@SuggestOptions.documents
 def suggest_constraints(data: Any, *, model: Any = None, **options: Any) -> Suggestions:
     """Find one-hot groups and implications among the boolean columns, or a model's features.
 
     Nothing is applied: pass the result's `constraints` to `minimize` if they are laws, not luck.
     """
-    settings = validate(SuggestOptions, options)
+    settings = SuggestOptions.of(**options)
     rows = Dataset.infer(data) if model is None else rows_in(as_model(model).domain, data)
     names = [f.name for f in rows.domain.features if f.type == "boolean" and not f.missing]
     if len(names) > MOST_COLUMNS:

@@ -41,6 +41,7 @@ def read_certificate(certificate: Any) -> dict[str, Any]:
     return certificate
 
 
+@Options.documents
 def verify(certificate: Any, *, cancel: Cancel | None = None, **options: Any) -> VerifyResult:
     """Say whether a certificate, as a dict or as JSON text, shows what it claims."""
     with Run(Options.of(**options), cancel) as run:

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from exactree.formats.files import read_bytes
 from exactree.formats.models import parse
-from exactree.model.errors import InputError
+from exactree.model.errors import InputError, placed
 from exactree.model.forest import Model
 from exactree.model.table import Table
 
@@ -18,10 +18,8 @@ T = TypeVar("T")
 
 def read_file(path: str, reader: Callable[[bytes], T]) -> T:
     content = sys.stdin.buffer.read() if path == "-" else read_bytes(path)
-    try:
+    with placed("standard input" if path == "-" else path):
         return reader(content)
-    except InputError as error:
-        raise error.within("standard input" if path == "-" else path) from None
 
 
 def read_model(path: str) -> Model:

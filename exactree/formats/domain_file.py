@@ -6,7 +6,7 @@ from typing import Any, get_args
 from exactree.formats import strict_json as expect
 from exactree.model.dataset import Dataset
 from exactree.model.domain import Condition, Constraint, Domain, Never, OneHot
-from exactree.model.errors import InputError, quote
+from exactree.model.errors import InputError, placed, quote
 from exactree.model.feature import Feature, FeatureType, Value, json_type
 from exactree.model.nodes import Test
 from exactree.model.table import from_rows
@@ -30,11 +30,9 @@ def read_domain(document: dict[str, Any]) -> Domain:
     domain = replace(domain, constraints=read_constraints(document.get("constraints", []), domain))
     if "rows" not in document:
         return domain
-    try:
+    with placed("rows"):
         table = from_rows(expect.items(document["rows"], ""), list(features))
         return domain.with_rows(Dataset.within(domain, table, features).columns)
-    except InputError as error:
-        raise error.within("rows") from None
 
 
 def read_constraints(raw: Any, domain: Domain) -> tuple[Constraint, ...]:

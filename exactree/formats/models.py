@@ -8,7 +8,7 @@ from exactree.formats import strict_json, tree_file, ubjson
 from exactree.formats.files import decode, read_bytes
 from exactree.formats.importers import lightgbm, onnx, pmml, sklearn, xgboost
 from exactree.formats.notation import parse_notation
-from exactree.model.errors import InputError
+from exactree.model.errors import InputError, placed
 from exactree.model.forest import Model
 
 _PICKLE = re.compile(rb"\x80[\x02-\x05]|c(copy_reg|copyreg|sklearn|xgboost|lightgbm)[\w.]*\n\w+\n")
@@ -20,10 +20,8 @@ _LIGHTGBM_TEXT = re.compile(r"\s*tree\s+version=")
 def load(path: str | os.PathLike[str]) -> Model:
     """Read the tree or forest in a file."""
     content = read_bytes(path)
-    try:
+    with placed(os.fspath(path)):
         return parse(content)
-    except InputError as error:
-        raise error.within(os.fspath(path)) from None
 
 
 def parse(text: str | bytes) -> Model:

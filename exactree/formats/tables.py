@@ -14,7 +14,7 @@ import python_calamine
 from exactree.formats import cells
 from exactree.formats.delimited import read_delimited
 from exactree.formats.files import decode, read_bytes
-from exactree.model.errors import InputError, quote
+from exactree.model.errors import InputError, placed, quote
 from exactree.model.table import Table, as_column, as_table, from_rows
 
 LARGEST_WORKBOOK = 2**30  # bytes, once unpacked
@@ -26,10 +26,8 @@ def read_table(source: str | os.PathLike[str] | bytes) -> Table:
     """Read delimited text, Parquet, Excel or ARFF, from a path or from its content."""
     if not isinstance(source, bytes):
         content = read_bytes(source)
-        try:
+        with placed(os.fspath(source)):
             return read_table(content)
-        except InputError as error:
-            raise error.within(os.fspath(source)) from None
     if source.startswith(b"PAR1\x15") or (source.startswith(b"PAR1") and source.endswith(b"PAR1")):
         return _read_parquet(source)
     if source.startswith((_ZIP, _OLD_EXCEL)):

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from exactree.model.dataset import Dataset, encode, encode_labels
 from exactree.model.domain import Domain
-from exactree.model.errors import InputError, quote
+from exactree.model.errors import InputError, placed, quote
 from exactree.model.feature import Feature, FeatureType, Value
 from exactree.model.table import Column, Table, as_column, as_table
 from exactree.problem.fit_options import LearnOptions
@@ -131,10 +131,8 @@ def _is_zeros_and_ones(column: Column) -> bool:
 
 
 def _column(values: Any, height: int, place: str) -> Column:
-    try:
+    with placed(place):
         column = as_column(values)
-    except InputError as error:
-        raise error.within(place) from None
     if len(column) != height:
         raise InputError(f"has {len(column)} values, but the table has {height} rows", place)
     return column

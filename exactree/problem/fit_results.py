@@ -2,10 +2,10 @@
 
 from typing import Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import Field, model_validator
 
 from exactree.model.errors import InternalError
-from exactree.problem.results import Certificate, Result, Status, TreeField
+from exactree.problem.results import Certificate, Facts, Result, Status, TreeField
 
 
 class FitResult(Result):
@@ -49,10 +49,8 @@ class FitResult(Result):
         return f"{status}: {facts} {self._run_summary()}\n{self.tree}"
 
 
-class PathStep(BaseModel):
+class PathStep(Facts):
     """The best tree for every penalty from `min_penalty` to `max_penalty`."""
-
-    model_config = ConfigDict(frozen=True)
 
     min_penalty: float
     max_penalty: float
@@ -78,10 +76,8 @@ class FitPathResult(Result):
         return "\n".join(lines)
 
 
-class HeldOut(BaseModel):
+class HeldOut(Facts):
     """How one penalty did on the rows that were held out."""
-
-    model_config = ConfigDict(frozen=True)
 
     penalty: float
     accuracy: float = Field(description="1 - errors / n on those rows; for regression, R².")

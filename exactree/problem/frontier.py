@@ -1,27 +1,18 @@
 """The options and the result of `frontier`."""
 
-from typing import Any
+from pydantic import Field
 
-from pydantic import BaseModel, ConfigDict, Field
-
-from exactree.problem.options import SolveOptions, Splits
-from exactree.problem.results import Result, Status, TreeField
+from exactree.problem.options import DomainOptions, ModelSplits, SolveOptions
+from exactree.problem.results import Facts, Result, Status, TreeField
 
 
-class FrontierOptions(SolveOptions):
+class FrontierOptions(DomainOptions, SolveOptions):
     max_leaves: int = Field(12, ge=1, le=1000, description="The largest tree to look for.")
-    splits: Splits | None = Field(
-        None, description="The tests on categorical features. Default: the kind the model uses."
-    )
-    constraints: list[dict[str, Any]] | None = Field(
-        None, description="Constraints to add to the domain, written as in a tree file."
-    )
+    splits: ModelSplits = None
 
 
-class FrontierPoint(BaseModel):
+class FrontierPoint(Facts):
     """The closest tree found with so many leaves. It is closer than every smaller one."""
-
-    model_config = ConfigDict(frozen=True)
 
     tree: TreeField
     size: int

@@ -1,6 +1,7 @@
 """Every option, declared once. The command line and the HTTP schemas derive from these."""
 
-from collections.abc import Mapping
+import inspect
+from collections.abc import Callable, Mapping
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 import numpy as np
@@ -18,6 +19,10 @@ LARGEST_COUNT = 2**31 - 1
 WantsCertificate = Annotated[
     bool, Field(description="Also give a certificate of the answer, for `verify` to check.")
 ]
+ModelSplits = Annotated[
+    Splits | None,
+    Field(description="The tests on categorical features. Default: the kind the model uses."),
+]
 MaxDepth = Annotated[
     int | None,
     Field(ge=0, le=LARGEST_COUNT, description="The most tests on any path. Default: any."),
@@ -25,6 +30,7 @@ MaxDepth = Annotated[
 
 
 Schema = TypeVar("Schema", bound=BaseModel)
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def validate(schema: type[Schema], options: Mapping[str, Any]) -> Schema:
@@ -41,9 +47,27 @@ def validate(schema: type[Schema], options: Mapping[str, Any]) -> Schema:
         raise InputError(cause[0].lower() + cause[1:], place) from None
 
 
-class Options(BaseModel):
+class Settings(BaseModel):
+    """The options of a verb. One that is quick enough to need no limits starts from these."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
 
+    @classmethod
+    def of(cls, /, **options: Any) -> Self:
+        return validate(cls, options)
+
+    @classmethod
+    def documents(cls, verb: Function) -> Function:
+        """List the options in the docstring of the function that takes them, for `help`."""
+        lines = [inspect.cleandoc(verb.__doc__ or ""), "", "Options:"]
+        for name, field in cls.model_fields.items():
+            default = "" if field.is_required() else f"={field.default!r}"
+            lines.append(f"    {name}{default}: {field.description}")
+        verb.__doc__ = "\n".join(lines)
+        return verb
+
+
+class Options(Settings):
     time_limit: float = Field(60, ge=0, le=1e9, description="Seconds of solving.")
     memory_limit: int | None = Field(
         None,
@@ -51,10 +75,6 @@ class Options(BaseModel):
         le=LARGEST_COUNT,
         description="MiB that solving may take. Default: half of the memory available.",
     )
-
-    @classmethod
-    def of(cls, **options: Any) -> Self:
-        return validate(cls, options)
 
 
 class SolveOptions(Options):
@@ -67,7 +87,15 @@ class SolveOptions(Options):
     max_depth: MaxDepth = None
 
 
-class _AboutAFunction(BaseModel):
+class DomainOptions(Settings):
+    """What the user knows about the points that can occur."""
+
+    constraints: list[dict[str, Any]] | None = Field(
+        None, description="Constraints to add to the domain, written as in a tree file."
+    )
+
+
+class _AboutAFunction(DomainOptions):
     """What it means for a tree to compute the same function as a model."""
 
     scope: Scope = Field(
@@ -76,16 +104,11 @@ class _AboutAFunction(BaseModel):
     keep: Keep = Field(
         "label", description="Agree on the label, or on the whole output with its scores."
     )
-    constraints: list[dict[str, Any]] | None = Field(
-        None, description="Constraints to add to the domain, written as in a tree file."
-    )
 
 
 class ShrinkOptions(_AboutAFunction, SolveOptions):
     certificate: WantsCertificate = False
-    splits: Splits | None = Field(
-        None, description="The tests on categorical features. Default: the kind the model uses."
-    )
+    splits: ModelSplits = None
 
 
 class MinimizeOptions(ShrinkOptions):

@@ -46,17 +46,13 @@ Certificate = Annotated[
 ]
 
 
-class Result(BaseModel):
+class Facts(BaseModel):
+    """An answer, or a part of one."""
+
     model_config = ConfigDict(frozen=True)
 
-    engine: str = Field(description="The engine that proved the answer, or found the best tree.")
-    seconds: float
-    stopped_by: StoppedBy | None = Field(description="The limit that ended the run, if one did.")
-    scope: Scope
-    splits: Splits | None = Field(description="The family of tests on categorical features.")
-
     def to_dict(self) -> dict[str, Any]:
-        """The result as the command line and the HTTP API give it."""
+        """As the command line and the HTTP API give it."""
         return self.model_dump()
 
     def _repr_html_(self) -> str:
@@ -64,6 +60,24 @@ class Result(BaseModel):
         tree = getattr(self, "tree", None)
         summary = f"<pre>{html.escape(str(self).removesuffix(str(tree or '')).rstrip())}</pre>"
         return summary + (tree._repr_html_() if tree else "")
+
+
+class Timed(Facts):
+    """The answer of a verb that runs under limits."""
+
+    seconds: float
+    stopped_by: StoppedBy | None = Field(description="The limit that ended the run, if one did.")
+
+    def _stop_note(self) -> str:
+        return f" (stopped by {self.stopped_by})" if self.stopped_by else ""
+
+
+class Result(Timed):
+    """The answer of an engine."""
+
+    engine: str = Field(description="The engine that proved the answer, or found the best tree.")
+    scope: Scope
+    splits: Splits | None = Field(description="The family of tests on categorical features.")
 
     def _run_summary(self) -> str:
         stop = f", stopped by {self.stopped_by}" if self.stopped_by else ""
@@ -138,10 +152,8 @@ class DecideResult(YesOrNo):
         return f"{self.answer}: the size is at least {self.lower_bound} {self._run_summary()}"
 
 
-class Difference(BaseModel):
+class Difference(Facts):
     """A region in which one model says `a` and the other says `b`."""
-
-    model_config = ConfigDict(frozen=True)
 
     where: list[dict[str, Any]] = Field(description="Tests that all hold, as in a constraint.")
     a: Value

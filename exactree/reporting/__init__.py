@@ -4,7 +4,7 @@ from collections import Counter
 from typing import Any
 
 import jinja2
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from exactree import theory
 from exactree.checker.regions import Space
@@ -18,9 +18,9 @@ from exactree.model.errors import InputError
 from exactree.model.nodes import Leaf
 from exactree.model.table import as_column, as_table
 from exactree.model.tree import Tree
-from exactree.problem.options import validate
+from exactree.problem.options import Settings, validate
+from exactree.problem.results import Facts
 from exactree.reporting.claims import claim_of
-from exactree.theory.reports import Settings
 
 _INFLUENCE_SECONDS = 5
 _PAGES = jinja2.Environment(
@@ -36,7 +36,7 @@ class ReportOptions(Settings):
     target: str | None = Field(None, description="The column of the data that holds the labels.")
 
 
-class HtmlReport(BaseModel):
+class HtmlReport(Facts):
     html: str
 
     def __bytes__(self) -> bytes:
@@ -46,10 +46,11 @@ class HtmlReport(BaseModel):
         return self.html
 
 
+@ReportOptions.documents
 def report(model: Any, *, certificate: Any = None, data: Any = None, **options: Any) -> HtmlReport:
     """Describe a tree: its picture and rules, what its certificate proves, and how it does on
     the rows of `data`, whose labels are in the column `target`."""
-    target, tree = validate(ReportOptions, options).target, as_model(model)
+    target, tree = ReportOptions.of(**options).target, as_model(model)
     if not isinstance(tree, Tree):
         raise InputError("expected a tree, not a forest; minimise it first", "model")
     if target is not None and data is None:

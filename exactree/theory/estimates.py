@@ -7,8 +7,8 @@ from typing import Any, Literal, NamedTuple
 from pydantic import Field
 
 from exactree.model.errors import InputError
-from exactree.problem.options import validate
-from exactree.theory.reports import Facts, Settings
+from exactree.problem.options import Settings
+from exactree.problem.results import Facts
 from exactree.theory.shapes import Shape, parse_shape
 
 
@@ -58,9 +58,10 @@ class VCEstimate(Facts):
         return f"{self.estimate:.4g}"
 
 
+@EstimateOptions.documents
 def vc_estimate(shape: str, *, features: int, **options: Any) -> VCEstimate:
     """Estimate the VC dimension of a shape from the leaves up, at any size."""
-    settings = validate(EstimateOptions, {"features": features, **options})
+    settings = EstimateOptions.of(features=features, **options)
     if settings.coefficients == "refitted" and settings.values != 2:
         raise InputError("only the estimate for two values is refitted", "coefficients")
     regression = REFITTED if settings.coefficients == "refitted" else None

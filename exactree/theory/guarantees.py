@@ -9,14 +9,14 @@ from pydantic import Field
 from exactree.checker.regions import Space
 from exactree.checker.walks import leaf_regions
 from exactree.model.document import condition_to_dict
-from exactree.model.errors import InputError
+from exactree.model.errors import InputError, placed
 from exactree.model.feature import Value
 from exactree.model.nodes import Leaf
 from exactree.model.outline import plain
 from exactree.model.tree import Tree
-from exactree.problem.options import validate
+from exactree.problem.options import Settings
+from exactree.problem.results import Facts
 from exactree.theory.labelled import classification_tree, labelled
-from exactree.theory.reports import Facts, Settings
 
 _MOST_ROWS = 2**62
 
@@ -81,6 +81,7 @@ class SampleSize(Facts):
         return f"{self.rows} rows, with at least {self.rows_per_leaf} in each leaf"
 
 
+@GuaranteeOptions.documents
 def leaf_guarantees(
     model: Any, X: Any, y: Any, *, held_out: tuple[Any, Any] | None = None, **options: Any
 ) -> Guarantees:
@@ -88,13 +89,11 @@ def leaf_guarantees(
 
     `X` and `y` are the training rows, and `held_out` is another such pair.
     """
-    failure = validate(GuaranteeOptions, options).failure
+    failure = GuaranteeOptions.of(**options).failure
     tree = classification_tree(model)
     training = labelled(tree, X, y)
-    try:
+    with placed("held_out"):
         fresh = None if held_out is None else labelled(tree, *held_out)
-    except InputError as error:
-        raise error.within("held_out") from None
     # With two labels, one's share settles the other's.
     log_labels = math.log(len(training.labels)) if len(training.labels) > 2 else 0
     log_boxes = _log_boxes(tree, training.rows.height) + log_labels
@@ -117,9 +116,10 @@ def leaf_guarantees(
     return Guarantees(leaves=leaves, failure=failure)
 
 
+@SampleSizeOptions.documents
 def sample_size(*, features: int, tolerance: float, **options: Any) -> SampleSize:
     """The least m with (m + 3)^(2n) × 2 exp(−2 m^a t²) ≤ p."""
-    s = validate(SampleSizeOptions, {"features": features, "tolerance": tolerance, **options})
+    s = SampleSizeOptions.of(features=features, tolerance=tolerance, **options)
 
     def suffices(rows: int) -> bool:
         log_chance = 2 * features * math.log(rows + 3) - 2 * rows**s.leaf_exponent * tolerance**2

@@ -14,12 +14,11 @@ from exactree.model.errors import InputError
 from exactree.model.feature import Feature
 from exactree.model.nodes import Split
 from exactree.model.tree import Tree
-from exactree.problem.options import validate
+from exactree.problem.options import Settings
 from exactree.problem.regions import atoms_in
-from exactree.problem.results import TreeField
+from exactree.problem.results import Facts, TreeField
 from exactree.theory import blowups
 from exactree.theory.graphs import MOST_VERTICES, Graph, parse_dimacs
-from exactree.theory.reports import Facts, Settings
 
 Family = Literal["one-hot", "edges", "independent-set", "top-down", "top-down-monotone"]
 
@@ -62,9 +61,10 @@ class IndependentSet(Facts):
         return " ".join(map(str, self.vertices))
 
 
+@InstanceOptions.documents
 def hard_instance(family: Family, *, graph: str | None = None, **options: Any) -> HardInstance:
     """Build a tree of one of the families. `graph` is the text of a DIMACS file."""
-    settings = validate(InstanceOptions, {"family": family, **options})
+    settings = InstanceOptions.of(family=family, **options)
     values: dict[str, Any] = settings.model_dump(exclude={"family"}) | {"graph": graph}
     if {name for name, value in values.items() if value is not None} != _NEEDS[family]:
         raise InputError(f"{family} takes {' and '.join(sorted(_NEEDS[family]))}", "family")

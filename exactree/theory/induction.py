@@ -19,12 +19,11 @@ from exactree.problem.grid import Axis
 from exactree.problem.options import Options
 from exactree.problem.plan import Cut, Plan, Threshold, to_nodes
 from exactree.problem.regions import Poll, Region, sides
-from exactree.problem.results import TreeField
+from exactree.problem.results import Timed, TreeField
 from exactree.solver.race import within_limits
 from exactree.solver.run import Cancel, Run
 from exactree.theory.black_box import ask, require_width
 from exactree.theory.influences import SamplingOptions
-from exactree.theory.reports import Report
 from exactree.theory.weighed import Weighed
 
 
@@ -36,7 +35,7 @@ class _WithSampling(SamplingOptions, TopDownOptions):
     pass
 
 
-class TopDownResult(Report):
+class TopDownResult(Timed):
     tree: TreeField | None
     leaves: int | None
     error: float | None = Field(description="The share on which the tree's label is wrong.")
@@ -103,6 +102,7 @@ class _Growth:
         )
 
 
+@_WithSampling.documents
 def top_down(
     model: Any, *, data: Any = None, cancel: Cancel | None = None, **options: Any
 ) -> TopDownResult:
@@ -137,6 +137,7 @@ def top_down(
         return growth.result(weighed.problem.tree, None, run)
 
 
+@TopDownOptions.documents
 def top_down_monotone(
     X: Any, y: Any, *, cancel: Cancel | None = None, **options: Any
 ) -> TopDownResult:

@@ -7,23 +7,23 @@ from pydantic import Field
 
 from exactree.model.outline import plain
 from exactree.problem.options import Options
+from exactree.problem.results import Facts, Timed
 from exactree.solver.race import within_limits
 from exactree.solver.run import Cancel, Run
 from exactree.theory.black_box import Function, ask, require_width
-from exactree.theory.reports import Facts, Report
 from exactree.theory.weighed import Weighed
 
 
 class SamplingOptions(Options):
     """For a Python function in place of a model."""
 
-    features: int | None = Field(None, ge=1, le=10_000)
-    samples: int = Field(10_000, ge=1, le=10**7)
-    seed: int = Field(0, ge=0)
+    features: int | None = Field(None, ge=1, le=10_000, description="For a function: how many.")
+    samples: int = Field(10_000, ge=1, le=10**7, description="For a function: points to ask about.")
+    seed: int = Field(0, ge=0, description="For a function: decides those points.")
 
 
 class _InfluenceOptions(SamplingOptions):
-    confidence: float = Field(0.95, gt=0, lt=1)
+    confidence: float = Field(0.95, gt=0, lt=1, description="For a function: of the intervals.")
 
 
 class Influence(Facts):
@@ -33,7 +33,7 @@ class Influence(Facts):
     high: float
 
 
-class InfluenceResult(Report):
+class InfluenceResult(Timed):
     influences: list[Influence] = Field(description="The largest first. Empty after a limit.")
     confidence: float | None = Field(
         description="That every influence is within its interval. Null if they are exact."
@@ -48,6 +48,7 @@ class InfluenceResult(Report):
         return "\n".join(lines) + self._stop_note()
 
 
+@_InfluenceOptions.documents
 def influence(
     model: Any, *, data: Any = None, cancel: Cancel | None = None, **options: Any
 ) -> InfluenceResult:

@@ -18,10 +18,9 @@ from exactree.problem.options import Options
 from exactree.problem.plan import Plan
 from exactree.problem.recursion import Call, answer_of
 from exactree.problem.regions import Poll
-from exactree.problem.results import TreeField
+from exactree.problem.results import Timed, TreeField
 from exactree.solver.race import within_limits
 from exactree.solver.run import Cancel, Run
-from exactree.theory.reports import Report
 from exactree.verifier.rows import mask_of
 
 _MOST_BITS = 2**31
@@ -33,7 +32,7 @@ class LowRankOptions(Options):
     )
 
 
-class LowRankResult(Report):
+class LowRankResult(Timed):
     tree: TreeField | None
     rank: int | None
     leaves: int | None
@@ -45,6 +44,7 @@ class LowRankResult(Report):
         return f"rank {self.rank}, leaves {self.leaves}, error {self.error:.6g}\n{self.tree}"
 
 
+@LowRankOptions.documents
 def fit_low_rank(X: Any, y: Any, *, cancel: Cancel | None = None, **options: Any) -> LowRankResult:
     """Find a tree of the least rank that is right on every row.
 

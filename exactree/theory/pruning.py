@@ -14,13 +14,12 @@ from exactree.problem.fit import FitProblem
 from exactree.problem.fit_data import Training
 from exactree.problem.fit_options import LearnOptions
 from exactree.problem.options import Options
-from exactree.problem.results import TreeField
+from exactree.problem.results import Facts, Timed, TreeField
 from exactree.solver.engines.fit.search import load_kernels
 from exactree.solver.race import within_limits
 from exactree.solver.run import Cancel, Run
 from exactree.theory.estimates import LEAF, Estimate, above, risk
 from exactree.theory.labelled import Labelled, classification_tree, labelled
-from exactree.theory.reports import Facts, Report
 
 Method = Literal["srm", "cv", "none"]
 
@@ -38,7 +37,7 @@ class Pruned(Facts):
     risk: float = Field(description="The error rate that the VC estimate predicts on new rows.")
 
 
-class PruneResult(Report):
+class PruneResult(Timed):
     tree: TreeField | None
     methods: dict[Method, Pruned] = Field(description="Only cv can be cut off by a limit.")
 
@@ -50,6 +49,7 @@ class PruneResult(Report):
         return "\n".join([*lines, f"{self.tree or 'no tree'}{self._stop_note()}"])
 
 
+@PruneOptions.documents
 def prune(
     model: Any, X: Any, y: Any, *, cancel: Cancel | None = None, **options: Any
 ) -> PruneResult:

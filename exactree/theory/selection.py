@@ -6,12 +6,11 @@ from pydantic import Field
 
 from exactree.model.errors import InputError
 from exactree.problem.fit_options import FitPathOptions, Penalty
-from exactree.problem.results import Result, Status, TreeField
+from exactree.problem.results import Facts, Result, Status, TreeField
 from exactree.solver.fit_path import fit_path
 from exactree.solver.run import Cancel
 from exactree.theory.estimates import risk
 from exactree.theory.pruning import estimated_dimension
-from exactree.theory.reports import Facts
 
 
 class FitSRMOptions(FitPathOptions):
@@ -40,6 +39,7 @@ class FitSRMResult(Result):
         return "\n".join([f"{self.status} {self._run_summary()}", *lines, str(self.tree or "")])
 
 
+@FitSRMOptions.documents
 def fit_srm(X: Any, y: Any, *, cancel: Cancel | None = None, **options: Any) -> FitSRMResult:
     """Of the optimal trees for all penalties, give the one with the least risk bound."""
     settings = FitSRMOptions.of(**options)

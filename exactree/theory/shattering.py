@@ -11,10 +11,10 @@ from pydantic import Field
 from exactree.model.errors import InternalError
 from exactree.problem.options import Options
 from exactree.problem.regions import atoms_in
+from exactree.problem.results import Timed
 from exactree.solver import kernels
 from exactree.solver.race import within_limits
 from exactree.solver.run import Cancel, Run
-from exactree.theory.reports import Report
 from exactree.theory.shapes import Shape, nodes_in, parse_shape
 
 KERNELS = "exactree.solver.kernels.shatter.search:exercise"
@@ -27,7 +27,7 @@ class VCOptions(Options):
     features: int = Field(ge=0, le=64, description="How many boolean features there are.")
 
 
-class VCResult(Report):
+class VCResult(Timed):
     vc_dimension: int | None = Field(description="Null unless the two bounds meet.")
     lower_bound: int
     upper_bound: int
@@ -38,6 +38,7 @@ class VCResult(Report):
         return f"VC dimension {value}{self._stop_note()}\nshattered: {' '.join(self.shattered)}"
 
 
+@VCOptions.documents
 def vc(shape: str, *, features: int, cancel: Cancel | None = None, **options: Any) -> VCResult:
     """The most points that trees of this shape can label in every way, with such a set.
 

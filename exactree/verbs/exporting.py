@@ -3,23 +3,23 @@
 import base64
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from exactree.formats import exporters
 from exactree.model.forest import Model
+from exactree.problem.options import Settings
+from exactree.problem.results import Facts
 from exactree.reporting import HtmlReport, ReportOptions
 from exactree.verbs.verb import Input, Verb
 
 
-class ExportOptions(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True)
-
+class ExportOptions(Settings):
     format: exporters.FileFormat = Field(
         "json", description="json is the tree file, and alone takes a forest too."
     )
 
 
-class Exported(BaseModel):
+class Exported(Facts):
     format: exporters.FileFormat
     encoding: Literal["text", "base64"] = Field(description="How `content` holds the file.")
     content: str

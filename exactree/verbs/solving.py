@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from exactree.model.feature import Value
 from exactree.model.forest import Model
@@ -11,20 +11,24 @@ from exactree.model.table import Table
 from exactree.problem.fit_options import FitCVOptions, FitOptions, FitPathOptions
 from exactree.problem.fit_results import FitCVResult, FitPathResult, FitResult
 from exactree.problem.frontier import FrontierOptions, FrontierResult
-from exactree.problem.options import DecideOptions, EquivalentOptions, MinimizeOptions, Options
-from exactree.problem.results import DecideResult, EquivalentResult, MinimizeResult
+from exactree.problem.options import (
+    DecideOptions,
+    EquivalentOptions,
+    MinimizeOptions,
+    Options,
+    Settings,
+)
+from exactree.problem.results import DecideResult, EquivalentResult, Facts, MinimizeResult
 from exactree.solver.suggest import Suggestions, SuggestOptions
 from exactree.solver.verify import VerifyResult
 from exactree.verbs.verb import Input, Verb, with_target
 
 
-class PredictOptions(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True)
-
+class PredictOptions(Settings):
     check_domain: bool = Field(True, description="Refuse a row outside the model's domain.")
 
 
-class Predictions(BaseModel):
+class Predictions(Facts):
     predictions: list[Value] = Field(description="One for each row, in order.")
 
     def __str__(self) -> str:

@@ -1,6 +1,6 @@
 """The verbs of `exactree.theory`."""
 
-from exactree.problem.options import Options
+from exactree.problem.options import Options, Settings
 from exactree.theory.estimates import EstimateOptions, VCEstimate
 from exactree.theory.guarantees import GuaranteeOptions, Guarantees, SampleSize, SampleSizeOptions
 from exactree.theory.hardness import HardInstance, IndependentSet, InstanceOptions
@@ -8,7 +8,6 @@ from exactree.theory.induction import TopDownOptions, TopDownResult
 from exactree.theory.influences import InfluenceResult
 from exactree.theory.low_rank import LowRankOptions, LowRankResult
 from exactree.theory.pruning import PruneOptions, PruneResult
-from exactree.theory.reports import Settings
 from exactree.theory.selection import FitSRMOptions, FitSRMResult
 from exactree.theory.shattering import VCOptions, VCResult
 from exactree.verbs.verb import Input, Verb, with_target
