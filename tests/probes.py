@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from exactree.model.forest import Forest
+from exactree.model.forest import trees_of
 from exactree.model.nodes import Leaf, Split
 
 
@@ -35,7 +35,7 @@ def _candidates(feature, thresholds, unseen):
 
 def probes(model, unseen=(-1, -5, 77), height=400):
     """Random rows of such values, and for each test, rows that reach it and lie around it."""
-    trees = model.trees if isinstance(model, Forest) else [model]
+    trees = trees_of(model)
     features, rng = model.domain.features, np.random.default_rng(0)
     splits = [node for tree in trees for node in tree.nodes if isinstance(node, Split)]
     cuts = {f.name: {s.test.le for s in splits if s.feature == f.name} - {None} for f in features}

@@ -15,7 +15,7 @@ from exactree.formats.models import as_model
 from exactree.formats.tables import read_table
 from exactree.model import errors
 from exactree.model.errors import InputError
-from exactree.model.forest import Forest, Model
+from exactree.model.forest import Model, trees_of
 from exactree.model.table import Table, from_rows
 from exactree.problem.options import validate
 from exactree.verbs import VERBS
@@ -105,8 +105,7 @@ def _read_model(raw: dict[str, Any] | str, limits: Limits) -> Model:
         _require_at_most(len(raw["nodes"]), limits.max_nodes, "nodes")  # before the slow part
     is_binary = isinstance(raw, dict) and raw.keys() == {"base64"}
     model = as_model(_decoded(raw) if is_binary else raw)
-    trees = model.trees if isinstance(model, Forest) else [model]
-    _require_at_most(sum(len(tree.nodes) for tree in trees), limits.max_nodes, "nodes")
+    _require_at_most(sum(len(tree.nodes) for tree in trees_of(model)), limits.max_nodes, "nodes")
     return model
 
 

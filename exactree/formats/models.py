@@ -7,14 +7,25 @@ from typing import Any
 from exactree.formats import strict_json, tree_file, ubjson
 from exactree.formats.files import decode, read_bytes
 from exactree.formats.importers import lightgbm, onnx, pmml, sklearn, xgboost
+from exactree.formats.importers.audit import audited
 from exactree.formats.notation import parse_notation
-from exactree.model.errors import InputError, placed
+from exactree.model.errors import InputError, placed, quote
 from exactree.model.forest import Model
+from exactree.model.tree import Tree
 
 _PICKLE = re.compile(rb"\x80[\x02-\x05]|c(copy_reg|copyreg|sklearn|xgboost|lightgbm)[\w.]*\n\w+\n")
 _COMPRESSED = (b"\x1f\x8b", b"PK\x03\x04", b"\x78\x01", b"\x78\x9c", b"\x78\xda", b"\xfd7zXZ")
 _JSON_AFTER_A_PREAMBLE = re.compile(r'\s*(```|//|#)[^\n]*\n\s*\{\s*"')
+_FILE_NAME = re.compile(r"\s*[^(),\n]*\.[A-Za-z]{2,7}\s*|\s*[.~]*/[^(),\n]+\s*")
 _LIGHTGBM_TEXT = re.compile(r"\s*tree\s+version=")
+
+
+# The estimators of the first two descend from scikit-learn's.
+_IMPORTERS = {
+    "xgboost": xgboost.from_object,
+    "lightgbm": lightgbm.from_object,
+    "sklearn": sklearn.from_object,
+}
 
 
 def load(path: str | os.PathLike[str]) -> Model:
@@ -45,6 +56,8 @@ def parse(text: str | bytes) -> Model:
         return pmml.from_text(text)
     if _LIGHTGBM_TEXT.match(text):
         return lightgbm.from_text(text)
+    if _FILE_NAME.fullmatch(text):  # it would pass for one leaf with that label
+        raise InputError(f"expected a model, not the name of a file, {quote(text.strip())}")
     return parse_notation(text)
 
 
@@ -56,13 +69,15 @@ def as_model(model: Any) -> Model:
         return _from_document(model)
     if isinstance(model, str | bytes | bytearray):
         return parse(model if isinstance(model, str) else bytes(model))
+    if isinstance(model, os.PathLike):
+        raise InputError("expected a model, not a path; exactree.load reads a file")
+    if isinstance(getattr(model, "tree_", None), Tree):  # an estimator of ours
+        return model.tree_
     libraries = {kind.__module__.partition(".")[0] for kind in type(model).__mro__}
-    if "xgboost" in libraries:
-        return xgboost.from_object(model)
-    if "lightgbm" in libraries:
-        return lightgbm.from_object(model)
-    if "sklearn" in libraries:
-        return sklearn.from_estimator(model)
+    for library, from_object in _IMPORTERS.items():
+        if library in libraries:
+            imported = from_object(model)
+            return audited(imported, model) if hasattr(model, "fit") else imported
     if type(model).__name__ == "ModelProto":
         return onnx.from_bytes(model.SerializeToString())
     raise InputError(f"expected a model, not {type(model).__name__}")

@@ -107,6 +107,10 @@ class Forest:
 Model = Tree | Forest
 
 
+def trees_of(model: Model) -> tuple[Tree, ...]:
+    return model.trees if isinstance(model, Forest) else (model,)
+
+
 def outputs_on(model: Model, columns: Columns, height: int, whole_output: bool) -> list[Leaf]:
     if not whole_output:
         return [Leaf(label) for label in model.predict_codes(columns, height).tolist()]

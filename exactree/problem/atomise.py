@@ -9,7 +9,7 @@ import numpy as np
 
 from exactree.model.domain import Domain, Never
 from exactree.model.feature import Feature
-from exactree.model.forest import Forest, Model
+from exactree.model.forest import Model, trees_of
 from exactree.model.nodes import Multiway, Node, Split, Test
 from exactree.problem.grid import Axis, Grid
 from exactree.problem.options import Splits
@@ -18,8 +18,7 @@ from exactree.problem.rules import Rule
 
 
 def nodes_of(model: Model) -> Iterable[Node]:
-    trees = model.trees if isinstance(model, Forest) else (model,)
-    return (node for tree in trees for node in tree.nodes)
+    return (node for tree in trees_of(model) for node in tree.nodes)
 
 
 def splits_used(model: Model) -> Splits:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from exactree.model.forest import Forest, outputs_on
+from exactree.model.forest import outputs_on, trees_of
 from exactree.model.nodes import Leaf
 from exactree.model.tree import Tree
 from exactree.problem.regions import Poll, Region, all_atoms, lowest_atom
@@ -21,8 +21,7 @@ def witnessed_planes(problem: ShrinkProblem, poll: Poll) -> int:
     model, grid = problem.model, problem.grid
     if model.domain.constraints or model.domain.rows is not None:
         return 0
-    trees = model.trees if isinstance(model, Forest) else (model,)
-    sites = [site for tree in trees for site in _sites(tree, problem, poll)]
+    sites = [site for tree in trees_of(model) for site in _sites(tree, problem, poll)]
     sites *= 1 + _PROBES // (len(sites) + 1)
     codes = [np.array(problem.atomiser.witness_codes(at), np.float64) for at in range(len(grid))]
     random = np.random.default_rng(0)

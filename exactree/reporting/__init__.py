@@ -18,7 +18,7 @@ from exactree.model.errors import InputError
 from exactree.model.nodes import Leaf
 from exactree.model.table import as_column, as_table
 from exactree.model.tree import Tree
-from exactree.problem.options import Settings, validate
+from exactree.problem.options import Settings
 from exactree.problem.results import Facts
 from exactree.reporting.claims import claim_of
 

@@ -1,10 +1,12 @@
 import copy
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import given
 
+import exactree
 from exactree import InputError, load, parse
 from tests.minimize_brute_force import output_at, points_of
 from tests.random_models import forests, trees
@@ -116,3 +118,10 @@ def test_columns_match_by_name_or_else_by_position():
 def test_predict_names_the_cell_that_it_refuses(row, message):
     with pytest.raises(InputError, match=message):
         parse(json.dumps(LOANS)).predict([row])
+
+
+@pytest.mark.parametrize("name", ["tree.json", "my model.onnx", "./tree", Path("tree")])
+def test_the_name_of_a_file_is_not_taken_for_a_leaf(name):
+    with pytest.raises(exactree.InputError, match="expected a model, not"):
+        exactree.minimize(name)
+    assert exactree.parse("n/a").predict([[]]).tolist() == ["n/a"]

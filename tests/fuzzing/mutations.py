@@ -75,14 +75,14 @@ def samples(parser):
             text = re.sub(r"\[(?!categorical)\w+: .*\n", "", booster.model_to_string())
             return [text.encode(), json.dumps(booster.dump_model()).encode()]
         case "onnx":
-            from skl2onnx import to_onnx
             from sklearn.ensemble import RandomForestClassifier
 
+            from tests.onnx_models import to_onnx
             from tests.probes import training
 
             X, y = training(0, 3, gaps=False)
             forest = RandomForestClassifier(2, max_depth=2, random_state=0).fit(X, y)
-            converted = to_onnx(forest, X.astype("float32"), "forest").SerializeToString()
+            converted = to_onnx(forest, X).SerializeToString()
             return [exactree.export(tree, format="onnx"), converted]
         case "pmml":
             from tests.formats.importers.test_pmml import random_document

@@ -69,7 +69,12 @@ def build(tree: Tree) -> Any:
         estimator.feature_names_in_ = np.array(list(features), object)
     if labels:
         estimator.classes_, estimator.n_classes_ = np.array(labels), np.intp(len(labels))
-    estimator.tree_ = _tree.Tree(estimator.n_features_in_, np.array([values.shape[2]], np.intp), 1)
+    layout = [estimator.n_features_in_, np.array([values.shape[2]], np.intp), 1]
+    if "split_kind" in _tree.NODE_DTYPE.names:  # version 1.10 adds categories; -1 is none
+        rows["split_kind"][rows["left_child"] == _tree.TREE_LEAF] = -1
+        layout.append(np.full(estimator.n_features_in_, -1, np.intp))
+        estimator.is_categorical_ = None
+    estimator.tree_ = _tree.Tree(*layout)
     state = {"max_depth": max(depth for _, depth in order), "node_count": len(nodes)}
     estimator.tree_.__setstate__(state | {"nodes": rows, "values": values})
     return estimator

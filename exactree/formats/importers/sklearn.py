@@ -16,15 +16,15 @@ from exactree.model.nodes import Leaf, Node, Split
 from exactree.model.tree import Tree
 
 _Labels = tuple[Value, ...] | None
+# The kinds of split. Before version 1.10 there is only the first.
+_BY_THRESHOLD, _BY_BITS = range(2)
 
 
-def from_estimator(estimator: Any) -> Model:
+def from_object(estimator: Any) -> Model:
     from sklearn import ensemble, tree
     from sklearn.utils import get_tags
 
     name = type(estimator).__name__
-    if isinstance(getattr(estimator, "tree_", None), Tree):
-        return estimator.tree_
     if not hasattr(estimator, "n_features_in_"):
         raise InputError(f"the {name} is not fitted")
     if getattr(estimator, "n_outputs_", 1) > 1:
@@ -42,6 +42,8 @@ def from_estimator(estimator: Any) -> Model:
     missing = get_tags(estimator).input_tags.allow_nan
     features = [Feature(name, "real", missing=missing) for name in names]
     labels = tuple(estimator.classes_.tolist()) if hasattr(estimator, "classes_") else None
+    if getattr(estimator, "is_categorical_", None) is not None:
+        _list_categories(estimator, features)
     if isinstance(estimator, single):
         nodes = _nodes(estimator.tree_, features, _leaves(estimator.tree_, labels))
         task: Any = "regression" if labels is None else "classification"
@@ -55,6 +57,24 @@ def from_estimator(estimator: Any) -> Model:
     return parts.forest(features, trees, labels, "mean")
 
 
+def _list_categories(estimator: Any, features: list[Feature]) -> None:
+    steps = estimator._preprocessor.named_transformers_.values()
+    [known] = [step.categories_ for step in steps if hasattr(step, "categories_")]
+    for at, values in zip(np.flatnonzero(estimator.is_categorical_), known, strict=True):
+        present = [v for v in values.tolist() if v is not None and v == v]
+        features[at] = parts.open_categories(features[at].name, present)
+
+
+def _by_bits(feature: Feature, words: Any, missing_left: bool, left: int, right: int) -> Fork:
+    """The categories of a bit set go left. An unseen one goes the way of a missing one."""
+    listed = [
+        value
+        for code, value in enumerate(feature.values)
+        if (missing_left if value == feature.unseen_as else words[code // 32] >> code % 32 & 1)
+    ]
+    return parts.among(feature, listed, missing_left, left, right)
+
+
 def _leaves(arrays: Any, labels: _Labels) -> list[Leaf]:
     values = arrays.value[:, 0]
     if labels is None:
@@ -66,12 +86,20 @@ def _leaves(arrays: Any, labels: _Labels) -> list[Leaf]:
 def _nodes(arrays: Any, features: list[Feature], leaves: list[Leaf]) -> tuple[Node, ...]:
     """The nodes keep their numbers."""
     nodes: list[Node] = list(leaves)
+    kinds = getattr(arrays, "split_kind", np.full(len(nodes), _BY_THRESHOLD))
+    records = arrays.__getstate__()["nodes"]
     for at in np.flatnonzero(arrays.children_left >= 0).tolist():
         feature = features[arrays.feature[at]]
         missing_left = feature.missing and bool(arrays.missing_go_to_left[at])
         children = int(arrays.children_left[at]), int(arrays.children_right[at])
-        boundary = float32_at_most(float(arrays.threshold[at]))
-        fork: Any = at_most(feature.name, boundary, missing_left, *children)
+        fork: Any
+        if kinds[at] == _BY_THRESHOLD:
+            boundary = float32_at_most(float(arrays.threshold[at]))
+            fork = at_most(feature.name, boundary, missing_left, *children)
+        elif kinds[at] == _BY_BITS:
+            fork = _by_bits(feature, records[at]["left_cat_bitset"], missing_left, *children)
+        else:
+            raise InputError("random splits of categories, as in extra trees, are not supported")
         nodes[at] = Split(*fork)
     return tuple(nodes)
 
@@ -101,10 +129,6 @@ def _boosted_on_bins(estimator: Any, features: list[Feature], labels: _Labels) -
     order = list(range(len(features)))
     if estimator.is_categorical_ is not None:  # its trees see the categorical columns first
         order.sort(key=lambda at: not estimator.is_categorical_[at])
-        known = estimator._preprocessor.named_transformers_["encoder"].categories_
-        for at, values in zip(order, known, strict=False):
-            present = [v for v in values.tolist() if v is not None and v == v]
-            features[at] = parts.open_categories(features[at].name, present)
     base = estimator._baseline_prediction.ravel().tolist()
     margins = parts.Margins(labels, len(base))
 
@@ -116,14 +140,7 @@ def _boosted_on_bins(estimator: Any, features: list[Feature], labels: _Labels) -
         ways = bool(node["missing_go_to_left"]), int(node["left"]), int(node["right"])
         if not node["is_categorical"]:
             return at_most(feature.name, float(node["num_threshold"]), *ways)
-        words = predictor.raw_left_cat_bitsets[node["bitset_idx"]].tolist()
-        left = [
-            value
-            for code, value in enumerate(feature.values)
-            # An unseen category goes the way of a missing one.
-            if (ways[0] if value == feature.unseen_as else words[code // 32] >> code % 32 & 1)
-        ]
-        return parts.among(feature, left, *ways)
+        return _by_bits(feature, predictor.raw_left_cat_bitsets[node["bitset_idx"]], *ways)
 
     trees = [
         Unfolder().nodes(partial(step_at, predictor, margin))

@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from exactree.formats import ubjson
+from exactree.formats import strict_json, ubjson
 from exactree.formats.floats import as_float32, float32_below, last_where
 from exactree.formats.forks import Fork, Unfolder, at_most
 from exactree.formats.importers import parts
@@ -30,6 +30,10 @@ _PLAIN_SUMS = (
     *("reg:squarederror", "reg:linear", "reg:squaredlogerror", "reg:absoluteerror"),
     *("reg:pseudohubererror", "reg:quantileerror", "rank:pairwise", "rank:ndcg", "rank:map"),
 )
+
+
+# A key that a later version adds could change the predictions, so it is refused.
+_MODEL_KEYS = ("trees", "tree_info", "gbtree_model_param", "iteration_indptr", "cats")
 
 
 def from_object(model: Any) -> Model:
@@ -66,6 +70,9 @@ def from_document(document: Any, is_estimator: bool = False) -> Model:
         trees = [margins.start(base * count if len(base) == 1 else base, boundary)]
 
         model, attributes = booster["model"], learner.get("attributes", {})
+        if "weight_drop" in model:  # in later versions, dart calls itself gbtree
+            raise InputError("dart, which drops trees and weighs the rest, is not supported")
+        strict_json.entries(model, "gradient_booster.model", (), _MODEL_KEYS)
         members = list(zip(model["trees"], model["tree_info"], strict=True))
         if "best_iteration" in attributes and (is_estimator or "scikit_learn" in attributes):
             each_round = count * int(model["gbtree_model_param"].get("num_parallel_tree", 1))

@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from onnx import TensorProto, helper
-from skl2onnx import to_onnx
 from sklearn import ensemble, pipeline, preprocessing, tree
 
 import exactree
 from exactree.formats.models import as_model
 from tests.consumers import run_onnx
+from tests.onnx_models import to_onnx
 from tests.probes import probes, training
 
 
@@ -19,7 +19,7 @@ def test_a_converted_estimator_predicts_as_in_onnx_runtime(kind, labels):
     fitted = make(max_depth=4, **({} if kind == "DecisionTree" else {"n_estimators": 5}))
     X, y = training(labels, labels, gaps=False)
     fitted.fit(X, np.array(list("cab"))[y] if labels else y)
-    content = to_onnx(fitted, X.astype(np.float32)).SerializeToString()
+    content = to_onnx(fitted, X).SerializeToString()
     model = exactree.parse(content)
     rows = probes(model).to_numpy()
     assert_array_equal(model.predict(rows), run_onnx(content, rows.astype(np.float32))[0].ravel())
@@ -70,4 +70,4 @@ def test_another_operator_is_refused_by_name():
     X, y = training(0, 2, gaps=False)
     steps = pipeline.make_pipeline(preprocessing.StandardScaler(), tree.DecisionTreeClassifier())
     with pytest.raises(exactree.InputError, match="Scaler"):
-        as_model(to_onnx(steps.fit(X, y), X.astype(np.float32)))
+        as_model(to_onnx(steps.fit(X, y), X))

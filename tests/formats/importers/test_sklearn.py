@@ -31,10 +31,21 @@ def test_an_estimator_is_imported_exactly(kind, labels, seed):
     assert_array_equal(model.predict(rows), fitted.predict(rows))
 
 
+def with_categorical_splits():
+    """Trees and forests have them since scikit-learn 1.10."""
+    estimators = [
+        ensemble.HistGradientBoostingClassifier(max_iter=3, learning_rate=1),
+        tree.DecisionTreeClassifier(max_depth=4),
+        ensemble.RandomForestRegressor(3, max_depth=4, random_state=0),
+    ]
+    return [each for each in estimators if "categorical_features" in each.get_params()]
+
+
+@pytest.mark.parametrize("estimator", with_categorical_splits(), ids=lambda e: type(e).__name__)
 @pytest.mark.parametrize("values", [list("abcdefghijk"), list(range(10, 45))])
-def test_categories_of_the_histogram_booster_are_followed(values):
-    X, y = with_categories(1, 3, values)
-    fitted = ensemble.HistGradientBoostingClassifier(max_iter=3, learning_rate=1).fit(X, y)
+def test_categories_are_followed(estimator, values):
+    X, y = with_categories(1, 2, values)
+    fitted = estimator.set_params(categorical_features="from_dtype").fit(X, y)
     model = as_model(fitted)
     rows = probes(model)
     assert "kind" in model.tested
@@ -69,3 +80,13 @@ def test_a_minimised_booster_still_predicts_the_same():
 def test_what_cannot_be_matched_is_refused_by_name(estimator, y, message):
     with pytest.raises(exactree.InputError, match=message):
         as_model(estimator if y is None else estimator.fit([[0], [1]], y))
+
+
+@pytest.mark.parametrize("labels", [0, 2])
+def test_an_estimator_that_predicts_otherwise_than_its_trees_is_refused(labels):
+    class Contrary(tree.DecisionTreeClassifier if labels else tree.DecisionTreeRegressor):
+        def predict(self, X):
+            return 1 - super().predict(X)
+
+    with pytest.raises(exactree.InputError, match="its own predictions differ"):
+        exactree.minimize(Contrary(max_depth=3).fit(*training(0, labels)))

@@ -70,7 +70,7 @@ def test_a_tiny_margin_goes_as_in_xgboost(margin):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"booster": "dart"}, "dart"),
+        ({"booster": "dart", "rate_drop": 0.5}, "dart"),
         ({"objective": "count:poisson"}, "count:poisson"),
         ({"objective": "binary:logistic"}, "binary:logistic"),
         ({"missing": -1}, "missing=-1"),
@@ -86,3 +86,12 @@ def test_categories_that_xgboost_garbles_are_refused():
     X = pd.DataFrame({"town": pd.Categorical(["Liège", "Mons"])})
     with pytest.raises(exactree.InputError, match="not ASCII"):
         as_model(xgboost.XGBRegressor(**SMALL, enable_categorical=True).fit(X, [0, 1]))
+
+
+@pytest.mark.parametrize(("key", "saying"), [("weight_drop", "dart"), ("novelty", "unknown key")])
+def test_a_later_version_s_key_is_not_passed_over(key, saying):
+    booster = xgboost.XGBRegressor(**SMALL).fit(*training(0, 0)).get_booster()
+    document = json.loads(booster.save_raw("json"))
+    document["learner"]["gradient_booster"]["model"][key] = [0.5]
+    with pytest.raises(exactree.InputError, match=saying):
+        as_model(document)
