@@ -4,31 +4,28 @@ import functools
 import operator
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, create_model
+from pydantic import BaseModel, Field, create_model
 
 from exactree.envelope import Job
+from exactree.problem.options import Settings
 from exactree.verbs import VERBS, Input, Verb
 
 ID_PATTERN = "^[0-9a-f]{32}$"
 JOB_VERBS = tuple(name for name, verb in VERBS.items() if verb.is_job)
 
 
-class Strict(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True)
-
-
-class Rows(Strict):
+class Rows(Settings):
     """A table. A cell is text, a number, a boolean, or null for a missing value."""
 
     columns: list[str] | None = Field(None, description="Without names, columns go by position.")
     rows: Annotated[list[Any], Field(json_schema_extra={"items": {"type": "array"}})]
 
 
-class DatasetName(Strict):
+class DatasetName(Settings):
     dataset: str = Field(pattern=ID_PATTERN, description="The id that an upload gave.")
 
 
-class BatchRequest(Strict):
+class BatchRequest(Settings):
     verb: Literal[JOB_VERBS]  # type: ignore[valid-type]
     shared: dict[str, Any] = Field({}, description="The fields that all the requests have.")
     items: list[dict[str, Any]] = Field(min_length=1, description="Each request's other fields.")

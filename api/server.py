@@ -7,7 +7,7 @@ from types import FrameType
 import uvicorn
 
 from exactree.api.app import create_app
-from exactree.api.children.pool import start_fork_server
+from exactree.api.children.child import start_fork_server
 from exactree.api.jobs.worker import Worker, stop_signal
 from exactree.api.logs import configure_logs, log
 from exactree.api.service import Service

@@ -9,8 +9,6 @@ import platformdirs
 from pydantic import BaseModel, Field, SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-MIB = 1 << 20
-
 
 class Limits(BaseModel):
     """The most that one request may ask for."""

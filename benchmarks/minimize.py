@@ -34,7 +34,7 @@ def in_child(case: Callable[..., Row], *arguments: Any) -> Row:
 
 def _limit_and_warm() -> None:
     resource.setrlimit(resource.RLIMIT_AS, (ADDRESS_SPACE, ADDRESS_SPACE))
-    kernels.warm(tuple(name for name in kernels.EXERCISES if ".shrink." in name))
+    kernels.warm("trees", "forests")
     exactree.minimize("p(q(3,r(1,2)),r(q(0,1),2))")
 
 

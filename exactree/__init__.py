@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from exactree.problem.fit_results import FitCVResult, FitPathResult, FitResult
     from exactree.problem.frontier import FrontierResult
     from exactree.problem.results import DecideResult, EquivalentResult, MinimizeResult
-    from exactree.reporting import report
+    from exactree.reporting.page import report
     from exactree.solver.equivalent import equivalent
     from exactree.solver.fit import fit
     from exactree.solver.fit_cv import fit_cv
@@ -62,7 +62,7 @@ _NAMES_BY_MODULE = {
     "problem.fit_results": ("FitCVResult", "FitPathResult", "FitResult"),
     "problem.frontier": ("FrontierResult",),
     "problem.results": ("DecideResult", "EquivalentResult", "MinimizeResult"),
-    "reporting": ("report",),
+    "reporting.page": ("report",),
     "solver.equivalent": ("equivalent",),
     "solver.fit": ("fit",),
     "solver.fit_cv": ("fit_cv",),

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable
 
 from exactree.model.errors import InternalError
+from exactree.problem.options import EngineName
 from exactree.problem.plan import Plan
 from exactree.problem.results import Status
 
@@ -51,6 +52,10 @@ class Board:
             if self.lower == self.upper:
                 self.engine = engine or self.engine
         self.changed.set()
+
+    def engine_for(self, named: EngineName) -> str:
+        """The engine that an answer names."""
+        return (self.engine or "search") if named == "auto" else named
 
     def snapshot(self) -> tuple[Status, Plan | None, int]:
         """The status, the incumbent and the lower bound, as they stood at one moment."""

@@ -40,7 +40,7 @@ def equivalent(
         a, b = on_domain(a, domain), on_domain(b, domain)
         rows = None if data is None else rows_in(domain, data)
         if domain.rows is not None and rows is None:
-            rows = Dataset(domain, domain.row_columns, len(domain.rows))
+            rows = Dataset.rows_of(domain)
         differing = None
         point: Point | None = None
         if rows is not None:

@@ -14,9 +14,9 @@ from exactree.problem.fit_options import FitCVOptions
 from exactree.problem.fit_plans import pruned
 from exactree.problem.fit_results import FitCVResult, FitResult, HeldOut
 from exactree.problem.results import StoppedBy
-from exactree.solver.engines.fit.search import Search, load_kernels
-from exactree.solver.fit import Attempt, prepared, read_training, rows_to_check
-from exactree.solver.progress import OnProgress, Progress
+from exactree.solver.engines.fit.search import Search, cart_plan, load_kernels
+from exactree.solver.fit_attempt import Attempt, prepared, read_training, rows_to_check
+from exactree.solver.progress import OnProgress, Progress, answering
 from exactree.solver.run import Cancel, Run, Stopped
 
 _FINAL_SHARE = 0.25  # of the time, at least, is for the fit on all rows
@@ -93,12 +93,13 @@ class _Validation:
         training, options, poll = self.problem.training, self._options, self._run.poll
         problem = FitProblem.of(training.take(np.flatnonzero(~held)), options, 0, poll)
         search, trees, plan = Search(), [], None
+        report = answering(self._progress, self._best_leaf)
         for at, penalty in enumerate(self._penalties):
             with run.stage(run.seconds_left / (len(self._penalties) - at)) as stage:
                 attempt = Attempt(problem.with_penalty(penalty), options, stage)
                 if plan is not None:
                     attempt.offer_pruned(plan)
-                fitted, plan = attempt.solve(search, self._report_fold), attempt.plan
+                fitted, plan = attempt.solve(search, report), attempt.plan
             poll()
             if fitted.tree is None:
                 raise InternalError("a fold has no tree")
@@ -115,19 +116,13 @@ class _Validation:
         self._held_out |= held
 
     def finish(self) -> FitCVResult:
-        def report(state: Progress) -> None:
-            if self._progress is not None:
-                self._progress(replace(state, result=lambda: self._with_scores(state.result())))
-
+        report = answering(self._progress, lambda state: self._with_scores(state.result()))
         return self._with_scores(self._attempt().solve(Search(), report))
 
-    def _report_fold(self, state: Progress) -> None:
-        def best_leaf() -> FitCVResult:
-            attempt = self._attempt()
-            return self._with_scores(attempt.result(*attempt.board.snapshot()))
-
-        if self._progress is not None:
-            self._progress(replace(state, result=best_leaf))
+    def _best_leaf(self, _: Progress) -> FitCVResult:
+        """The answer while the folds are under way."""
+        attempt = self._attempt()
+        return self._with_scores(attempt.result(*attempt.board.snapshot()))
 
     def _attempt(self) -> Attempt:
         best = max(self._scores(), key=lambda row: row.accuracy, default=None)  # ties: the largest
@@ -168,11 +163,8 @@ class _Validation:
 
 def _carts(problem: FitProblem, sizes: set[int], run: Run) -> dict[int, Tree]:
     """For each number of leaves, the pruning of CART with at most that many that errs least."""
-    from exactree.solver.engines.fit.candidates import Candidates
-    from exactree.solver.engines.fit.greedy import grown
-
     splits = "value" if problem.splits == "multiway" else problem.splits  # CART is binary
     problem = replace(problem, splits=splits, max_leaves=max(sizes))
-    plan = grown(problem, Candidates(problem, run), run.poll)
+    plan = cart_plan(problem, run)
     rows = np.arange(len(problem.atoms))
     return {size: problem.tree(pruned(problem, plan, rows, size, run.poll)[0]) for size in sizes}

@@ -5,7 +5,6 @@ is concave. A tree that is optimal at both ends of a range is therefore optimal 
 and only the penalties where two known trees tie need to be solved.
 """
 
-from dataclasses import replace
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -15,8 +14,8 @@ from exactree.problem.fit_results import FitPathResult, FitResult, PathStep
 from exactree.problem.plan import Plan, leaves_of
 from exactree.problem.results import Status
 from exactree.solver.engines.fit.search import Search
-from exactree.solver.fit import Attempt, prepared, read_training
-from exactree.solver.progress import OnProgress, Progress
+from exactree.solver.fit_attempt import Attempt, prepared, read_training
+from exactree.solver.progress import OnProgress, answering
 from exactree.solver.run import Cancel, Run
 
 # The path is followed down by such steps, so that a limit leaves its cheap end proven.
@@ -79,10 +78,7 @@ class _Path:
     def solve(self, penalty: Fraction, progress: OnProgress | None) -> bool:
         """Whether it was proven."""
 
-        def report(state: Progress) -> None:
-            if progress is not None:
-                progress(replace(state, result=self.result))
-
+        report = answering(progress, lambda _: self.result())
         with self._run.stage() as stage:
             attempt = Attempt(self._problem.with_penalty(penalty), self._options, stage)
             if self._lines:

@@ -4,9 +4,12 @@ from bisect import bisect_right
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from exactree.formats.models import as_model
 from exactree.model.dataset import Dataset
 from exactree.model.domain import Domain
+from exactree.model.errors import InternalError
 from exactree.model.forest import Model
 from exactree.model.nodes import Leaf, Node, Split
 from exactree.model.tree import Tree
@@ -18,9 +21,9 @@ from exactree.problem.frontier import FrontierOptions, FrontierPoint, FrontierRe
 from exactree.problem.measure import Measure, uniform_measure
 from exactree.problem.plan import Plan
 from exactree.solver.engines.fit.search import Search
-from exactree.solver.fit import Attempt, prepared
+from exactree.solver.fit_attempt import Attempt, prepared
 from exactree.solver.inputs import constrained, on_domain, rows_in
-from exactree.solver.progress import OnProgress, Progress
+from exactree.solver.progress import OnProgress, answering
 from exactree.solver.run import Cancel, Run
 
 
@@ -62,10 +65,11 @@ class _Sweep:
         if data is not None:
             rows = rows_in(domain, data)
         elif domain.rows is not None:
-            rows = Dataset(domain, domain.row_columns, len(domain.rows))
+            rows = Dataset.rows_of(domain)
         else:
             self._measure = uniform_measure(model)
             rows = self._measure.rows
+        self._rows = rows
         shared = options.model_dump(exclude={"constraints", "splits"})
         splits = options.splits or splits_used(model)
         self._learning = LearnOptions.of(**shared, splits=splits, task=model.task)
@@ -86,10 +90,7 @@ class _Sweep:
         ]
 
     def solve(self, leaves: int, seconds: float, progress: OnProgress | None) -> None:
-        def report(state: Progress) -> None:
-            if progress is not None:
-                progress(replace(state, result=self.result))
-
+        report = answering(progress, lambda _: self.result())
         with self._run.stage(seconds) as stage:
             options = self._learning.model_copy(update={"max_leaves": leaves})
             attempt = Attempt(replace(self._problem, max_leaves=leaves), options, stage)
@@ -108,9 +109,7 @@ class _Sweep:
             points = [point for point in points if point.leaves < tree.leaves]
             points.append(
                 FrontierPoint(
-                    tree=Tree(
-                        self._model.domain, tuple(map(self._restated, tree.nodes)), tree.task
-                    ),
+                    tree=self._on_the_domain(tree),
                     size=tree.size,
                     leaves=tree.leaves,
                     disagreement=share,
@@ -130,6 +129,13 @@ class _Sweep:
             scope="data" if measure is None else "domain",
             splits=self._learning.splits,
         )
+
+    def _on_the_domain(self, fitted: Tree) -> Tree:
+        tree = Tree(self._model.domain, tuple(map(self._restated, fitted.nodes)), fitted.task)
+        rows = self._rows.columns, self._rows.height
+        if not np.array_equal(tree.leaf_indices(*rows), fitted.leaf_indices(*rows)):
+            raise InternalError("a restated tree parts the rows otherwise than the checked one")
+        return tree
 
     def _restated(self, node: Node) -> Node:
         """A fitted threshold lies between two cells' rows, and moves to the cells' border."""

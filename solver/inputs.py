@@ -9,8 +9,9 @@ from exactree.formats.domain_file import read_constraints
 from exactree.formats.models import as_model
 from exactree.model.dataset import Dataset
 from exactree.model.domain import Domain
-from exactree.model.errors import InputError, placed
+from exactree.model.errors import InputError, placed, quote
 from exactree.model.forest import Forest, Model
+from exactree.model.tree import Tree
 from exactree.problem.options import Objective, Scope, ShrinkOptions
 from exactree.problem.shrink import ShrinkProblem
 from exactree.solver.run import Run, Stopped
@@ -26,6 +27,17 @@ def shrink_problem(
     with suppress(Stopped):
         require_a_point(Space(domain, run.poll))
     return ShrinkProblem(on_domain(model, domain), options, objective)
+
+
+def start_tree(start: Any, domain: Domain) -> Tree:
+    """A tree to go on from, put on the problem's domain."""
+    tree = as_model(start)
+    if not isinstance(tree, Tree):
+        raise InputError("expected a tree, not a forest")
+    for name in sorted(tree.tested):
+        if domain.by_name.get(name) != tree.domain.by_name[name]:
+            raise InputError(f"its feature {quote(name)} is not the problem's")
+    return replace(tree, domain=domain)
 
 
 def on_domain(model: Model, domain: Domain) -> Model:

@@ -1,7 +1,8 @@
 """What a `progress` callback is given."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from exactree.problem.results import Result
 
@@ -24,3 +25,8 @@ class Progress:
 
 
 OnProgress = Callable[[Progress], object]
+
+
+def answering(progress: OnProgress | None, result: Callable[[Any], Result]) -> OnProgress | None:
+    """For a verb that makes several fits: `result` gives its own answer from a fit's progress."""
+    return progress and (lambda state: progress(replace(state, result=lambda: result(state))))

@@ -14,14 +14,13 @@ from typing import Protocol, Self
 import numpy as np
 import psutil
 
-from exactree.problem.options import Options
+from exactree.problem.options import MIB, Options
 from exactree.problem.results import StoppedBy
 
 # The cells of `Run.signals`, which kernels poll.
 STOP = 0  # not 0: return at once
 POLLS_LEFT = 1  # above 0: stop at that poll. Tests use it in place of a clock.
 
-_MIB = 2**20
 _MEMORY_LOOK_SECONDS = 0.02
 _CGROUP_LIMIT = "/sys/fs/cgroup/memory.max"
 
@@ -50,7 +49,7 @@ class Run:
         self._next_memory_look = self._began + _MEMORY_LOOK_SECONDS
         self._exemptions = 0
         limit = options.memory_limit
-        self.memory_bytes = available_memory() // 2 if limit is None else limit * _MIB
+        self.memory_bytes = available_memory() // 2 if limit is None else limit * MIB
         self.threads: int = getattr(options, "threads", None) or available_cores()
         self.signals = np.zeros(2, np.int64)
         self.stopped_by: StoppedBy | None = None

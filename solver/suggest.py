@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from exactree.formats.models import as_model
-from exactree.model.dataset import Dataset
 from exactree.model.errors import InputError
+from exactree.model.inference import infer
 from exactree.problem.options import Settings
 from exactree.problem.results import Facts
 from exactree.solver.inputs import rows_in
@@ -41,7 +41,7 @@ def suggest_constraints(data: Any, *, model: Any = None, **options: Any) -> Sugg
     Nothing is applied: pass the result's `constraints` to `minimize` if they are laws, not luck.
     """
     settings = SuggestOptions.of(**options)
-    rows = Dataset.infer(data) if model is None else rows_in(as_model(model).domain, data)
+    rows = infer(data) if model is None else rows_in(as_model(model).domain, data)
     names = [f.name for f in rows.domain.features if f.type == "boolean" and not f.missing]
     if len(names) > MOST_COLUMNS:
         raise InputError(f"has {len(names)} boolean columns; the limit is {MOST_COLUMNS}", "data")

@@ -1,12 +1,12 @@
 """Check a certificate."""
 
-import json
 from contextlib import suppress
 from typing import Any
 
 from pydantic import Field
 
 from exactree.formats import strict_json
+from exactree.formats.files import decode
 from exactree.model.errors import InputError, quote
 from exactree.problem.options import Options
 from exactree.problem.results import YesOrNo
@@ -32,7 +32,7 @@ class VerifyResult(YesOrNo):
 
 def read_certificate(certificate: Any) -> dict[str, Any]:
     if isinstance(certificate, bytes):
-        certificate = certificate.decode(json.detect_encoding(certificate), "replace")
+        certificate = decode(certificate)
     if isinstance(certificate, str):
         certificate = strict_json.loads(certificate.removeprefix("\ufeff"))
     found = certificate.get("format") if isinstance(certificate, dict) else None

@@ -31,9 +31,25 @@ def test_a_report_repeats_no_claim_that_it_has_not_checked():
 def test_rows_give_support_a_confusion_matrix_and_influences():
     rows = {"p": [1, 1, 0], "q": [1, 1, 1], "y": ["a", "c", "c"]}
     text = words(report("p(q(a,b),c)", data=rows, target="y"))
-    assert "p and q a 2 0.500 of 2 rows, the bound says nothing p and not (q) b no rows" in text
+    assert "p and q a 2 0.500 of 2 rows, the bound says nothing p and not q b no rows" in text
     assert "Predicted a Predicted c a 1 0 c 1 1" in text
     assert "p 1.0000 q 0.0000" in text
+
+
+def test_labels_that_are_spelled_otherwise_meet_on_the_diagonal():
+    rows = {"p": [1, 0, 0], "y": ["1", "0", "0"]}
+    text = words(report("p(1,0)", data=rows, target="y"))
+    assert "Predicted 0 Predicted 1 0 2 0 1 0 1" in text
+
+
+@pytest.mark.parametrize(
+    "weighing",
+    [{}, {"class_weight": {1: 3}}, {"sample_weight": [1, 2]}, {"cost_matrix": [[0, 2], [1, 0]]}],
+)
+def test_a_report_says_whether_errors_were_weighted(weighing):
+    result = exactree.fit([[0], [1]], [0, 1], penalty=0.1, certificate=True, **weighing)
+    text = words(report(result.tree, certificate=result.certificate))
+    assert ("are weighted" in text) == bool(weighing)
 
 
 def test_the_route_gives_a_page_unless_json_is_asked_for(api):

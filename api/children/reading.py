@@ -10,7 +10,7 @@ import jiter
 from exactree.api.problems import Problem
 from exactree.api.schemas import DatasetName, Rows
 from exactree.api.settings import Limits
-from exactree.formats import strict_json
+from exactree.formats import expect
 from exactree.formats.models import as_model
 from exactree.formats.tables import read_table
 from exactree.model import errors
@@ -92,7 +92,7 @@ def read_table_file(content: bytes, limits: Limits) -> Table:
 def _shaped(kind: str, raw: Any, name: str) -> Any:
     with placed(name):
         if kind in ("text", "word"):
-            return strict_json.text(raw, "")
+            return expect.text(raw, "")
         if not isinstance(raw, dict | str):
             raise InputError("expected an object or text")
         if kind == "table" and isinstance(raw, dict):
@@ -110,7 +110,7 @@ def _read_model(raw: dict[str, Any] | str, limits: Limits) -> Model:
 
 
 def _decoded(raw: Any) -> bytes:
-    text = strict_json.text(raw["base64"], "base64")
+    text = expect.text(raw["base64"], "base64")
     try:
         return base64.b64decode("".join(text.split()), validate=True)
     except ValueError:

@@ -12,11 +12,11 @@ from exactree.api.children.messages import Admitted, AdmittedBatch, Solved, Star
 from exactree.api.children.reading import Request, parse_object, placed, read_table_file
 from exactree.api.problems import Problem
 from exactree.api.schemas import BatchRequest, DatasetName
-from exactree.api.settings import MIB, Limits
+from exactree.api.settings import Limits
 from exactree.envelope import Dataset, JobProgress
 from exactree.formats.models import as_model
 from exactree.model.errors import InputError
-from exactree.problem.options import validate
+from exactree.problem.options import MIB, validate
 from exactree.solver.progress import Progress
 from exactree.solver.run import available_cores, available_memory
 

@@ -7,8 +7,9 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+from exactree.api.children.child import Child, ChildDied, Overrun
 from exactree.api.children.messages import Returned, Solved, Started, Update
-from exactree.api.children.pool import Child, ChildDied, Overrun, Pool
+from exactree.api.children.pool import Pool
 from exactree.api.logs import log
 from exactree.api.problems import Problem
 from exactree.api.settings import WorkerSettings

@@ -11,14 +11,16 @@ from typing import Any, TypeVar
 import sqlalchemy as sa
 from anyio import CapacityLimiter, to_thread
 
+from exactree.api.children.child import ChildDied, Overrun
 from exactree.api.children.messages import Admitted, AdmittedBatch, Solved
-from exactree.api.children.pool import ChildDied, Overrun, Pool
+from exactree.api.children.pool import Pool
 from exactree.api.logs import log
 from exactree.api.metrics import Metrics
 from exactree.api.problems import Problem
-from exactree.api.settings import MIB, ServerSettings
+from exactree.api.settings import ServerSettings
 from exactree.api.store.datasets import DatasetRow, Datasets, dataset_id
 from exactree.api.store.jobs import Caller, JobRow, Jobs, NewJob, stopped
+from exactree.problem.options import MIB
 from exactree.solver.run import available_cores
 
 T = TypeVar("T")

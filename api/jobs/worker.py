@@ -14,7 +14,8 @@ from collections.abc import Callable, Iterator
 import sqlalchemy as sa
 from dbos import DBOS, DBOSPortableJSONSerializer, error
 
-from exactree.api.children.pool import Pool, start_fork_server
+from exactree.api.children.child import start_fork_server
+from exactree.api.children.pool import Pool
 from exactree.api.jobs.attempt import attempt_until_ended
 from exactree.api.jobs.upkeep import Upkeep
 from exactree.api.logs import configure_logs, describe_fault, log, logging_for

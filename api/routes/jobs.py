@@ -25,9 +25,13 @@ EVENTS_EXAMPLE = 'event: progress\ndata: {"id": "…", "state": "running", "prog
 router = APIRouter(prefix="/v1/jobs", tags=["Jobs"])
 
 
+def _missing() -> Problem:
+    return Problem(404, "there is no such job", "id")
+
+
 def found(job: JobRow | None) -> JobRow:
     if job is None:
-        raise Problem(404, "there is no such job", "id")
+        raise _missing()
     return job
 
 
@@ -89,7 +93,7 @@ async def cancel_job(service: ServiceOf, owner: Owner, id: Id, prefer: Prefer = 
 @router.delete("/{id}", summary="Stop a job, and delete all of it.", status_code=204)
 def delete_job(service: ServiceOf, owner: Owner, id: Id) -> None:
     if not service.jobs.delete(owner, id):
-        found(None)
+        raise _missing()
 
 
 async def _awaited(service: Service, owner: str, id: str, seconds: float) -> Response:

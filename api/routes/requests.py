@@ -15,8 +15,8 @@ from exactree.api.jobs.intake import SMALL
 from exactree.api.problems import Problem
 from exactree.api.schemas import ID_PATTERN
 from exactree.api.service import ServiceOf
-from exactree.api.settings import MIB
 from exactree.api.store.jobs import Caller
+from exactree.problem.options import MIB
 
 LONGEST_WAIT = 3600
 LONGEST_SILENCE = 60

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
 from exactree.api.store.blobs import drop_unused_blobs
+from exactree.api.store.queries import owned, page_of
 from exactree.api.store.tables import blobs, datasets
 
 DatasetRow = sa.Row[Any]
@@ -37,11 +38,11 @@ class Datasets:
 
     def get(self, owner: str, id: str) -> DatasetRow | None:
         with self._engine.connect() as connection:
-            return connection.execute(datasets.select().where(_named(owner, id))).first()
+            return connection.execute(datasets.select().where(owned(datasets, owner, id))).first()
 
     def use(self, owner: str, id: str) -> DatasetRow | None:
         """Look a dataset up, and start its retention period again."""
-        renewal = datasets.update().where(_named(owner, id)).values(used_at=time.time())
+        renewal = datasets.update().where(owned(datasets, owner, id)).values(used_at=time.time())
         with self._engine.begin() as connection:
             return connection.execute(renewal.returning(datasets)).first()
 
@@ -50,22 +51,15 @@ class Datasets:
             return connection.scalar(sa.select(blobs.c.content).where(blobs.c.id == id))
 
     def page(self, owner: str, before: str | None, count: int) -> Sequence[DatasetRow]:
-        query = datasets.select().where(datasets.c.owner == owner)
-        if before:
-            query = query.where(datasets.c.id < before)
         with self._engine.connect() as connection:
-            return connection.execute(query.order_by(datasets.c.id.desc()).limit(count)).all()
+            return connection.execute(page_of(datasets, owner, before, count)).all()
 
     def delete(self, owner: str, id: str) -> bool:
         with self._engine.begin() as connection:
-            found = connection.execute(datasets.delete().where(_named(owner, id))).rowcount
+            found = connection.execute(datasets.delete().where(owned(datasets, owner, id))).rowcount
         drop_unused_blobs(self._engine)
         return bool(found)
 
     def expire(self, unused_since: float) -> None:
         with self._engine.begin() as connection:
             connection.execute(datasets.delete().where(datasets.c.used_at < unused_since))
-
-
-def _named(owner: str, id: str) -> sa.ColumnElement[bool]:
-    return (datasets.c.id == id) & (datasets.c.owner == owner)

@@ -10,6 +10,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from exactree.api.store.blobs import drop_unused_blobs
+from exactree.api.store.queries import owned, page_of
 from exactree.api.store.queue import Queue
 from exactree.api.store.tables import blobs, inputs, jobs
 
@@ -95,7 +96,7 @@ class Jobs:
         return rows
 
     def get(self, owner: str, id: str) -> JobRow | None:
-        return next(iter(self._read(jobs.select().where(_named(owner, id)))), None)
+        return next(iter(self._read(jobs.select().where(owned(jobs, owner, id)))), None)
 
     def with_key(self, owner: str, key: str) -> Sequence[JobRow]:
         query = jobs.select().where(jobs.c.owner == owner, jobs.c.idempotency_key == key)
@@ -109,13 +110,9 @@ class Jobs:
         self, owner: str, state: str | None, before: str | None, count: int
     ) -> Sequence[JobRow]:
         """The newest jobs first, without their results."""
-        query = sa.select(*(column for column in jobs.c if column.name != "result"))
-        query = query.where(jobs.c.owner == owner)
-        if state:
-            query = query.where(jobs.c.state == state)
-        if before:
-            query = query.where(jobs.c.id < before)
-        return self._read(query.order_by(jobs.c.id.desc()).limit(count))
+        columns = (column for column in jobs.c if column.name != "result")
+        query = page_of(jobs, owner, before, count).with_only_columns(*columns)
+        return self._read(query.where(jobs.c.state == state) if state else query)
 
     def revisions(self, ids: Collection[str]) -> dict[str, int]:
         query = sa.select(jobs.c.id, jobs.c.revision).where(jobs.c.id.in_(ids))
@@ -141,7 +138,7 @@ class Jobs:
 
     def cancel(self, owner: str, id: str) -> None:
         """End a queued job now. A running one is ended by its worker, which sees the flag."""
-        flag = jobs.update().where(_named(owner, id), jobs.c.state.in_(UNFINISHED))
+        flag = jobs.update().where(owned(jobs, owner, id), jobs.c.state.in_(UNFINISHED))
         with self._engine.begin() as connection:
             row = connection.execute(flag.values(cancel_requested=True).returning(jobs)).first()
             if row and row.state == "queued":
@@ -150,7 +147,7 @@ class Jobs:
 
     def delete(self, owner: str, id: str) -> bool:
         with self._engine.begin() as connection:
-            found = connection.execute(jobs.delete().where(_named(owner, id))).rowcount
+            found = connection.execute(jobs.delete().where(owned(jobs, owner, id))).rowcount
         drop_unused_blobs(self._engine)
         return bool(found)
 
@@ -180,7 +177,3 @@ def end_job(
     if ended:
         connection.execute(inputs.delete().where(inputs.c.job_id == id))
     return ended
-
-
-def _named(owner: str, id: str) -> sa.ColumnElement[bool]:
-    return (jobs.c.id == id) & (jobs.c.owner == owner)

@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.reproduce.page import require, table
+from benchmarks.reproduce.shapes import shape_text, shapes_up_to
 from exactree.theory import estimates, vc
-from exactree.theory.shapes import Shape, nodes_in, shape_text, shapes_up_to
+from exactree.theory.shapes import Shape, nodes_in
 
 Exact = dict[tuple[Shape, int], int]
 BASES = {"2": 2, "e": math.e, "10": 10}

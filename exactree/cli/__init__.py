@@ -1,1 +1,1 @@
-"""The command line: one file for each command, listed in `main.COMMANDS`."""
+"""The command line. A verb's command derives from the table of verbs; any other has a file."""

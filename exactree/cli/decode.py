@@ -4,8 +4,8 @@ import json
 
 import click
 
-from exactree.cli.files import read_text, write_text
-from exactree.solver.export import decode
+from exactree.cli.files import read_text, write_tree
+from exactree.solver.formulas import decode
 
 _UNKNOWN = 3
 
@@ -29,5 +29,5 @@ def command(formula: str, answer: str, output: str | None, as_json: bool) -> int
     summary = ", ".join(f"{name} {value}" for name, value in facts.items())
     click.echo(json.dumps(facts | {"tree": tree.to_dict()}) if as_json else f"{summary}\n{tree}")
     if output:
-        write_text(output, json.dumps(tree.to_dict()) + "\n")
+        write_tree(output, tree)
     return 0

@@ -9,7 +9,7 @@ from exactree.cli import flags
 from exactree.cli.files import read_data, read_model, require_writable, write_text
 from exactree.model.errors import InputError
 from exactree.problem.options import DecideOptions
-from exactree.solver.export import encode
+from exactree.solver.formulas import encode
 from exactree.verbs import VERBS
 
 _FIT = VERBS["fit"].options
@@ -41,7 +41,7 @@ def _header(values: Mapping[str, Any]) -> dict[str, Any]:
     allowed = {*schema.model_fields, "input", "format", "output", *(() if is_fit else ["data"])}
     for name, value in values.items():
         if value is not None and name not in allowed:
-            raise InputError("is for the other question", f"--{name.replace('_', '-')}")
+            raise InputError("is for the other question", flags.spelled(name))
     if values["format"] == ("cnf" if is_fit else "wcnf"):
         raise InputError("a model is encoded as cnf or cpsat, and a table as wcnf or cpsat")
     flags.checked(schema, values)

@@ -1,25 +1,27 @@
 """The files that a command reads and writes. The path `-` is standard input."""
 
-import json
 import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
-from exactree.formats.files import read_bytes
+from exactree.formats.exporters import export
+from exactree.formats.files import decode, read_with
 from exactree.formats.models import parse
 from exactree.model.errors import InputError, placed
 from exactree.model.forest import Model
 from exactree.model.table import Table
+from exactree.model.tree import Tree
 
 T = TypeVar("T")
 
 
 def read_file(path: str, reader: Callable[[bytes], T]) -> T:
-    content = sys.stdin.buffer.read() if path == "-" else read_bytes(path)
-    with placed("standard input" if path == "-" else path):
-        return reader(content)
+    if path != "-":
+        return read_with(reader, path)
+    with placed("standard input"):
+        return reader(sys.stdin.buffer.read())
 
 
 def read_model(path: str) -> Model:
@@ -29,7 +31,7 @@ def read_model(path: str) -> Model:
 
 
 def read_text(path: str) -> str:
-    return read_file(path, lambda content: content.decode(json.detect_encoding(content), "replace"))
+    return read_file(path, decode)
 
 
 def read_data(path: str) -> Table:
@@ -47,6 +49,10 @@ def require_writable(path: str) -> None:
 
 def write_text(path: str, text: str) -> None:
     write_bytes(path, text.encode())
+
+
+def write_tree(path: str, tree: Tree) -> None:
+    write_text(path, export(tree))
 
 
 def write_bytes(path: str, content: bytes) -> None:

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
 from exactree.formats import strict_json
-from exactree.formats.files import read_bytes
+from exactree.formats.files import decode, read_bytes
 from exactree.model.errors import InputError
 from exactree.problem.options import Schema, validate
 
@@ -35,11 +35,11 @@ def checked(schema: type[Schema], values: Mapping[str, Any]) -> Schema:
     try:
         return validate(schema, given(schema, values))
     except InputError as error:
-        raise InputError(error.cause, error.place and _spelling(error.place)) from None
+        raise InputError(error.cause, error.place and spelled(error.place)) from None
 
 
 def _flag(name: str, field: FieldInfo) -> click.Option:
-    flag, kinds = _spelling(name), _alternatives(field.annotation)
+    flag, kinds = spelled(name), _alternatives(field.annotation)
     help = field.description or ""
     if isinstance(field.default, bool | int | float | str) and field.default != "":
         shown = str(field.default).lower() if isinstance(field.default, bool) else field.default
@@ -62,7 +62,7 @@ def _alternatives(annotation: Any) -> list[Any]:
     return [] if annotation is type(None) else [annotation]
 
 
-def _spelling(name: str) -> str:
+def spelled(name: str) -> str:
     return f"--{name.replace('_', '-')}"
 
 
@@ -74,10 +74,10 @@ class _Json(click.ParamType[Any]):
     def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         try:
             if value.startswith("@"):
-                return strict_json.loads(read_bytes(value[1:]).decode("utf-8-sig"))
+                return strict_json.loads(decode(read_bytes(value[1:])))
             if value.lstrip().startswith(("{", "[", '"')):
                 return strict_json.loads(value)
-        except (InputError, UnicodeError) as error:
+        except InputError as error:
             self.fail(str(error), param, ctx)
         for number in (int, float):
             with contextlib.suppress(ValueError):

@@ -10,40 +10,13 @@ from typing import NoReturn
 
 import click
 
+from exactree.cli.verb import verb_command
 from exactree.envelope import ServerError
 from exactree.model.errors import InputError
+from exactree.verbs import SECTIONS, VERBS
 
 # Each is the `command` of the module of that name, which is imported only when it is needed.
-COMMANDS = (
-    "minimize",
-    "decide",
-    "equivalent",
-    "frontier",
-    "suggest-constraints",
-    "fit",
-    "fit-path",
-    "fit-cv",
-    "predict",
-    "export",
-    "verify",
-    "report",
-    "influence",
-    "top-down",
-    "top-down-monotone",
-    "fit-low-rank",
-    "vc",
-    "vc-estimate",
-    "prune",
-    "fit-srm",
-    "leaf-guarantees",
-    "sample-size",
-    "hard-instance",
-    "independent-set",
-    "encode",
-    "decode",
-    "serve",
-    "worker",
-)
+_OWN_COMMANDS = ("serve", "worker", "encode", "decode")
 
 BAD_INPUT = 2
 SERVER_UNAVAILABLE = 69
@@ -52,12 +25,21 @@ INTERNAL_FAULT = 70
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
+        return [*VERBS, *_OWN_COMMANDS]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
-            return None
-        return importlib.import_module(f"exactree.cli.{cmd_name.replace('-', '_')}").command
+        if cmd_name in _OWN_COMMANDS:
+            return importlib.import_module(f"exactree.cli.{cmd_name}").command
+        return verb_command(VERBS[cmd_name]) if cmd_name in VERBS else None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        sections = {title: [verb.name for verb in verbs] for title, verbs in SECTIONS.items()}
+        for title, names in {**sections, "Service and outside solvers": _OWN_COMMANDS}.items():
+            commands = (self.get_command(ctx, name) for name in names)
+            with formatter.section(title):
+                formatter.write_dl(
+                    [(c.name or "", c.get_short_help_str(99)) for c in commands if c]
+                )
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

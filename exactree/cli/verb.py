@@ -17,26 +17,26 @@ from exactree.cli.files import (
     require_writable,
     write_bytes,
     write_text,
+    write_tree,
 )
 from exactree.model.errors import InputError
-from exactree.verbs import VERBS, Verb
+from exactree.verbs import Verb
 
 _EXIT_CODES = {"no": 1, "infeasible": 1, "unknown": 3}
 # A mistyped URL should fail soon, yet a restart of the server should not end a long wait.
 _PATIENCE_SECONDS = 10
 
 
-def verb_command(name: str, example: str) -> click.Command:
-    verb = VERBS[name]
+def verb_command(verb: Verb) -> click.Command:
     needed = [given for given in verb.inputs if given.required]
     files = " ".join(f"{given.name.upper()}: {given.description}" for given in needed)
     if any(given.kind != "word" for given in needed):
         files += " Give a path, or - for standard input."
     return click.Command(
-        name,
+        verb.name,
         help=f"{verb.summary}\n\n{files}",
         short_help=verb.summary,
-        epilog=f"\b\nExample:\n  {example}",
+        epilog=f"\b\nExample:\n  exactree {verb.name} {verb.usage}",
         params=_parameters(verb),
         callback=lambda **values: _run(verb, values),
     )
@@ -46,9 +46,7 @@ def _parameters(verb: Verb) -> list[click.Parameter]:
     parameters: list[click.Parameter] = [
         click.Argument([given.name])
         if given.required
-        else click.Option(
-            [f"--{given.name.replace('_', '-')}"], metavar="FILE", help=given.description
-        )
+        else click.Option([flags.spelled(given.name)], metavar="FILE", help=given.description)
         for given in verb.inputs
     ]
     parameters += flags.flags_of(verb.options, ["certificate"])
@@ -57,11 +55,9 @@ def _parameters(verb: Verb) -> list[click.Parameter]:
         parameters.append(
             click.Option(["--certificate", "certificate_file"], metavar="FILE", help=help)
         )
-    if "tree" in verb.result.model_fields:
-        help = "Also write the tree to this file."
-        parameters.append(click.Option(["-o", "--output"], metavar="FILE", help=help))
-    if issubclass(verb.result, SupportsBytes):
-        help = "Write to this file instead of standard output."
+    is_file = issubclass(verb.result, SupportsBytes)
+    if is_file or "tree" in verb.result.model_fields:
+        help = "Write to this file instead." if is_file else "Also write the tree to this file."
         parameters.append(click.Option(["-o", "--output"], metavar="FILE", help=help))
     if verb.is_job:
         parameters.append(click.Option(["-q", "--quiet"], is_flag=True, help="Show no progress."))
@@ -98,7 +94,7 @@ def _run(verb: Verb, values: Mapping[str, Any]) -> int:
             write_text(certificate, json.dumps(result.certificate, separators=(",", ":")) + "\n")
             result = result.model_copy(update={"certificate": None})
         if output and result.tree is not None:
-            write_text(output, json.dumps(result.tree.to_dict()) + "\n")
+            write_tree(output, result.tree)
     finally:
         if text := json.dumps(result.model_dump()) if values["json"] else str(result):
             click.echo(text)

@@ -98,10 +98,7 @@ class _OptimalTree(BaseEstimator):  # type: ignore[misc]
                 columns = tuple(column[kept] for column in table.columns)
                 table = Table(table.names, columns, int(kept.sum()))
                 y, sample_weight = y[kept], sample_weight[kept]
-        options = {
-            name: value.item() if isinstance(value, np.generic) else value
-            for name, value in self.get_params().items()
-        }
+        options = self.get_params()
         result = fit(table, y, sample_weight=sample_weight, task=task, engine="search", **options)
         if result.stopped_by == "cancel":
             raise KeyboardInterrupt

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any, get_args
 
-from exactree.formats import strict_json as expect
+from exactree.formats import expect
 from exactree.model.dataset import Dataset
 from exactree.model.domain import Condition, Constraint, Domain, Never, OneHot
 from exactree.model.errors import InputError, placed, quote

@@ -5,11 +5,11 @@ import re
 from typing import Any
 
 from exactree.formats import strict_json, tree_file, ubjson
-from exactree.formats.files import decode, read_bytes
+from exactree.formats.files import decode, read_with
 from exactree.formats.importers import lightgbm, onnx, pmml, sklearn, xgboost
 from exactree.formats.importers.audit import audited
 from exactree.formats.notation import parse_notation
-from exactree.model.errors import InputError, placed, quote
+from exactree.model.errors import InputError, quote
 from exactree.model.forest import Model
 from exactree.model.tree import Tree
 
@@ -30,9 +30,7 @@ _IMPORTERS = {
 
 def load(path: str | os.PathLike[str]) -> Model:
     """Read the tree or forest in a file."""
-    content = read_bytes(path)
-    with placed(os.fspath(path)):
-        return parse(content)
+    return read_with(parse, path)
 
 
 def parse(text: str | bytes) -> Model:

@@ -13,8 +13,8 @@ import python_calamine
 
 from exactree.formats import cells
 from exactree.formats.delimited import read_delimited
-from exactree.formats.files import decode, read_bytes
-from exactree.model.errors import InputError, placed, quote
+from exactree.formats.files import decode, read_with
+from exactree.model.errors import InputError, quote
 from exactree.model.table import Table, as_column, as_table, from_rows
 
 LARGEST_WORKBOOK = 2**30  # bytes, once unpacked
@@ -25,9 +25,7 @@ _ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 def read_table(source: str | os.PathLike[str] | bytes) -> Table:
     """Read delimited text, Parquet, Excel or ARFF, from a path or from its content."""
     if not isinstance(source, bytes):
-        content = read_bytes(source)
-        with placed(os.fspath(source)):
-            return read_table(content)
+        return read_with(read_table, source)
     if source.startswith(b"PAR1\x15") or (source.startswith(b"PAR1") and source.endswith(b"PAR1")):
         return _read_parquet(source)
     if source.startswith((_ZIP, _OLD_EXCEL)):

@@ -7,7 +7,7 @@ from typing import Any, get_args
 
 import numpy as np
 
-from exactree.formats import strict_json as expect
+from exactree.formats import expect
 from exactree.formats.domain_file import (
     TEST_KEYS,
     named_feature,

@@ -100,7 +100,8 @@ class Domain:
 
     def require_constraints(self, columns: Columns) -> None:
         height = max(map(len, columns.values()), default=0)
-        for row, number in np.argwhere(self.broken_rules(columns, height).T)[:1]:
+        if len(broken := np.argwhere(self.broken_rules(columns, height).T)):
+            row, number = broken[0]
             cause = f"outside the domain: it breaks constraints[{number}]"
             raise InputError(cause, f"row {row + 1}")
 

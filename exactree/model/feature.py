@@ -17,6 +17,8 @@ FeatureType = Literal["boolean", "categorical", "integer", "real"]
 
 # Columns are held as float64, which has every integer up to here.
 LARGEST_INTEGER = 2**53
+# Of a table or an imported model. Work and memory grow with the labels for every row or leaf.
+MOST_LABELS = 1000
 
 
 def json_type(value: object) -> str:

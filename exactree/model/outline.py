@@ -1,4 +1,4 @@
-"""A tree as indented lines for a terminal."""
+"""Trees, tests and values in words."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -65,3 +65,20 @@ def plain(value: object) -> str:
     if isinstance(value, str) and value and value.isprintable():
         return value
     return json.dumps(value)
+
+
+def condition(test: Test, outcome: bool, feature: Feature) -> str:
+    """What holds on one side of a test."""
+    name = plain(test.feature)
+    if test.is_missing:
+        return f"{name} is {'' if outcome else 'not '}missing"
+    if outcome:
+        text = describe(test._replace(missing_as=False))
+    elif test.le is not None:
+        text = f"{name} > {test.le}"
+    elif test.values is None:
+        text = f"not {name}"
+    else:
+        listed = ", ".join(map(plain, test.values))
+        text = f"{name} ≠ {listed}" if len(test.values) == 1 else f"{name} not in {{{listed}}}"
+    return f"({text} or missing)" if feature.missing and test.missing_as == outcome else text

@@ -3,17 +3,18 @@
 import math
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from exactree.model.domain import Domain, Never
 from exactree.model.feature import Feature
 from exactree.model.forest import Model, trees_of
-from exactree.model.nodes import Multiway, Node, Split, Test
+from exactree.model.nodes import Leaf, Multiway, Node, Split, Test
+from exactree.model.tree import Tree
 from exactree.problem.grid import Axis, Grid
 from exactree.problem.options import Splits
-from exactree.problem.regions import all_atoms
+from exactree.problem.regions import Poll, Region, all_atoms
 from exactree.problem.rules import Rule
 
 
@@ -89,6 +90,19 @@ class Atomiser:
         true = self.atoms_where(node.test)
         false = all_atoms(self.grid[self.axis_of[node.feature]]) ^ true
         return [(true, node.if_true), (false, node.if_false)]
+
+    def visit(self, tree: Tree, poll: Poll) -> Iterator[tuple[int, Region, int]]:
+        """Each node that some point reaches, with its region and its depth."""
+        stack: list[tuple[int, Region, int]] = [(0, {}, 0)]
+        while stack:
+            poll()
+            yield (visited := stack.pop())
+            number, region, depth = visited
+            if not isinstance(node := tree.nodes[number], Leaf):
+                at = self.axis_of[node.feature]
+                for atoms, child in self.branches(node):
+                    if side := atoms & region.get(at, -1):
+                        stack.append((child, {**region, at: side}, depth + 1))
 
     def witness_codes(self, at: int) -> list[float]:
         """For each atom of an axis, the code of a value in it."""

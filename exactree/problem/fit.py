@@ -1,7 +1,7 @@
 """The optimal sparse tree, in the integer form that engines see."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
@@ -21,6 +21,7 @@ from exactree.problem.fit_penalty import equivalent_fraction
 from exactree.problem.grid import Axis, Grid
 from exactree.problem.options import Splits
 from exactree.problem.plan import Cut, Plan, depth_of, leaves_of, route, to_nodes
+from exactree.problem.regions import Poll
 
 # Kernels add a few costs in int64.
 _MOST_COST = 2**57
@@ -57,7 +58,7 @@ class FitProblem:
         training: Training,
         options: LearnOptions,
         penalty: float | Fraction,
-        poll: Callable[[], object] = lambda: None,
+        poll: Poll = lambda: None,
         room: float = math.inf,
     ) -> "FitProblem":
         """`poll` is called now and then, and may raise to stop the work.
@@ -219,9 +220,7 @@ class FitProblem:
         return equivalent_fraction(price, min(self.most_leaves, finest))
 
 
-def _merge(
-    atoms: NDArray[Any], grid: Grid, poll: Callable[[], object]
-) -> tuple[NDArray[Any], NDArray[np.intp]]:
+def _merge(atoms: NDArray[Any], grid: Grid, poll: Poll) -> tuple[NDArray[Any], NDArray[np.intp]]:
     """The distinct rows in their first order, and each row's position among them."""
     keys, distinct = np.zeros(len(atoms), np.int64), 1
     for at, axis in enumerate(grid):

@@ -49,8 +49,6 @@ def require_few_subsets(axis: Axis) -> None:
 
 def binned(axis: Axis, codes: NDArray[np.float64], bins: int) -> Axis:
     """Only the thresholds nearest to the quantiles of `codes`."""
-    if not axis.feature.is_numeric or axis.size <= bins:
-        return axis
     below = np.cumsum(np.bincount(axis.atoms_of(codes), minlength=axis.size)[: axis.size])
     halfway = (below[:-2] + below[1:-1]) / 2
     nearest = np.searchsorted(halfway, below[-1] * np.arange(1, bins) / bins)

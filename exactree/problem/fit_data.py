@@ -1,6 +1,5 @@
 """The rows to learn from, checked: features, target, weights and what each error costs."""
 
-from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any
@@ -8,14 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.model.dataset import Dataset, encode, encode_labels
-from exactree.model.domain import Domain
+from exactree.model.codes import encode, encode_labels
+from exactree.model.dataset import Dataset
 from exactree.model.errors import InputError, placed, quote
-from exactree.model.feature import Feature, FeatureType, Value
+from exactree.model.feature import MOST_LABELS, Feature, Value
+from exactree.model.inference import CompactCodes, infer
 from exactree.model.table import Column, Table, as_column, as_table
 from exactree.problem.fit_options import LearnOptions
 
-MOST_LABELS = 1000
 _LARGEST_NUMBER = 1e100  # so that weighted sums of squares stay finite
 
 
@@ -47,7 +46,7 @@ class Training:
             raise InputError("the table has no rows")
         column = _column(y, table.height, "target")
         weights = None if sample_weight is None else _weights(sample_weight, table.height)
-        data = _typed(table, options.types or {})
+        data = infer(table, options.types)
         if options.task == "regression":
             numbers = _numbers(column, "target")
             return cls(table, column, data, numbers, None, weights, (), np.empty((0, 0)))
@@ -71,7 +70,7 @@ class Training:
     def codes(self, name: str) -> Column:
         """A feature's codes, which may be of an integer type."""
         columns = self.data.columns
-        return columns.compact(name) if isinstance(columns, _Codes) else columns[name]
+        return columns.compact(name) if isinstance(columns, CompactCodes) else columns[name]
 
     def take(self, rows: NDArray[np.intp]) -> "Training":
         """Some of the rows, with the same domain, labels and class weights."""
@@ -85,49 +84,6 @@ class Training:
             target=self.target[rows],
             sample_weight=None if self.sample_weight is None else self.sample_weight[rows],
         )
-
-
-class _Codes(Mapping[str, NDArray[np.float64]]):
-    """Columns of whole numbers stay as they came, as float64 may take eight times the room."""
-
-    def __init__(self, columns: dict[str, Column]) -> None:
-        self._columns = columns
-
-    def __getitem__(self, name: str) -> NDArray[np.float64]:
-        return self._columns[name].astype(np.float64, copy=False)
-
-    def compact(self, name: str) -> Column:
-        """The codes, in whatever type they are held."""
-        return self._columns[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._columns)
-
-    def __len__(self) -> int:
-        return len(self._columns)
-
-
-def _typed(table: Table, types: Mapping[str, FeatureType]) -> Dataset:
-    """As `Dataset.infer`, a column at a time."""
-    for name in types.keys() - table.headers:
-        raise InputError(f"no column is named {quote(name)}", "types")
-    features, columns = [], {}
-    for name, column in zip(table.headers, table.columns, strict=True):
-        if name not in types and _is_zeros_and_ones(column):
-            features.append(Feature(name, "boolean"))
-            columns[name] = column
-            continue
-        chosen = {name: types[name]} if name in types else None
-        alone = Dataset.infer(Table((name,), (column,), table.height), chosen)
-        features.append(feature := alone.domain.features[0])
-        is_its_own_code = column.dtype.kind in "biu" and feature.type != "categorical"
-        columns[name] = column if is_its_own_code else alone.columns[name]
-    return Dataset(Domain(tuple(features)), _Codes(columns), table.height)
-
-
-def _is_zeros_and_ones(column: Column) -> bool:
-    """Binarised tables are wide, and such a column needs none of the general checks."""
-    return column.dtype.kind in "biu" and column.min() >= 0 and column.max() <= 1
 
 
 def _column(values: Any, height: int, place: str) -> Column:

@@ -1,6 +1,6 @@
 """Plans for a fit: labelled, pruned, and read from a user's tree."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from exactree.model.nodes import Leaf, Multiway, Split
 from exactree.model.tree import Tree
 from exactree.problem.fit import FitProblem
 from exactree.problem.plan import Cut, Groups, Plan, Threshold, children_of, one_child_per_atom
+from exactree.problem.regions import Poll
 
 Rows = NDArray[np.intp]
 # For each number of leaves worth having: the least cost, and how many go to each child.
@@ -37,7 +38,7 @@ def pruned(
     plan: Plan,
     rows: Rows,
     max_leaves: int | None,
-    poll: Callable[[], object] = lambda: None,
+    poll: Poll = lambda: None,
 ) -> tuple[Plan, int]:
     """The best way to turn subtrees into leaves and to label them, and its cost on these rows.
 

@@ -1,5 +1,6 @@
 """Each feature cut into finitely many *atoms*, which no test that matters tells apart."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,6 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exactree.model.feature import Feature
+
+_DIGITS = 13
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +33,10 @@ class Axis:
         middle = lower / 2 + upper / 2
         if feature.type == "integer":
             middle = np.floor(middle)
+        elif len(middle) and 1e-9 < (largest := max(-values[0], values[-1])) < 1e12:
+            # Halfway between 0.1 and 0.2 should read 0.15, not 0.15000000000000002.
+            short = np.round(middle, _DIGITS - 1 - math.floor(math.log10(largest)))
+            middle = np.where((lower < short) & (short < upper), short, middle)
         return cls(feature, np.where((lower <= middle) & (middle < upper), middle, lower))
 
     @property

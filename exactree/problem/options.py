@@ -16,6 +16,7 @@ Objective = Literal["size", "leaves", "depth"]
 Keep = Literal["label", "output"]
 
 LARGEST_COUNT = 2**31 - 1
+MIB = 2**20
 WantsCertificate = Annotated[
     bool, Field(description="Also give a certificate of the answer, for `verify` to check.")
 ]

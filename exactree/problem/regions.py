@@ -13,6 +13,11 @@ def all_atoms(axis: Axis) -> int:
     return (1 << axis.atoms) - 1
 
 
+def all_values(axis: Axis) -> int:
+    """Every atom but missing."""
+    return (1 << axis.size) - 1
+
+
 def atoms_in(mask: int) -> Iterator[int]:
     while mask:
         yield lowest_atom(mask)

@@ -13,7 +13,16 @@ from numpy.typing import NDArray
 from exactree.problem.grid import Grid
 from exactree.problem.options import Splits
 from exactree.problem.plan import Groups, Plan, route
-from exactree.problem.regions import Poll, Region, Router, all_atoms, atoms_in, lowest_atom, sides
+from exactree.problem.regions import (
+    Poll,
+    Region,
+    Router,
+    all_atoms,
+    all_values,
+    atoms_in,
+    lowest_atom,
+    sides,
+)
 from exactree.problem.rules import Rule, feasible_parts
 from exactree.problem.unfold import Narrow
 
@@ -92,7 +101,7 @@ class TreeTarget:
         masks = {*self.region.items(), *(c for rule in self.rules for c in rule.conditions)}
         cuts = {cut for cut in self.plan if isinstance(cut, Groups)}
         masks |= {(cut.axis, side) for cut in cuts for side in sides(cut, self.grid, {})}
-        classes = {at: [(1 << a.size) - 1] for at, a in enumerate(self.grid) if not a.ordered}
+        classes = {at: [all_values(a)] for at, a in enumerate(self.grid) if not a.ordered}
         for at, mask in masks:
             if at in classes:
                 classes[at] = [part for c in classes[at] for part in (c & mask, c & ~mask) if part]
@@ -122,7 +131,7 @@ class TreeTarget:
         axis = self.grid[at]
         if atoms == self.region.get(at, all_atoms(axis)) and at not in self._always_split:
             return [(0, axis.atoms - 1)]
-        values = atoms & ((1 << axis.size) - 1)
+        values = atoms & all_values(axis)
         spans = [(axis.size, axis.size)] if atoms != values else []
         if values and (
             axis.ordered or (values.bit_count() == axis.size and self.splits == "multiway")

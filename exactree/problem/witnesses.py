@@ -1,11 +1,13 @@
 """A lower bound from pairs of points, for models of any size."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from exactree.model.forest import outputs_on, trees_of
-from exactree.model.nodes import Leaf
+from exactree.model.nodes import Split
 from exactree.model.tree import Tree
-from exactree.problem.regions import Poll, Region, all_atoms, lowest_atom
+from exactree.problem.regions import Poll, Region, all_values, lowest_atom
 from exactree.problem.shrink import ShrinkProblem
 
 _PROBES = 4000  # at least, over all nodes
@@ -31,9 +33,10 @@ def witnessed_planes(problem: ShrinkProblem, poll: Poll) -> int:
         batch = sites[first : first + _BATCH]
         low = np.zeros((len(batch), len(grid)), np.int64)
         high = low + np.array([axis.size for axis in grid], np.int64)
-        for row, (_, _, spans) in enumerate(batch):
-            for at, span in spans.items():
-                low[row, at], high[row, at] = span
+        for row, (_, _, region) in enumerate(batch):
+            for at, held in region.items():
+                run = held & all_values(grid[at]) or held  # missing, only if nothing else
+                low[row, at], high[row, at] = lowest_atom(run), run.bit_length()
         below = random.integers(low, high)
         rows, axes, ranks = np.arange(len(batch)), [s[0] for s in batch], [s[1] for s in batch]
         below[rows, axes] = ranks
@@ -48,26 +51,12 @@ def witnessed_planes(problem: ShrinkProblem, poll: Poll) -> int:
     return len(essential)
 
 
-def _sites(
-    tree: Tree, problem: ShrinkProblem, poll: Poll
-) -> list[tuple[int, int, dict[int, tuple[int, int]]]]:
-    """For each threshold: its axis and rank, and the atoms that lead there on each axis."""
-    sites = []
-    stack: list[tuple[int, Region, dict[int, tuple[int, int]]]] = [(0, {}, {})]
-    while stack:
-        poll()
-        number, region, spans = stack.pop()
-        node = tree.nodes[number]
-        if isinstance(node, Leaf):
-            continue
-        at = problem.atomiser.axis_of[node.feature]
-        axis = problem.grid[at]
-        values = region.get(at, all_atoms(axis)) & (1 << axis.size) - 1
-        parts = [(atoms & values, child) for atoms, child in problem.atomiser.branches(node)]
-        if axis.ordered and all(atoms for atoms, _ in parts):
-            sites.append((at, min(atoms for atoms, _ in parts).bit_length() - 1, spans))
-        for atoms, child in parts:
-            if atoms:
-                span = lowest_atom(atoms), atoms.bit_length()
-                stack.append((child, {**region, at: atoms}, {**spans, at: span}))
-    return sites
+def _sites(tree: Tree, problem: ShrinkProblem, poll: Poll) -> Iterator[tuple[int, int, Region]]:
+    """For each threshold: its axis and rank, and the region that leads there."""
+    for number, region, _ in problem.atomiser.visit(tree, poll):
+        if isinstance(node := tree.nodes[number], Split):
+            axis = problem.grid[at := problem.atomiser.axis_of[node.feature]]
+            values = region.get(at, -1) & all_values(axis)
+            low = min(atoms & values for atoms, _ in problem.atomiser.branches(node))
+            if axis.ordered and low:
+                yield at, low.bit_length() - 1, region

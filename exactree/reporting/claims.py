@@ -34,6 +34,7 @@ def claim_of(certificate: Any, tree: Tree) -> list[str]:
     if problem["question"] == "fit":
         measure = f"errors / n + {problem['penalty']} × leaves"
         first = f"On the certificate's {len(problem['rows'])} rows, {measure} is {value}."
+        first += " Errors and n are weighted as the certificate says." * _is_weighted(problem)
         rivals = "No tree"
     else:
         kept = "label" if problem["keep"] == "label" else "label and scores"
@@ -55,3 +56,9 @@ def claim_of(certificate: Any, tree: Tree) -> list[str]:
 
 def _is_set(problem: dict[str, Any], limit: str) -> bool:
     return problem.get(limit) not in (None, 0 if limit == "min_rows" else None)
+
+
+def _is_weighted(problem: dict[str, Any]) -> bool:
+    costs = problem["cost_matrix"]
+    is_plain = all(c == (i != j) for i, row in enumerate(costs) for j, c in enumerate(row))
+    return bool(problem["weights"]) or set(problem["class_weight"]) != {"1"} or not is_plain

@@ -6,9 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.model.dataset import Dataset, encode_labels
+from exactree.model.codes import encode_labels
+from exactree.model.dataset import Dataset
 from exactree.model.errors import InputError
 from exactree.model.feature import Value
+from exactree.model.inference import infer
 from exactree.model.table import as_column
 from exactree.problem.regions import Poll
 
@@ -42,4 +44,4 @@ def ask(function: Function, features: int, samples: int, seed: int, poll: Poll) 
         said.append(function(tuple(point)))
         for at in range(features):
             flips[row, at] = function((*point[:at], not point[at], *point[at + 1 :])) != said[-1]
-    return Queries(Dataset.infer(points), *encode_labels(as_column(said), "the function"), flips)
+    return Queries(infer(points), *encode_labels(as_column(said), "the function"), flips)

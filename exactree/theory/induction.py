@@ -9,9 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from exactree.model.dataset import Dataset, encode_labels
+from exactree.model.codes import encode_labels
+from exactree.model.dataset import Dataset
 from exactree.model.errors import InputError, quote
 from exactree.model.feature import Value
+from exactree.model.inference import infer
 from exactree.model.nodes import Leaf
 from exactree.model.table import as_column
 from exactree.model.tree import Tree
@@ -147,7 +149,7 @@ def top_down_monotone(
     """
     settings = TopDownOptions.of(**options)
     with Run(settings, cancel) as run:
-        data, (labels, target) = Dataset.infer(X), encode_labels(as_column(y))
+        data, (labels, target) = infer(X), encode_labels(as_column(y))
         if len(target) != data.height or not 0 < len(labels) <= 2:
             raise InputError("expected one of at most two labels for each row", "target")
         points = _points(data)

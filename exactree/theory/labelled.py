@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exactree.formats.models import as_model
-from exactree.model.dataset import Dataset, encode, encode_labels
+from exactree.model.codes import encode, encode_labels
+from exactree.model.dataset import Dataset
 from exactree.model.errors import InputError
 from exactree.model.feature import Feature, Value, json_type
 from exactree.model.nodes import Leaf, parents_first

@@ -15,7 +15,7 @@ from exactree.problem.fit_data import Training
 from exactree.problem.fit_options import LearnOptions
 from exactree.problem.options import Options
 from exactree.problem.results import Facts, Timed, TreeField
-from exactree.solver.engines.fit.search import load_kernels
+from exactree.solver.engines.fit.search import cart_plan
 from exactree.solver.race import within_limits
 from exactree.solver.run import Cancel, Run
 from exactree.theory.estimates import LEAF, Estimate, above, risk
@@ -172,8 +172,4 @@ def _validated_penalty(data: Labelled, options: PruneOptions, run: Run) -> float
 def cart(training: Training, run: Run) -> Tree:
     """The whole greedy tree."""
     problem = FitProblem.of(training, LearnOptions(), 0, run.poll)
-    load_kernels(problem, run)
-    from exactree.solver.engines.fit.candidates import Candidates
-    from exactree.solver.engines.fit.greedy import grown
-
-    return problem.tree(grown(problem, Candidates(problem, run), run.poll))
+    return problem.tree(cart_plan(problem, run))

@@ -1,8 +1,5 @@
 """The shape of a tree, written with a dot for a leaf: `(.(..))`."""
 
-from functools import cache
-from itertools import product
-
 from exactree.model.errors import InputError, quote
 
 Shape = tuple["Shape", ...]
@@ -34,17 +31,6 @@ def parse_shape(text: str, arity: int) -> Shape:
     return open_nodes[0][0]
 
 
-def shape_text(shape: Shape) -> str:
-    return f"({''.join(map(shape_text, shape))})" if shape else "."
-
-
 def nodes_in(shape: Shape) -> int:
     """The internal ones."""
     return 1 + sum(map(nodes_in, shape)) if shape else 0
-
-
-@cache
-def shapes_up_to(depth: int) -> tuple[Shape, ...]:
-    """Every binary shape."""
-    below = shapes_up_to(depth - 1) if depth else ()
-    return LEAF, *product(below, below)

@@ -17,8 +17,6 @@ from exactree.solver.race import within_limits
 from exactree.solver.run import Cancel, Run
 from exactree.theory.shapes import Shape, nodes_in, parse_shape
 
-KERNELS = "exactree.solver.kernels.shatter.search:exercise"
-
 _MOST_SEARCHED_FEATURES = 6  # a truth table is one word
 _MOST_CHECKED_POINTS = 22
 
@@ -129,7 +127,7 @@ class _Bounds:
         return True
 
     def _search_cube(self, shape: Shape, features: int, known: tuple[int, ...]) -> None:
-        kernels.load(KERNELS, self._run)
+        kernels.load("shatter", self._run)
         from exactree.solver.kernels.shatter.search import largest_shattered
 
         functions = self._functions(shape, features).copy()

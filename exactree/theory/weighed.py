@@ -12,7 +12,15 @@ from exactree.model.errors import InputError
 from exactree.problem.measure import atom_masses
 from exactree.problem.options import ShrinkOptions
 from exactree.problem.plan import Cut
-from exactree.problem.regions import Region, Router, all_atoms, atoms_in, lowest_atom, sides
+from exactree.problem.regions import (
+    Region,
+    Router,
+    all_atoms,
+    all_values,
+    atoms_in,
+    lowest_atom,
+    sides,
+)
 from exactree.problem.shrink import CEILING, ShrinkProblem
 from exactree.solver.board import Board
 from exactree.solver.engines.shrink.task import Task
@@ -120,6 +128,6 @@ class Weighed:
 
     def _mass(self, at: int, atoms: int) -> float:
         axis, below = self.grid[at], self._below[at]
-        values = atoms & (1 << axis.size) - 1 if axis.ordered else 0
+        values = atoms & all_values(axis) if axis.ordered else 0
         run = below[values.bit_length()] - below[lowest_atom(values)] if values else 0.0
         return run + sum(below[atom + 1] - below[atom] for atom in atoms_in(atoms ^ values))

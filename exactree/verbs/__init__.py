@@ -3,6 +3,7 @@
 from exactree.verbs import exporting, solving, theory
 from exactree.verbs.verb import Input, Verb
 
-__all__ = ["VERBS", "Input", "Verb"]
+__all__ = ["SECTIONS", "VERBS", "Input", "Verb"]
 
-VERBS = {verb.name: verb for table in (solving, exporting, theory) for verb in table.VERBS}
+SECTIONS = {"Solving": solving.VERBS, "Writing out": exporting.VERBS, "Theory": theory.VERBS}
+VERBS = {verb.name: verb for verbs in SECTIONS.values() for verb in verbs}

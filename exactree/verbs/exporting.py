@@ -9,8 +9,8 @@ from exactree.formats import exporters
 from exactree.model.forest import Model
 from exactree.problem.options import Settings
 from exactree.problem.results import Facts
-from exactree.reporting import HtmlReport, ReportOptions
-from exactree.verbs.verb import Input, Verb
+from exactree.reporting.page import HtmlReport, ReportOptions
+from exactree.verbs.verb import MODEL, Input, Verb
 
 
 class ExportOptions(Settings):
@@ -40,10 +40,11 @@ VERBS = (
         "export",
         "Write a model as a tree file, or a tree as code, rules, a drawing, PMML or ONNX.",
         "exactree.verbs.exporting:export",
-        (Input("model", "model", "A tree or a forest."),),
+        (MODEL,),
         ExportOptions,
         Exported,
         {"model": "p(q(1,0),0)", "format": "sql"},
+        "tree.json --format sql",
     ),
     Verb(
         "report",
@@ -57,5 +58,6 @@ VERBS = (
         ReportOptions,
         HtmlReport,
         {"model": "p(q(1,0),0)"},
+        "tree.json --certificate proof.json -o report.html",
     ),
 )

@@ -21,7 +21,7 @@ from exactree.problem.options import (
 from exactree.problem.results import DecideResult, EquivalentResult, Facts, MinimizeResult
 from exactree.solver.suggest import Suggestions, SuggestOptions
 from exactree.solver.verify import VerifyResult
-from exactree.verbs.verb import Input, Verb, with_target
+from exactree.verbs.verb import MODEL, TRAINING, Input, Verb, with_target
 
 
 class PredictOptions(Settings):
@@ -57,28 +57,28 @@ _CERTIFICATE = {
     "lower_bound": "0",
     "evidence": {"kind": "search", "points": [], "steps": []},
 }
-_MODEL = Input("model", "model", "A tree or a forest.")
 _ROWS = Input("data", "table", 'The rows that scope "data" is about.', required=False)
-_TRAINING = Input("data", "table", "The rows to learn from.")
 
 VERBS = (
     Verb(
         "minimize",
         "Find the smallest tree that is equivalent to a model.",
         "exactree:minimize",
-        (_MODEL, _ROWS),
+        (MODEL, _ROWS),
         MinimizeOptions,
         MinimizeResult,
         {"model": _TREE},
+        "tree.json --output smallest.json",
     ),
     Verb(
         "decide",
         "Say whether a model has an equivalent tree of at most a given size.",
         "exactree:decide",
-        (_MODEL, _ROWS),
+        (MODEL, _ROWS),
         DecideOptions,
         DecideResult,
         {"model": _TREE, "max_size": 3},
+        "tree.json --max-size 20",
     ),
     Verb(
         "equivalent",
@@ -92,15 +92,17 @@ VERBS = (
         EquivalentOptions,
         EquivalentResult,
         {"a": "p(q(1,0),0)", "b": "q(p(1,0),0)"},
+        "tree.json smallest.json",
     ),
     Verb(
         "frontier",
         "Find, for each size, the tree that disagrees with a model least.",
         "exactree:frontier",
-        (_MODEL, Input("data", "table", "Rows on which to measure it.", required=False)),
+        (MODEL, Input("data", "table", "Rows on which to measure it.", required=False)),
         FrontierOptions,
         FrontierResult,
         {"model": _TREE},
+        "forest.json --data loans.csv",
     ),
     Verb(
         "suggest-constraints",
@@ -113,33 +115,37 @@ VERBS = (
         SuggestOptions,
         Suggestions,
         {"data": {"columns": ["a", "b"], "rows": [[0, 1], [1, 0]]}, "min_evidence": 0.5},
+        "loans.csv > rules.json",
     ),
     Verb(
         "fit",
         "Find the tree with the least errors / n + penalty × leaves on a table.",
         "exactree:fit",
-        (_TRAINING,),
+        (TRAINING,),
         with_target(FitOptions),
         FitResult,
         {"data": _BUYERS, "target": "buys", "penalty": 0.1},
+        "loans.csv --target decision --penalty 0.01",
     ),
     Verb(
         "fit-path",
         "Find the optimal tree for every penalty in a range.",
         "exactree:fit_path",
-        (_TRAINING,),
+        (TRAINING,),
         with_target(FitPathOptions),
         FitPathResult,
         {"data": _BUYERS, "target": "buys", "min_penalty": 0.01},
+        "loans.csv --target decision --min-penalty 0.005",
     ),
     Verb(
         "fit-cv",
         "Choose the penalty by cross-validation, and fit a table with it.",
         "exactree:fit_cv",
-        (_TRAINING,),
+        (TRAINING,),
         with_target(FitCVOptions),
         FitCVResult,
         {"data": _BUYERS, "target": "buys", "folds": 2},
+        "loans.csv --target decision --folds 10",
     ),
     Verb(
         "verify",
@@ -149,14 +155,16 @@ VERBS = (
         Options,
         VerifyResult,
         {"certificate": _CERTIFICATE},
+        "certificate.json",
     ),
     Verb(
         "predict",
         "Give a model's label for each row of a table.",
         "exactree.verbs.solving:predict",
-        (_MODEL, Input("data", "table", "The rows.")),
+        (MODEL, Input("data", "table", "The rows.")),
         PredictOptions,
         Predictions,
         {"model": "p(q(1,0),0)", "data": {"columns": ["p", "q"], "rows": [[True, False]]}},
+        "tree.json rows.csv",
     ),
 )

@@ -10,17 +10,15 @@ from exactree.theory.low_rank import LowRankOptions, LowRankResult
 from exactree.theory.pruning import PruneOptions, PruneResult
 from exactree.theory.selection import FitSRMOptions, FitSRMResult
 from exactree.theory.shattering import VCOptions, VCResult
-from exactree.verbs.verb import Input, Verb, with_target
+from exactree.verbs.verb import MODEL, TRAINING, Input, Verb, with_target
 
 _AND = "p(q(1,0),0)"
 _ROWS = {"columns": ["p", "q", "y"], "rows": [[0, 0, 0], [0, 1, 0], [1, 0, 0], [1, 1, 1]]}
 _LABELLED = {"data": _ROWS, "target": "y"}
 _EDGE = "p edge 2 1\ne 1 2\n"
 
-_MODEL = Input("model", "model", "A tree or a forest.")
 _TREE = Input("model", "model", "A classification tree.")
 _MARGINALS = Input("data", "table", "Draw each feature as in these rows.", required=False)
-_TRAINING = Input("data", "table", "The rows to learn from.")
 _SHAPE = Input("shape", "word", "A tree's shape, with a dot for each leaf, such as (.(..)).")
 
 VERBS = (
@@ -28,37 +26,41 @@ VERBS = (
         "influence",
         "Give the chance that changing each feature changes a model's label.",
         "exactree.theory:influence",
-        (_MODEL, _MARGINALS),
+        (MODEL, _MARGINALS),
         Options,
         InfluenceResult,
         {"model": _AND},
+        "tree.json --data loans.csv",
     ),
     Verb(
         "top-down",
         "Grow a tree close to a model, by splitting on the most influential feature.",
         "exactree.theory:top_down",
-        (_MODEL, _MARGINALS),
+        (MODEL, _MARGINALS),
         TopDownOptions,
         TopDownResult,
         {"model": _AND, "error": 0.1},
+        "forest.json --error 0.05",
     ),
     Verb(
         "top-down-monotone",
         "Grow a tree for a monotone function from uniform random examples.",
         "exactree.theory:top_down_monotone",
-        (_TRAINING,),
+        (TRAINING,),
         with_target(TopDownOptions),
         TopDownResult,
         _LABELLED,
+        "examples.csv --target y --error 0.05",
     ),
     Verb(
         "fit-low-rank",
         "Find a consistent tree of the least rank, as Ehrenfeucht and Haussler do.",
         "exactree.theory:fit_low_rank",
-        (_TRAINING,),
+        (TRAINING,),
         with_target(LowRankOptions),
         LowRankResult,
         _LABELLED,
+        "examples.csv --target y",
     ),
     Verb(
         "vc",
@@ -68,6 +70,7 @@ VERBS = (
         VCOptions,
         VCResult,
         {"shape": "(.(..))", "features": 4},
+        "'(.(..))' --features 4",
     ),
     Verb(
         "vc-estimate",
@@ -77,6 +80,7 @@ VERBS = (
         EstimateOptions,
         VCEstimate,
         {"shape": "(.(..))", "features": 4},
+        "'(.(..))' --features 30",
     ),
     Verb(
         "prune",
@@ -86,15 +90,17 @@ VERBS = (
         with_target(PruneOptions),
         PruneResult,
         {"model": _AND, **_LABELLED},
+        "tree.json loans.csv --target decision",
     ),
     Verb(
         "fit-srm",
         "Choose the penalty by structural risk minimisation, and fit a table with it.",
         "exactree.theory:fit_srm",
-        (_TRAINING,),
+        (TRAINING,),
         with_target(FitSRMOptions),
         FitSRMResult,
         _LABELLED,
+        "loans.csv --target decision",
     ),
     Verb(
         "leaf-guarantees",
@@ -108,6 +114,7 @@ VERBS = (
         with_target(GuaranteeOptions),
         Guarantees,
         {"model": _AND, **_LABELLED},
+        "tree.json loans.csv --target decision",
     ),
     Verb(
         "sample-size",
@@ -117,6 +124,7 @@ VERBS = (
         SampleSizeOptions,
         SampleSize,
         {"features": 5, "tolerance": 0.1},
+        "--features 5 --tolerance 0.1",
     ),
     Verb(
         "hard-instance",
@@ -126,6 +134,7 @@ VERBS = (
         InstanceOptions,
         HardInstance,
         {"family": "independent-set", "graph": _EDGE, "at_least": 1},
+        "--family edges --graph graph.col -o hard.json",
     ),
     Verb(
         "independent-set",
@@ -135,5 +144,6 @@ VERBS = (
         Settings,
         IndependentSet,
         {"model": "v1(v2(1,0),0)", "graph": _EDGE},
+        "smaller.json graph.col",
     ),
 )

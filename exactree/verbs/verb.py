@@ -26,6 +26,10 @@ class Input:
     required: bool = True
 
 
+MODEL = Input("model", "model", "A tree or a forest.")
+TRAINING = Input("data", "table", "The rows to learn from.")
+
+
 @dataclass(frozen=True, eq=False)
 class Verb:
     """`function`, as `module:name`, takes the inputs and the options by name.
@@ -40,7 +44,8 @@ class Verb:
     inputs: tuple[Input, ...]
     options: type[BaseModel]
     result: type[BaseModel]
-    example: Mapping[str, Any]
+    example: Mapping[str, Any]  # the body of a request
+    usage: str  # the arguments of a command
 
     @property
     def is_job(self) -> bool:

@@ -59,7 +59,7 @@ class ShrinkGame(Game):
         self.counts_leaves, self.is_plain = problem["objective"] == "leaves", False
         self.boxes: list[Box] = []
         if domain.rows is not None:
-            data = Dataset(domain, domain.row_columns, len(domain.rows))
+            data = Dataset.rows_of(domain)
             outputs = outputs_on(reference, data.columns, data.height, whole_output)
             self.tests = tests_on_rows(data, np.arange(data.height), problem["splits"], poll)
         elif isinstance(reference, Tree):

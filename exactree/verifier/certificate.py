@@ -10,7 +10,7 @@ import numpy as np
 
 from exactree.checker.regions import Poll
 from exactree.checker.shrunk import require_shape, same_function
-from exactree.formats import strict_json as expect
+from exactree.formats import expect
 from exactree.formats.domain_file import read_domain
 from exactree.formats.tree_file import from_dict
 from exactree.model.dataset import Dataset

@@ -1,77 +1,74 @@
 """Numba kernels. Each sub-package is compiled and cached apart from the others.
 
-An *exercise*, named `module:function`, calls a group of kernels on a tiny input. That compiles
-them, or loads them from the cache. Importing this module does not import Numba.
+An *exercise* calls a group of kernels on a tiny input. That compiles them, or loads them from
+the cache. Importing this module does not import Numba.
 """
 
 import atexit
 import pkgutil
 import threading
 import time
+from contextlib import nullcontext
 from pathlib import Path
 
 from exactree.model.errors import InternalError
 from exactree.solver.child import Child
 from exactree.solver.run import Run
 
-EXERCISES: tuple[str, ...] = (
-    "exactree.solver.kernels.shrink.exercise:trees",
-    "exactree.solver.kernels.shrink.exercise:forests",
-    "exactree.solver.kernels.shatter.search:exercise",
-    "exactree.solver.kernels.fit.exercises:greedy",
-    "exactree.solver.kernels.fit.exercises:core",
-    "exactree.solver.kernels.fit.exercises:pairs",
-    "exactree.solver.kernels.fit.exercises:intervals",
-    "exactree.solver.kernels.fit.exercises:wide_intervals",
-)
+EXERCISES = {
+    "trees": "shrink.exercises:trees",
+    "forests": "shrink.exercises:forests",
+    "shatter": "shatter.search:exercise",
+    "greedy": "fit.exercises:greedy",
+    "core": "fit.exercises:core",
+    "pairs": "fit.exercises:pairs",
+    "intervals": "fit.exercises:intervals",
+    "wide_intervals": "fit.exercises:wide_intervals",
+}
 
 _loaded: set[str] = set()
 _compilers: dict[str, Child] = {}
 _lock = threading.Lock()
 
 
-def warm(exercises: tuple[str, ...] = EXERCISES) -> None:
-    """Load kernels into this process, and compile those that the cache lacks."""
+def warm(*groups: str) -> None:
+    """Load some groups, or all, into this process, and compile those that the cache lacks."""
     from filelock import FileLock
 
-    for exercise in exercises:
-        stamp = _stamp(exercise)
-        if stamp.exists():
-            pkgutil.resolve_name(exercise)()
-        else:
-            stamp.parent.mkdir(parents=True, exist_ok=True)
-            with FileLock(stamp.parent / "lock"):
-                pkgutil.resolve_name(exercise)()
+    for group in groups or EXERCISES:
+        stamp = _stamp(group)
+        with nullcontext() if stamp.exists() else FileLock(stamp.parent / "lock"):
+            pkgutil.resolve_name(f"{__name__}.{EXERCISES[group]}")()
+            if not stamp.exists():
                 stamp.touch()
-        _loaded.add(exercise)
+        _loaded.add(group)
 
 
-def load(exercise: str, run: Run) -> None:
+def load(group: str, run: Run) -> None:
     """As `warm`, within the limits of a run. Call it before importing the group's modules.
 
     Compiling cannot be interrupted, so a child does it. If the run ends first, the child goes
     on for the next run.
     """
-    if exercise in _loaded:
+    if group in _loaded:
         return
     with run.loading_code():
-        stamp = _stamp(exercise)
+        stamp = _stamp(group)
     while not stamp.exists():
         with _lock:
-            if exercise not in _compilers:
-                _compilers[exercise] = Child(__name__, exercise)
-                atexit.register(_compilers[exercise].end)
-        if _compilers[exercise].process.poll() is not None and not stamp.exists():
-            del _compilers[exercise]
-            raise InternalError(f"the kernels of {exercise} did not compile")
+            if group not in _compilers:
+                _compilers[group] = Child(__name__, group)
+                atexit.register(_compilers[group].end)
+        if _compilers[group].process.poll() is not None and not stamp.exists():
+            del _compilers[group]
+            raise InternalError(f"the kernels of {group} did not compile")
         run.poll()
         time.sleep(0.02)
     with run.loading_code():
-        warm((exercise,))
+        warm(group)
 
 
-def _stamp(exercise: str) -> Path:
+def _stamp(group: str) -> Path:
     from exactree.solver.kernels.cache import folder_of
 
-    module, function = exercise.split(":")
-    return folder_of(module) / f"{module.rpartition('.')[2]}.{function}.compiled"
+    return folder_of(EXERCISES[group]) / f"{group}.compiled"

@@ -3,7 +3,7 @@
 import sys
 
 from exactree.solver.child import end_with_parent
-from exactree.solver.kernels import EXERCISES, warm
+from exactree.solver.kernels import warm
 
 end_with_parent()
-warm(tuple(sys.argv[1:]) or EXERCISES)
+warm(*sys.argv[1:])

@@ -77,3 +77,10 @@ def must_stop(signals: NDArray[np.int64]) -> bool:
         if signals[POLLS_LEFT] == 0:
             signals[STOP] = 1
     return shared_read(signals, STOP) != 0
+
+
+@inlined
+def mixed(state: Any, word: Any) -> Any:
+    """One step of a hash."""
+    state = (np.uint64(state) ^ np.uint64(word)) * np.uint64(0x9E3779B97F4A7C15)
+    return state ^ state >> np.uint64(29)

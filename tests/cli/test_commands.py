@@ -9,9 +9,9 @@ import pytest
 
 import exactree
 from benchmarks.service_cases import README_TREE, endless, noise_csv
-from exactree.cli.main import COMMANDS, main
+from exactree.cli.main import main
 from exactree.verbs import VERBS
-from tests.solver.test_export import answer_to
+from tests.solver.test_formulas import answer_to
 
 
 @pytest.fixture
@@ -119,8 +119,9 @@ def test_an_internal_fault_gets_code_70(run, monkeypatch):
 
 
 def test_every_verb_is_a_command_with_a_flag_for_each_option(run):
-    assert set(VERBS) <= set(COMMANDS)
+    listed = run("--help")[1]
     for verb in VERBS.values():
+        assert f"\n  {verb.name} " in listed
         help = run(f"{verb.name} --help")[1]
         for option in verb.options.model_fields:
             assert f"--{option.replace('_', '-')}" in help
@@ -146,9 +147,7 @@ def test_progress_goes_to_stderr_and_ctrl_c_gives_the_best_tree(where):
 
 
 def test_the_command_line_starts_without_the_heavy_libraries():
-    code = (
-        "import sys, exactree.cli.main, exactree.cli.fit, exactree.cli.serve; print(*sys.modules)"
-    )
+    code = "import sys, exactree.cli.main, exactree.cli.serve; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     assert not loaded & {"numba", "polars", "ortools", "fastapi", "dbos", "sqlalchemy", "httpx"}
 

@@ -157,7 +157,7 @@ def test_text_that_a_format_cannot_hold_is_refused(format):
 @pytest.mark.parametrize("extra", ["onnx", "sklearn"])
 def test_a_missing_extra_gives_the_install_command(extra, monkeypatch):
     monkeypatch.setitem(sys.modules, extra, None)
-    with pytest.raises(exactree.InputError, match="pip install (onnx|scikit-learn)"):
+    with pytest.raises(exactree.InputError, match=r"pip install (onnx|scikit-learn)"):
         exactree.export("p(1,0)", format=extra)
 
 

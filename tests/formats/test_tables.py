@@ -13,7 +13,7 @@ import xlsxwriter
 
 import exactree
 from exactree.formats.tables import read_table
-from exactree.model.dataset import Dataset
+from exactree.model.inference import infer
 from exactree.verbs import VERBS
 
 LOANS = Path(__file__).parents[2] / "examples" / "loans.csv"
@@ -135,12 +135,12 @@ def test_a_faulty_table_is_refused_with_its_cause(content, message):
 
 def test_a_late_fraction_or_word_types_the_whole_column():
     table = read("a,b\n" + "1,1\n" * 500 + "1.5,x\n")
-    assert [f.type for f in Dataset.infer(table).domain.features] == ["real", "categorical"]
+    assert [f.type for f in infer(table).domain.features] == ["real", "categorical"]
 
 
 def test_a_column_declared_categorical_keeps_its_gap_words():
     X = read("region,y\nNA,1\nEU,0\nNA,1\n,0\n")
-    assert Dataset.infer(X).domain.features[0].values == ("EU",)
+    assert infer(X).domain.features[0].values == ("EU",)
     options = {"target": "y", "penalty": 0.01, "types": {"region": "categorical"}}
     tree = VERBS["fit"].call({"data": X, **options}).tree
     assert tree.domain.features[0].values == ("EU", "NA")
@@ -150,7 +150,7 @@ def test_a_column_declared_categorical_keeps_its_gap_words():
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
 def test_dataframes_are_typed_like_files(frame):
     days = np.array(["2024-01-02", "2024-03-04"], "datetime64[D]")
-    data = Dataset.infer(frame({"a": ["Yes", "no"], "b": ["F", "M"], "c": [3, 4], "d": days}))
+    data = infer(frame({"a": ["Yes", "no"], "b": ["F", "M"], "c": [3, 4], "d": days}))
     kinds = [feature.type for feature in data.domain.features]
     assert kinds == ["boolean", "categorical", "integer", "categorical"]
     assert data.domain.features[3].values == ("2024-01-02", "2024-03-04")
@@ -169,7 +169,7 @@ def test_dataframes_are_typed_like_files(frame):
     ],
 )
 def test_a_doubtful_column_gets_a_warning(name, values, warning):
-    warnings = Dataset.infer({name: values}).domain.warnings
+    warnings = infer({name: values}).domain.warnings
     assert [warning in text for text in warnings] == [True] * (warning is not None)
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import exactree
 from exactree.formats.solver_answer import true_variables
 from exactree.formats.tables import read_table
-from exactree.model.dataset import Dataset
+from exactree.model.inference import infer
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 WORDS = [
@@ -144,7 +144,7 @@ def attempt(parser, seed):
     content = mutated(draw.choice(samples(parser)), draw)
     with contextlib.suppress(exactree.InputError):
         if parser == "tables":
-            Dataset.infer(read_table(content))
+            infer(read_table(content))
         elif parser == "solver-answer":
             true_variables(content.decode(errors="replace"), 3)
         else:

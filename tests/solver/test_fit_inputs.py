@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import exactree
 from exactree import InputError, InternalError, fit
 from exactree.problem.fit import FitProblem
 
@@ -82,7 +83,7 @@ def test_regression_survives_a_constant_an_offset_and_a_tiny_scale(y):
         ({"engine": "sat", "task": "regression"}, "only the search engine"),
         ({"X": [[0]] * 1001, "y": np.arange(1001) / 7}, "set task to regression"),
         ({"X": {"c": list("abcdefghijklm")}, "y": [0] * 13, "splits": "subset"}, "at most 12"),
-        ({"start": "p(0,1)"}, 'start: its feature "p" is not the table\'s'),
+        ({"start": "p(0,1)"}, 'start: its feature "p" is not the problem\'s'),
     ],
 )
 def test_bad_input_is_named(arguments, message):
@@ -107,3 +108,12 @@ def test_the_examples_in_the_manual_hold():
     examples = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
     assert len(examples) == 3
     exec("\n".join(examples), {})
+
+
+@pytest.mark.parametrize(
+    ("values", "threshold"),
+    [([0.1, 0.2], 0.15), ([51307.79, 52725.41], 52016.6), ([1.0, 1 + 2**-51], 1 + 2**-52)],
+)
+def test_a_threshold_has_no_digits_that_only_rounding_gave_it(values, threshold):
+    tree = exactree.fit({"x": values}, [0, 1], penalty=0).tree
+    assert tree.to_dict()["nodes"][0]["le"] == threshold

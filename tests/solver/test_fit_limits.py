@@ -9,9 +9,10 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from exactree import fit
 from exactree.problem.fit_options import FitOptions
-from exactree.solver.engines.fit import room, search, searcher
+from exactree.solver.engines.fit import crew as crew_module
+from exactree.solver.engines.fit import room, search
 from exactree.solver.engines.fit.search import Search
-from exactree.solver.fit import Attempt, prepared, read_training
+from exactree.solver.fit_attempt import Attempt, prepared, read_training
 from exactree.solver.run import POLLS_LEFT, Run
 from tests.fit_tables import BRANCHERS, noisy, using
 
@@ -96,7 +97,7 @@ def test_threads_and_a_memo_that_keeps_forgetting_change_no_optimum(brancher, th
 
     monkeypatch.setattr(room, "reindex", watched)
     monkeypatch.setattr(room, "_MOST_ENTRIES", 200)
-    monkeypatch.setattr(searcher, "_THREADED_SLICE", 0)
+    monkeypatch.setattr(crew_module, "_THREADED_SLICE", 0)
     with using(brancher):
         found = [fit(X, y, penalty=0.02, threads=threads, engine="search") for X, y in tables]
     assert [result.lower_bound for result in found] == pytest.approx(expected, abs=1e-12)

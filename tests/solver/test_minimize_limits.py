@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given, settings
 
 from exactree import decide, minimize
-from exactree.solver import minimize as minimize_module
 from exactree.solver import run as run_module
+from exactree.solver import shrink_checks
 from exactree.solver.engines.shrink import improve, prove, search
 from exactree.solver.engines.shrink.table import Table
 from tests.minimize_brute_force import optimum, points_of
@@ -130,6 +130,6 @@ def test_the_improver_offers_only_equivalent_trees(document):
 
 
 def test_a_tree_that_there_is_no_time_to_check_is_not_given(monkeypatch):
-    monkeypatch.setattr(minimize_module, "_GRACE_SECONDS", -1000)
+    monkeypatch.setattr(shrink_checks, "_GRACE_SECONDS", -1000)
     result = minimize(random_forest(5, 6))
     assert (result.status, result.tree, result.stopped_by) == ("unknown", None, "time")

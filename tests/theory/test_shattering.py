@@ -4,10 +4,10 @@ from itertools import combinations, product
 
 import pytest
 
+from benchmarks.reproduce.shapes import shape_text, shapes_up_to
 from exactree import InputError
 from exactree.solver import run as run_module
 from exactree.theory import vc, vc_estimate
-from exactree.theory.shapes import shape_text, shapes_up_to
 
 CUBE = list(product((0, 1), repeat=3))
 

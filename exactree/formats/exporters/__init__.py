@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable
 from typing import Any, Literal, get_args
 
-from exactree.formats import strict_json
+from exactree.formats import expect
 from exactree.formats.exporters import code, drawings, onnx, pmml, rules, sklearn, sql
 from exactree.formats.models import as_model
 from exactree.model.errors import InputError
@@ -30,7 +30,7 @@ def export(model: Any, *, format: FileFormat | Literal["sklearn"] = "json") -> A
 
     `json` is the tree file, and is the one format that takes a forest too.
     """
-    strict_json.choice(format, "format", (*get_args(FileFormat), "sklearn"))
+    expect.choice(format, "format", (*get_args(FileFormat), "sklearn"))
     model = as_model(model)
     if format == "json":
         return json.dumps(model.to_dict()) + "\n"

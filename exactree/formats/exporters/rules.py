@@ -1,9 +1,8 @@
 """One readable rule for each leaf."""
 
 from exactree.formats.exporters.binary import binary_nodes
-from exactree.model.feature import Feature
-from exactree.model.nodes import Leaf, Test
-from exactree.model.outline import describe, plain
+from exactree.model.nodes import Leaf
+from exactree.model.outline import condition, plain
 from exactree.model.tree import Tree
 
 
@@ -19,8 +18,7 @@ def write(tree: Tree) -> str:
             continue
         feature = tree.domain.by_name[node.feature]
         for outcome, child in ((False, node.if_false), (True, node.if_true)):
-            condition = _condition(node.test, outcome, feature)
-            stack.append((child, (*conditions, condition)))
+            stack.append((child, (*conditions, condition(node.test, outcome, feature))))
     return "".join(lines)
 
 
@@ -30,19 +28,3 @@ def leaf_text(leaf: Leaf) -> str:
     rows = sum(leaf.counts)
     amount = {0.0: "no rows", 1.0: "1 row"}.get(rows, f"{rows:.10g} rows")
     return f"{plain(leaf.label)} ({amount})"
-
-
-def _condition(test: Test, outcome: bool, feature: Feature) -> str:
-    name = plain(test.feature)
-    if test.is_missing:
-        return f"{name} is {'' if outcome else 'not '}missing"
-    if outcome:
-        text = describe(test._replace(missing_as=False))
-    elif test.le is not None:
-        text = f"{name} > {test.le}"
-    elif test.values is None:
-        text = f"not {name}"
-    else:
-        listed = ", ".join(map(plain, test.values))
-        text = f"{name} ≠ {listed}" if len(test.values) == 1 else f"{name} not in {{{listed}}}"
-    return f"({text} or missing)" if feature.missing and test.missing_as == outcome else text

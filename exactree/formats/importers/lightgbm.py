@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from exactree.formats import strict_json
+from exactree.formats import expect, strict_json
 from exactree.formats.floats import as_float32, last_where
 from exactree.formats.forks import Fork, Unfolder, at_most
 from exactree.formats.importers import parts
@@ -118,9 +118,9 @@ def _json_nodes(root: Any) -> _Nodes:
         threshold = list(map(int, str(given).split("||"))) if is_set else float(given)
         if not is_set and abs(given) == 1e300:  # the dump's spelling of infinity
             threshold = given * math.inf
-        missing = strict_json.choice(raw["missing_type"], "missing_type", _MISSING_TYPES)
+        missing = expect.choice(raw["missing_type"], "missing_type", _MISSING_TYPES)
         children = len(queue), len(queue) + 1
-        default_left = strict_json.flag(raw["default_left"], "default_left")
+        default_left = expect.flag(raw["default_left"], "default_left")
         nodes[at] = _Split(raw["split_feature"], threshold, missing, default_left, *children)
         queue += [raw["left_child"], raw["right_child"]]
     return nodes

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from exactree.formats import strict_json
+from exactree.formats import expect
 from exactree.formats.floats import float32_at_most, float32_below
 from exactree.formats.forks import Fork, Unfolder, at_most
 from exactree.formats.importers import parts
@@ -162,7 +162,7 @@ def _step(
             listed.add(int(link.value))
             no, missing_yes = link.if_false, missing_yes or bool(link.missing_true)
         return parts.among(feature, sorted(listed), missing_yes, yes, no)
-    strict_json.choice(branch.mode, "nodes_modes", _ORDER_MODES)
+    expect.choice(branch.mode, "nodes_modes", _ORDER_MODES)
     if branch.mode in ("BRANCH_GT", "BRANCH_GTE"):
         yes, no, missing_yes = no, yes, not missing_yes
     if branch.mode in ("BRANCH_LEQ", "BRANCH_GT"):

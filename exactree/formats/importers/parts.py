@@ -8,14 +8,13 @@ from exactree.formats import tree_file
 from exactree.formats.forks import Fork, Step
 from exactree.model.domain import Domain
 from exactree.model.errors import InputError, quote
-from exactree.model.feature import Feature, Value
+from exactree.model.feature import MOST_LABELS, Feature, Value
 from exactree.model.forest import Combine, Forest, Model, Precision
 from exactree.model.nodes import Leaf, Node, Test
 from exactree.model.tree import Task, Tree
 
-# A file states these numbers in a few bytes, and we would build that many things.
+# A file states this number in a few bytes, and we would build that many things.
 MOST_FEATURES = 100_000
-MOST_LABELS = 1000
 
 
 def feature_names(given: Iterable[Any] | None, count: int) -> list[str]:

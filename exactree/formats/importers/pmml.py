@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import get_args
 from xml.etree.ElementTree import Element
 
-from exactree.formats import strict_json
+from exactree.formats import expect
 from exactree.formats.floats import as_float32
 from exactree.formats.forks import Fork, Step
 from exactree.formats.importers import parts
@@ -61,7 +61,7 @@ class _Reader:
         self._stops = model.get("noTrueChildStrategy") == "returnLastPrediction"
         self._work = _SPARE_WORK + 50 * sum(1 for _ in model.iter("Node"))
         function = model.get("functionName")
-        self._task: Task = strict_json.choice(function, "functionName", get_args(Task))
+        self._task: Task = expect.choice(function, "functionName", get_args(Task))
         self._type = "double" if self._task == "regression" else "string"
         self._labels = None
         if fields.target is not None:

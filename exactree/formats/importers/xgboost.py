@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from exactree.formats import strict_json, ubjson
+from exactree.formats import expect, ubjson
 from exactree.formats.floats import as_float32, float32_below, last_where
 from exactree.formats.forks import Fork, Unfolder, at_most
 from exactree.formats.importers import parts
@@ -72,7 +72,7 @@ def from_document(document: Any, is_estimator: bool = False) -> Model:
         model, attributes = booster["model"], learner.get("attributes", {})
         if "weight_drop" in model:  # in later versions, dart calls itself gbtree
             raise InputError("dart, which drops trees and weighs the rest, is not supported")
-        strict_json.entries(model, "gradient_booster.model", (), _MODEL_KEYS)
+        expect.entries(model, "gradient_booster.model", (), _MODEL_KEYS)
         members = list(zip(model["trees"], model["tree_info"], strict=True))
         if "best_iteration" in attributes and (is_estimator or "scikit_learn" in attributes):
             each_round = count * int(model["gbtree_model_param"].get("num_parallel_tree", 1))

@@ -116,12 +116,8 @@ class Candidates:
             run.poll()
             axis, atoms = problem.grid[cut.axis], problem.atoms[:, cut.axis]
             if sorted_axis != cut.axis:
-                sorted_axis, order = (
-                    cut.axis,
-                    np.argsort(atoms, kind="stable" if atoms.itemsize == 1 else None).astype(
-                        np.int32
-                    ),
-                )
+                sorted_axis = cut.axis
+                order = np.argsort(atoms, stable=atoms.itemsize == 1).astype(np.int32)  # by radix
                 starts = np.cumsum(np.bincount(atoms + 1, minlength=axis.size + 2))
             ranks: Any = 0
             if isinstance(cut, Groups):

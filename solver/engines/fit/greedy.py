@@ -1,6 +1,6 @@
 """CART: split by Gini impurity or variance, a level at a time, then prune in the best way."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,29 +8,21 @@ from numpy.typing import NDArray
 from exactree.problem.fit import FitProblem
 from exactree.problem.fit_plans import parted, pruned
 from exactree.problem.plan import Cut, Plan
+from exactree.problem.regions import Poll
 from exactree.solver.engines.fit.candidates import Candidates
 from exactree.solver.kernels.fit.layout import WEIGHT
 
 _LONG_LEVEL = 250_000  # entries of chains
 
 
-def greedy_plans(
-    problem: FitProblem, candidates: Candidates, poll: Callable[[], object]
-) -> Iterator[Plan]:
+def greedy_plans(problem: FitProblem, candidates: Candidates, poll: Poll) -> Iterator[Plan]:
     """The best pruned CART, after a few shallower ones if it takes long to grow."""
     everything = np.arange(len(problem.atoms))
-    for plan in _growing(problem, candidates, poll):
+    for plan in growing(problem, candidates, poll):
         yield pruned(problem, plan, everything, problem.max_leaves, poll)[0]
 
 
-def grown(problem: FitProblem, candidates: Candidates, poll: Callable[[], object]) -> Plan:
-    """The greedy tree, as far as the penalty and the limits could leave any of it."""
-    return list(_growing(problem, candidates, poll))[-1]
-
-
-def _growing(
-    problem: FitProblem, candidates: Candidates, poll: Callable[[], object]
-) -> Iterator[Plan]:
+def growing(problem: FitProblem, candidates: Candidates, poll: Poll) -> Iterator[Plan]:
     stats = _class_masses(problem, candidates)
     levels: list[list[Cut | None]] = []
     level = [np.arange(len(problem.atoms))]

@@ -9,7 +9,8 @@ import numpy as np
 from exactree.problem.fit_plans import Rows, parted, pruned, rows_along
 from exactree.problem.plan import Plan, children_of, depths, leaves_of
 from exactree.solver.board import Board
-from exactree.solver.engines.fit.searcher import Crew, Searcher
+from exactree.solver.engines.fit.crew import Crew
+from exactree.solver.engines.fit.searcher import Searcher
 
 # What handling one node in Python costs, in units of work.
 _NODE_WORK = 150_000

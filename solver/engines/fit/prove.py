@@ -9,7 +9,8 @@ from exactree.model.errors import InternalError
 from exactree.problem.fit import FitProblem
 from exactree.problem.fit_plans import pruned
 from exactree.solver.board import Board
-from exactree.solver.engines.fit.searcher import Crew, Searcher
+from exactree.solver.engines.fit.crew import Crew
+from exactree.solver.engines.fit.searcher import Searcher
 
 # Rounds should grow by this factor in work, so that the last one is most of it.
 _GROWTH = 4

@@ -1,13 +1,11 @@
-"""Keeps the kernels' arrays within the memory limit, and the memo true as the penalty changes."""
+"""Keeps the kernels' arrays within the memory limit."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from exactree.problem.fit import FitProblem
 from exactree.solver.kernels.fit.layout import aligned
-from exactree.solver.kernels.fit.memo import ENTRIES, LOWER, TREE, TREES, WORK, Memo, reindex
-from exactree.solver.kernels.fit.stack import INFINITE, NO_TREE
+from exactree.solver.kernels.fit.memo import ENTRIES, TREES, WORK, Memo, reindex
 from exactree.solver.kernels.fit.structs import Struct
 from exactree.solver.run import Run
 
@@ -54,19 +52,3 @@ def make_room(memo: Memo, threads: int, run: Run) -> None:
         least_work = int(np.median(memo.entries[: memo.used[ENTRIES] : size // 4096 + 1, WORK])) + 1
         memo.slots[:] = 0
     reindex(memo, least_work)
-
-
-def reprice(memo: Memo, old: FitProblem, new: FitProblem) -> None:
-    """Turn what is known under one penalty into lower bounds under another.
-
-    If a leaf's price rises, every tree costs at least that much more. If it falls to a share
-    of what it was, so at worst does every tree's cost.
-    """
-    entries = memo.entries[: memo.used[ENTRIES]]
-    before, after = old.leaf_cost / old.error_cost, new.leaf_cost / new.error_cost
-    losses = entries[:, LOWER] / old.error_cost
-    losses = losses + (after - before) if after >= before else losses * (after / before)
-    lower = np.minimum(losses * new.error_cost * (1 - 1e-12), INFINITE).astype(np.int64)
-    entries[:, LOWER] = np.where(entries[:, LOWER] == INFINITE, INFINITE, lower)
-    entries[:, TREE] = NO_TREE
-    memo.used[TREES] = 0

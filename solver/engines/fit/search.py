@@ -5,6 +5,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from exactree.problem.fit import FitProblem
+from exactree.problem.plan import Plan
 from exactree.solver import kernels
 from exactree.solver.board import Board
 from exactree.solver.race import Entrant
@@ -13,7 +14,6 @@ from exactree.solver.run import Run
 if TYPE_CHECKING:
     from exactree.solver.engines.fit.searcher import Searcher
 
-_KERNELS = "exactree.solver.kernels.fit.exercises:"
 
 # In units of work. Many problems are proven before the improver could help.
 _HEAD_START = 20_000_000
@@ -23,11 +23,20 @@ _PROVER_SHARE = 4
 
 def load_kernels(problem: FitProblem, run: Run) -> None:
     """Those that searching this problem takes, which `Search` otherwise loads as it goes."""
-    kernels.load(_KERNELS + "greedy", run)
+    kernels.load("greedy", run)
     from exactree.solver.engines.fit.candidates import Candidates
 
     for group in Candidates(problem, run).kernel_groups:
-        kernels.load(_KERNELS + group, run)
+        kernels.load(group, run)
+
+
+def cart_plan(problem: FitProblem, run: Run) -> Plan:
+    """The greedy tree, as far as the penalty and the limits could leave any of it."""
+    kernels.load("greedy", run)
+    from exactree.solver.engines.fit.candidates import Candidates
+    from exactree.solver.engines.fit.greedy import growing
+
+    return list(growing(problem, Candidates(problem, run), run.poll))[-1]
 
 
 class Search:
@@ -45,7 +54,7 @@ class Search:
             self._solve(problem, board, run)
 
     def _solve(self, problem: FitProblem, board: Board, run: Run) -> None:
-        kernels.load(_KERNELS + "greedy", run)
+        kernels.load("greedy", run)
         from exactree.solver.engines.fit.candidates import Candidates
         from exactree.solver.engines.fit.greedy import greedy_plans
         from exactree.solver.engines.fit.improve import improve
@@ -61,7 +70,7 @@ class Search:
             return
         if self._searcher is None:
             for group in candidates.kernel_groups:
-                kernels.load(_KERNELS + group, run)
+                kernels.load(group, run)
             self._searcher = Searcher(problem, candidates, run)
         self._searcher.adopt(problem, run)
         prover, improver = prove(self._searcher, board), improve(self._searcher, board)

@@ -1,8 +1,4 @@
-"""Drives the search kernel: its threads, its memory, and its trees as plans."""
-
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+"""One table under search: its memo from one penalty to the next, and the memo's trees as plans."""
 
 import numpy as np
 
@@ -10,18 +6,10 @@ from exactree.problem.fit import FitProblem
 from exactree.problem.fit_plans import Rows, parted
 from exactree.problem.plan import Cut, Plan
 from exactree.solver.engines.fit.candidates import Candidates
-from exactree.solver.engines.fit.room import lengthen, make_room, reprice, require_room
-from exactree.solver.kernels.fit import search as kernel
-from exactree.solver.kernels.fit.memo import Memo
-from exactree.solver.kernels.fit.stack import INFINITE, LEAF, NO_TREE, STUMP, UNLIMITED, Stack
+from exactree.solver.engines.fit.room import require_room
+from exactree.solver.kernels.fit.memo import ENTRIES, LOWER, TREE, TREES, Memo
+from exactree.solver.kernels.fit.stack import INFINITE, LEAF, NO_TREE, STUMP
 from exactree.solver.run import Run
-
-# In units of work. A slice doubles up to the longest, and threads join once it pays to.
-_FIRST_SLICE = 2_000_000
-_LONGEST_SLICE = 64_000_000
-_THREADED_SLICE = 8_000_000
-# Reading out a better tree after a slice takes time for each row, so large tables get longer ones.
-_ROWS_FOR_A_SLICE = 20_000
 
 
 class Searcher:
@@ -48,7 +36,7 @@ class Searcher:
     def adopt(self, problem: FitProblem, run: Run) -> None:
         """Turn to the same table under another penalty."""
         if problem is not self.problem:
-            reprice(self.memo, self.problem, problem)
+            _reprice(self.memo, self.problem, problem)
         self.problem, self.run = problem, run
 
     def plan(self, root: tuple[int, int, int], rows: Rows) -> Plan:
@@ -88,141 +76,17 @@ class Searcher:
         return cut, trees
 
 
-class Crew:
-    """Up to `threads` threads that solve one node at a time.
+def _reprice(memo: Memo, old: FitProblem, new: FitProblem) -> None:
+    """Turn what is known under one penalty into lower bounds under another.
 
-    After `solve`, no tree costs less than `lower`. If `upper` is below the budget, it is the
-    cost of `plan()`.
+    If a leaf's price rises, every tree costs at least that much more. If it falls to a share
+    of what it was, so at worst does every tree's cost.
     """
-
-    def __init__(self, searcher: Searcher, threads: int) -> None:
-        self._searcher, self._threads = searcher, threads
-        tests = searcher.layout.tests
-        self._team = kernel.Team(searcher.memo, searcher.fan_rows, searcher.fan_rest, tests)
-        self._workers: list[_Worker] = []
-        self._active: list[_Worker] = []
-        self._pool: ThreadPoolExecutor | None = None
-        self._slice = _FIRST_SLICE
-        self._rows: Rows = np.empty(0, np.intp)
-        self.lower = 0
-
-    @property
-    def upper(self) -> int:
-        return min(worker.best for worker in self._active)
-
-    def plan(self) -> Plan:
-        root = min(self._active, key=lambda worker: worker.best).stack.frames[0]
-        parts = int(root["test"]), int(root["left"]), int(root["right"])
-        return self._searcher.plan(parts, self._rows)
-
-    def limit_budget(self, budget: int) -> None:
-        cells = self._team.cells
-        cells[kernel.ROOT_BUDGET] = min(cells[kernel.ROOT_BUDGET], budget)
-
-    def solve(
-        self, rows: Rows, depth: int | None, leaves: int | None, budget: int, lower: int = 0
-    ) -> Iterator[int]:
-        """Yields the work done, now and then. `lower` is a bound that is already known."""
-        searcher, team = self._searcher, self._team
-        members = np.zeros(len(searcher.problem.atoms), np.bool_)
-        members[rows] = True
-        bits = searcher.layout.bits(members)
-        limits = _limits(searcher, depth, leaves, budget)
-        root = (0, *limits, searcher.candidates.min_rows, -1, 0, lower, INFINITE, NO_TREE)
-        self._rows, self._active, self.lower = rows, [], lower
-        team.cells[kernel.ROOT_BUDGET] = budget
-        team.claims[:] = 0
-        while True:
-            searcher.run.poll()
-            wanted = self._threads if self._slice >= _THREADED_SLICE else 1
-            while len(self._active) < wanted and self._enlist():
-                self._active[-1].start(root, bits, budget)
-            before = self._active[0].stack.work
-            done = self._advance()
-            if done is not None:
-                self.lower = int(done.stack.nodes[0, 0]["lower"])
-            yield self._active[0].stack.work - before + 1
-            if done is not None:
-                return
-
-    def close(self) -> None:
-        if self._pool is not None:
-            self._pool.shutdown()
-
-    def _enlist(self) -> bool:
-        if len(self._active) == len(self._workers):
-            run = self._searcher.run
-            if self._workers and 2 * run.memory_used > run.memory_bytes:
-                self._threads = len(self._workers)  # the memo has a better use for the rest
-                return False
-            self._workers.append(_Worker(self._searcher))
-        self._active.append(self._workers[len(self._active)])
-        return True
-
-    def _advance(self) -> "_Worker | None":
-        """Run each thread for a slice, or until one returns. Gives one that has finished."""
-        searcher, team, (first, *others) = self._searcher, self._team, self._active
-        team.threads, team.cells[kernel.PAUSE] = len(self._active), 0
-        make_room(searcher.memo, team.threads, searcher.run)
-        if others and self._pool is None:
-            self._pool = ThreadPoolExecutor(self._threads - 1)
-        pool, work = self._pool, self._slice * (1 + len(self._rows) // _ROWS_FOR_A_SLICE)
-        futures = [pool.submit(worker.search, team, work) for worker in others if pool]
-        reasons = [first.search(team, work), *(future.result() for future in futures)]
-        for worker, reason in zip(self._active, reasons, strict=True):
-            if reason == kernel.FINISHED:
-                return worker
-            if reason == kernel.STACK_FULL:
-                worker.grow()
-        if kernel.MEMO_FULL not in reasons and kernel.STACK_FULL not in reasons:
-            self._slice = min(2 * self._slice, _LONGEST_SLICE)
-        return None
-
-
-class _Worker:
-    def __init__(self, searcher: Searcher) -> None:
-        self._searcher = searcher
-        self.stack = Stack(16, searcher.layout.words, bool(searcher.fans))
-        self.stack.leaf_cost = searcher.problem.leaf_cost
-        self.stack.error_cost = searcher.problem.error_cost
-        self._branch, self._brancher = searcher.layout.brancher(self.stack)
-
-    @property
-    def best(self) -> int:
-        return int(self.stack.frames[0]["best"])
-
-    def start(self, root: tuple[int, ...], bits: Any, budget: int) -> None:
-        self.stack.nodes[0, 0], self.stack.rows[0, 0] = root, bits
-        kernel.start(self.stack, budget)
-
-    def search(self, team: kernel.Team, work: int) -> int:
-        until, signals = self.stack.work + work, self._searcher.run.signals
-        return kernel.search(team, self.stack, self._branch, self._brancher.address, until, signals)
-
-    def grow(self) -> None:
-        stack = self.stack
-        if stack.level + 1 == len(stack.frames):
-            levels = 2 * len(stack.frames)
-            arrays = [
-                (stack, "frames", levels),
-                (stack, "nodes", levels + 1),
-                (stack, "rows", levels + 1),
-            ]
-            lengthen(arrays, self._searcher.run)
-        else:
-            lengthen(self._searcher.layout.growth(self._brancher), self._searcher.run)
-
-
-def _limits(
-    searcher: Searcher, depth: int | None, leaves: int | None, budget: int
-) -> tuple[int, int]:
-    """The limits on depth and leaves, less those that no tree under the budget could break."""
-    problem = searcher.problem
-    affordable = (budget - 1) // problem.leaf_cost if problem.leaf_cost else UNLIMITED
-    if leaves is None or leaves >= min(affordable, problem.most_leaves + 1):
-        leaves = UNLIMITED
-    if depth is None or depth >= min(affordable, len(problem.atoms)) - 1:
-        depth = UNLIMITED
-    if depth < 30 and not searcher.fans and leaves >= 2**depth:
-        leaves = UNLIMITED
-    return depth, leaves
+    entries = memo.entries[: memo.used[ENTRIES]]
+    before, after = old.leaf_cost / old.error_cost, new.leaf_cost / new.error_cost
+    losses = entries[:, LOWER] / old.error_cost
+    losses = losses + (after - before) if after >= before else losses * (after / before)
+    lower = np.minimum(losses * new.error_cost * (1 - 1e-12), INFINITE).astype(np.int64)
+    entries[:, LOWER] = np.where(entries[:, LOWER] == INFINITE, INFINITE, lower)
+    entries[:, TREE] = NO_TREE
+    memo.used[TREES] = 0

@@ -10,9 +10,9 @@ from exactree.model.nodes import Leaf
 from exactree.problem.plan import Cut, Groups, Plan, Threshold
 from exactree.problem.regions import Region, all_atoms
 from exactree.problem.shrink import ShrinkProblem
-from exactree.solver.engines.shrink.boxes import bit_rows
+from exactree.solver.engines.shrink.bits import bit_rows, words_for
 from exactree.solver.engines.shrink.searcher import Searcher, space_of
-from exactree.solver.engines.shrink.table import Table, words_for
+from exactree.solver.engines.shrink.table import Table
 from exactree.solver.kernels.shrink import ensemble as kernels
 from exactree.solver.kernels.shrink.corners import corner_bound
 from exactree.solver.kernels.shrink.diagram import Diagram

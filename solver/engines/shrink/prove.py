@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from exactree.problem.plan import Plan
+from exactree.problem.regions import all_values
 from exactree.problem.rules import feasible_parts
 from exactree.problem.targets import Boxes, Target, TreeTarget
 from exactree.solver.board import Board
@@ -43,7 +44,7 @@ def _without_missing(task: Task, target: Target, run: Run, allowance: int) -> Se
     """A tree for the function also serves the points with no missing value. There the strongest
     bounds apply, and the optimum is often the same."""
     axes = enumerate(task.problem.grid)
-    region = {at: (1 << a.size) - 1 for at, a in axes if a.ordered and a.feature.missing}
+    region = {at: all_values(a) for at, a in axes if a.ordered and a.feature.missing}
     if not region or not isinstance(target, TreeTarget):
         return None
     present = target.window(region, target.plan)

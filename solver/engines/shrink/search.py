@@ -6,7 +6,7 @@ from functools import partial
 
 from exactree.solver import kernels
 from exactree.solver.board import Board
-from exactree.solver.engines.shrink.task import TREE_KERNELS, Task
+from exactree.solver.engines.shrink.task import Task
 from exactree.solver.race import Entrant
 from exactree.solver.run import Run
 
@@ -27,7 +27,7 @@ def entrants(task: Task, threads: int) -> list[Entrant]:
 
 def _take_turns(task: Task, names: tuple[str, ...], board: Board, run: Run) -> None:
     task.target(board, run)
-    kernels.load(TREE_KERNELS, run)
+    kernels.load("trees", run)
     from exactree.solver.engines.shrink.improve import improve
     from exactree.solver.engines.shrink.prove import prove
 

@@ -11,10 +11,6 @@ _SLOT_BYTES = 16  # for each entry, at worst: four slots
 _KEPT_SHARE = 0.2  # for being dear, and as much again for being recent
 
 
-def words_for(bits: int) -> int:
-    return max(1, (bits + 63) // 64)
-
-
 class Table:
     def __init__(self, key_words: int, plane_words: int, allowance: int) -> None:
         self._key_words = key_words

@@ -18,8 +18,6 @@ from exactree.solver.run import Run
 if TYPE_CHECKING:
     from exactree.solver.engines.shrink.searcher import Searcher
 
-TREE_KERNELS = "exactree.solver.kernels.shrink.exercise:trees"
-FOREST_KERNELS = "exactree.solver.kernels.shrink.exercise:forests"
 
 _ENDLESS = 1 << 62
 _SMALL_FOREST = 100  # nodes. A larger one may never unfold, so it is bounded first.
@@ -70,7 +68,7 @@ class Task:
         return self._unfold(model, board, run)
 
     def _unfold(self, forest: Forest, board: Board, run: Run) -> Plan:
-        kernels.load(FOREST_KERNELS, run)
+        kernels.load("forests", run)
         from exactree.solver.engines.shrink.forest import forest_searcher, is_faithful
 
         problem = self.problem

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from exactree.solver.kernels.fit.atomics import shared_add, shared_claim, shared_max
 from exactree.solver.kernels.fit.stack import LEAF, NO_TREE, STUMP
 from exactree.solver.kernels.fit.structs import Struct
-from exactree.solver.kernels.jit import inlined, inner, kernel, shared_read
+from exactree.solver.kernels.jit import inlined, inner, kernel, mixed, shared_read
 
 # The columns of an entry. The node's rows follow them.
 LIMITS, SHAPE, HASH, LOWER, TREE, WORK, HEADER = range(7)
@@ -19,7 +19,7 @@ LIMITS, SHAPE, HASH, LOWER, TREE, WORK, HEADER = range(7)
 ENTRIES, TREES = range(2)
 
 _ENTRY_BITS = 2**32 - 1
-_MIX = np.uint64(0x9E3779B97F4A7C15)
+_SEED = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Memo(Struct):
@@ -52,18 +52,12 @@ def _limits(node: Any) -> tuple[int, int]:
 
 
 @inlined
-def _stir(state: Any, word: Any) -> Any:
-    state = (state ^ np.uint64(word)) * _MIX
-    return state ^ state >> np.uint64(29)
-
-
-@inlined
 def hash_of(node: Any, rows: NDArray[np.uint64]) -> Any:
     limits, shape = _limits(node)
-    even, odd = _stir(_MIX, limits), _stir(_MIX, ~shape)  # two chains hide the multiplier's delay
+    even, odd = mixed(_SEED, limits), mixed(_SEED, ~shape)  # two chains hide the multiplier's delay
     for at in range(1, len(rows), 2):
-        even, odd = _stir(even, rows[at - 1]), _stir(odd, rows[at])
-    return np.int64(_stir(_stir(_stir(even, rows[-1]), 0), odd))
+        even, odd = mixed(even, rows[at - 1]), mixed(odd, rows[at])
+    return np.int64(mixed(mixed(mixed(even, rows[-1]), 0), odd))
 
 
 @inner

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.solver.kernels.jit import inlined
+from exactree.solver.kernels.jit import inlined, mixed
 from exactree.solver.kernels.shrink.memo import (
     FIRST,
     FULL,
@@ -24,7 +24,6 @@ from exactree.solver.kernels.shrink.memo import (
     count_planes,
     find,
     insert,
-    mixed,
 )
 
 _HEAVIEST = 1 << 29

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.solver.kernels.jit import inlined, kernel, lowest_bit, must_stop
+from exactree.solver.kernels.jit import inlined, kernel, lowest_bit, mixed, must_stop
 from exactree.solver.kernels.shrink.diagram import node, terminal
-from exactree.solver.kernels.shrink.memo import FULL, KEY, PLAIN, TAG, Memo, find, insert, mixed
+from exactree.solver.kernels.shrink.memo import FULL, KEY, PLAIN, TAG, Memo, find, insert
 
 STOPPED = -2
 _UNDECIDED = -3

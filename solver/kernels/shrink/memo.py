@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.solver.kernels.jit import inlined, kernel, popcount
+from exactree.solver.kernels.jit import inlined, kernel, mixed, popcount
 
 # An entry is one row of words, so that it costs one cache miss: six 32-bit cells, the key,
 # and the bit set of its essential planes.
@@ -37,12 +37,6 @@ class Memo(NamedTuple):
     slots: NDArray[np.int32]  # open addressing: entry + 1, or 0
     used: NDArray[np.int64]  # [1]: the number of entries
     key_words: int
-
-
-@inlined
-def mixed(state: np.uint64, word: np.uint64) -> np.uint64:
-    state = (state ^ word) * np.uint64(0x9E3779B97F4A7C15)
-    return state ^ (state >> np.uint64(29))
 
 
 @inlined

@@ -18,8 +18,9 @@ from hypothesis import strategies as st
 from exactree.problem.fit import FitProblem
 from exactree.problem.fit_data import Training
 from exactree.problem.fit_options import FitOptions
-from exactree.solver.engines.fit import searcher as searchers
+from exactree.solver.engines.fit import crew as crew_module
 from exactree.solver.engines.fit.candidates import Candidates
+from exactree.solver.engines.fit.searcher import Searcher
 from exactree.solver.kernels.fit import pairs
 from exactree.solver.kernels.fit.stack import ADVANCE, INFINITE, UNLIMITED
 from exactree.solver.run import Run
@@ -49,7 +50,7 @@ class Audit:
         training = Training.of(case.X, case.y, case.sample_weight, options)
         self.problem = problem = FitProblem.of(training, options, options.penalty)
         run = Run(options)
-        self.searcher = searchers.Searcher(problem, Candidates(problem, run), run)
+        self.searcher = Searcher(problem, Candidates(problem, run), run)
         self.rows = np.arange(len(problem.atoms))
         # The search's own price for a leaf, so that costs can be compared exactly.
         self.unit = problem.loss.unit / problem.error_cost
@@ -97,8 +98,8 @@ class Audit:
     ids=["pairs", "pairs on booleans", "near copies", "intervals", "long intervals"],
 )
 def test_every_bound_on_the_way_is_true(brancher, tables, monkeypatch):
-    monkeypatch.setattr(searchers, "_FIRST_SLICE", 1)
-    monkeypatch.setattr(searchers, "_LONGEST_SLICE", 1)
+    monkeypatch.setattr(crew_module, "_FIRST_SLICE", 1)
+    monkeypatch.setattr(crew_module, "_LONGEST_SLICE", 1)
 
     @settings(max_examples=60)
     @given(tables)
@@ -110,7 +111,7 @@ def test_every_bound_on_the_way_is_true(brancher, tables, monkeypatch):
         best = audit.optimum(audit.rows, *limits, min_rows)
         if best == INFINITE:
             return
-        crew = searchers.Crew(audit.searcher, 1)
+        crew = crew_module.Crew(audit.searcher, 1)
         for budget in (int(best), int(best) + 1):
             for _ in crew.solve(audit.rows, *limits, budget):
                 audit.check_children(crew._workers[0])

@@ -9,7 +9,7 @@ from pysat.solvers import Solver
 
 from exactree import InputError
 from exactree.formats.solver_answer import true_variables
-from exactree.solver.export import decode, encode
+from exactree.solver.formulas import decode, encode
 from tests.minimize_brute_force import optimum, points_of
 from tests.random_models import forests, trees
 

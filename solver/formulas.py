@@ -14,7 +14,7 @@ from exactree.encodings.fit import FitStatement, encode_fit
 from exactree.encodings.formula import Formula, assignment_of
 from exactree.encodings.shrink import ShrinkEncoding
 from exactree.encodings.template import MOST_CLAUSES, Template, most_examples
-from exactree.formats import strict_json
+from exactree.formats import expect, strict_json
 from exactree.formats.solver_answer import true_variables
 from exactree.model.errors import InputError, InternalError, placed
 from exactree.model.table import as_table
@@ -30,7 +30,7 @@ from exactree.solver.board import Board
 from exactree.solver.engines.fit.search import Search
 from exactree.solver.engines.shrink.portfolio import family_of
 from exactree.solver.engines.shrink.task import Task
-from exactree.solver.fit import Attempt
+from exactree.solver.fit_attempt import Attempt
 from exactree.solver.inputs import shrink_problem
 from exactree.solver.race import within_limits
 from exactree.solver.run import Run
@@ -72,7 +72,7 @@ def decode(formula_text: str, answer_text: str) -> Decoded | None:
         if not isinstance(header, dict):
             raise InputError("was not written by `exactree encode`, or has lost its comments")
         keys = ("model", "data", "target", "nodes")
-        strict_json.entries(header, "", ("version", "language", "options"), keys)
+        expect.entries(header, "", ("version", "language", "options"), keys)
         if header["version"] != version("exactree"):
             raise InputError("was written by another release, which numbers variables its own way")
         template, checked = _build(header)

@@ -1,3 +1,0 @@
-from exactree.cli.verb import verb_command
-
-command = verb_command("independent-set", "exactree independent-set smaller.json graph.col")

@@ -1,3 +1,0 @@
-from exactree.cli.verb import verb_command
-
-command = verb_command("predict", "exactree predict tree.json rows.csv")

@@ -1,0 +1,140 @@
+"""A column's values as float64 codes of a feature, or as positions among labels."""
+
+import math
+import unicodedata
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from exactree.model.errors import InputError, quote
+from exactree.model.feature import (
+    LARGEST_INTEGER,
+    Feature,
+    Value,
+    require_one_type,
+)
+from exactree.model.spellings import TRUTH_WORDS, spelling
+from exactree.model.table import Column
+
+_UNSEEN_CATEGORY = -1.0
+
+
+def encode_labels(column: Column, place: str = "target") -> tuple[list[Value], NDArray[np.intp]]:
+    """The distinct labels in order, and each row's position among them."""
+    gaps = gaps_in(column)
+    if gaps.any():
+        raise InputError("the label is missing", f"{place}, row {int(gaps.argmax()) + 1}")
+    if column.dtype == object:
+        require_scalars(column, place)
+        require_one_type(column, "labels", place)
+    labels = np.unique(column)
+    codes = np.searchsorted(labels, column)
+    if any(isinstance(label, float) and math.isinf(label) for label in labels.tolist()):
+        raise InputError("a label must be finite", place)
+    return labels.tolist(), codes
+
+
+def encode(feature: Feature, column: Column, check_domain: bool = True) -> NDArray[np.float64]:
+    """The codes of a column's values."""
+
+    def refuse(rows: NDArray[np.bool_], cause: str) -> None:
+        if rows.any():
+            at = int(rows.argmax())
+            place = f"column {quote(feature.name)}, row {at + 1}"
+            raise InputError(f"{quote(column[at : at + 1].tolist()[0])} {cause}", place)
+
+    if feature.type == "categorical":
+        codes = _category_codes(feature, column)
+    else:
+        codes = _numbers(feature, column)
+        refuse(np.isinf(codes), f"is not a {'finite number' if feature.is_numeric else 'boolean'}")
+    if check_domain:
+        low, high = feature.span
+        if not feature.missing:
+            refuse(np.isnan(codes), "is outside the domain: the feature allows no missing value")
+        if feature.type == "integer" and column.dtype.kind in "iuO":
+            present = np.where(np.isnan(codes) | (np.abs(codes) < LARGEST_INTEGER), 0, column)
+            huge = np.array([_is_huge(v) for v in present.tolist()] if present.any() else [False])
+            refuse(huge, "is past 2^53, where integers round; give the column the type real")
+        refuse((codes < low) | (codes > high), f"is outside the domain, {_range_text(feature)}")
+        if feature.type in ("integer", "boolean") and column.dtype.kind not in "biu":
+            refuse(np.floor(codes) < codes, f"is outside the domain, {_range_text(feature)}")
+    return codes
+
+
+def _is_huge(value: Any) -> bool:
+    return isinstance(value, int) and abs(value) > LARGEST_INTEGER
+
+
+def _range_text(feature: Feature) -> str:
+    if feature.type == "categorical":
+        return "which does not list this value"
+    if feature.type == "boolean":
+        return "which is true or false"
+    low = "" if feature.min is None else f" from {feature.min}"
+    high = "" if feature.max is None else f" up to {feature.max}"
+    return f"which is the {feature.type} numbers{low}{high}"
+
+
+def gaps_in(column: Column) -> NDArray[np.bool_]:
+    if column.dtype == object:
+        return np.fromiter((value is None for value in column), np.bool_, len(column))
+    return np.isnan(column) if column.dtype.kind == "f" else np.zeros(len(column), np.bool_)
+
+
+def require_scalars(column: Column, place: str) -> None:
+    for at, value in enumerate(column):
+        if value is not None and not isinstance(value, Value):
+            cause = f"a value is text, a number or a boolean, not {type(value).__name__}"
+            raise InputError(cause, f"{place}, row {at + 1}")
+
+
+def _numbers(feature: Feature, column: Column) -> NDArray[np.float64]:
+    """Infinity stands for what is no number."""
+    if column.dtype != object:
+        return np.ascontiguousarray(column, dtype=np.float64)
+
+    def number(value: Any) -> float:
+        if value is None:
+            return math.nan
+        if feature.type == "boolean" and isinstance(value, str):
+            value = TRUTH_WORDS.get(value.strip().lower(), value)
+        try:
+            return float(value)
+        except (TypeError, ValueError, OverflowError):
+            return math.inf
+
+    return np.fromiter(map(number, column), np.float64, len(column))
+
+
+def _category_codes(feature: Feature, column: Column) -> NDArray[np.float64]:
+    # A text file does not say whether 4 is a number or a word, so spellings match too.
+    by_spelling: dict[str, float] = {}
+    for value, position in feature.codes.items():
+        key = spelling(value)
+        by_spelling[key] = _UNSEEN_CATEGORY if key in by_spelling else position
+
+    def code(value: Any) -> float:
+        if value is None or value != value:
+            return math.nan
+        if not isinstance(value, Value):
+            return _UNSEEN_CATEGORY
+        if (exact := feature.codes.get(value)) is not None:
+            return exact
+        if isinstance(value, str) and isinstance(feature.values[0], str):
+            forms = (unicodedata.normalize(form, value) for form in ("NFC", "NFD"))
+            same = (feature.codes[form] for form in forms if form in feature.codes)
+            return next(same, _unseen_code(feature, value))
+        return by_spelling.get(spelling(value), _unseen_code(feature, value))
+
+    return np.fromiter(map(code, column.tolist()), np.float64, len(column))
+
+
+def _unseen_code(feature: Feature, value: Value) -> float:
+    """Libraries round a numbered category in different ways, so a fraction is never taken."""
+    stand_in = feature.unseen_as
+    is_whole = not isinstance(value, str) and value % 1 == 0
+    if stand_in is None or not (isinstance(stand_in, str) or is_whole):
+        return _UNSEEN_CATEGORY
+    return feature.codes[stand_in]

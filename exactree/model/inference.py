@@ -1,0 +1,98 @@
+"""A type for each column of a table, from its values."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from exactree.model.codes import encode, encode_labels, gaps_in, require_scalars
+from exactree.model.dataset import Dataset
+from exactree.model.domain import Domain
+from exactree.model.doubts import doubt_about
+from exactree.model.errors import InputError, quote
+from exactree.model.feature import (
+    Feature,
+    FeatureType,
+    json_type,
+    require_one_type,
+)
+from exactree.model.spellings import TRUTH_WORDS
+from exactree.model.table import Column, as_table
+
+
+class CompactCodes(Mapping[str, NDArray[np.float64]]):
+    """Columns of whole numbers stay as they came, as float64 may take eight times the room."""
+
+    def __init__(self, columns: dict[str, Column]) -> None:
+        self._columns = columns
+
+    def __getitem__(self, name: str) -> NDArray[np.float64]:
+        return self._columns[name].astype(np.float64, copy=False)
+
+    def compact(self, name: str) -> Column:
+        """The codes, in whatever type they are held."""
+        return self._columns[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._columns)
+
+    def __len__(self) -> int:
+        return len(self._columns)
+
+
+def infer(data: Any, types: Mapping[str, FeatureType] | None = None) -> Dataset:
+    """Type each column from its values, unless `types` names it."""
+    table, types = as_table(data), types or {}
+    for name in types:
+        if name not in table.headers:
+            raise InputError(f"no column is named {quote(name)}", "types")
+    features, columns = [], {}
+    for name, column in zip(table.headers, table.columns, strict=True):
+        if name not in types and _is_zeros_and_ones(column):
+            features.append(Feature(name, "boolean"))
+            columns[name] = column
+            continue
+        feature = _infer_feature(name, column, types.get(name))
+        codes = encode(feature, column)
+        doubt = None if name in types else doubt_about(feature, codes)
+        features.append(replace(feature, doubt=doubt))
+        is_its_own_code = column.dtype.kind in "biu" and feature.type != "categorical"
+        columns[name] = column if is_its_own_code else codes
+    return Dataset(Domain(tuple(features)), CompactCodes(columns), table.height)
+
+
+def _is_zeros_and_ones(column: Column) -> bool:
+    """Binarised tables are wide, and such a column needs none of the general checks."""
+    return (
+        column.dtype.kind in "biu" and len(column) > 0 and column.min() >= 0 and column.max() <= 1
+    )
+
+
+def _infer_feature(name: str, column: Column, chosen: FeatureType | None) -> Feature:
+    place = f"column {quote(name)}"
+    gaps = gaps_in(column)
+    present = column[~gaps] if gaps.any() else column
+    if column.dtype == object:
+        require_scalars(column, place)
+        if chosen in (None, "categorical"):
+            require_one_type(present, "values", place)
+    kind = chosen or _natural_type(present)
+    values = tuple(encode_labels(present, place)[0]) if kind == "categorical" else ()
+    if kind == "categorical" and not values:
+        raise InputError("a categorical column needs at least one value", place)
+    return Feature(name, kind, values, missing=bool(gaps.any()))
+
+
+def _natural_type(present: Column) -> FeatureType:
+    if present.dtype.kind == "f" or not len(present):
+        return "real"
+    if present.dtype == object:
+        types = set(map(type, present))
+        if json_type(present[0]) == "string":
+            meanings = [TRUTH_WORDS.get(word.strip().lower()) for word in set(present)]
+            return "boolean" if set(meanings) == {True, False} else "categorical"
+        if float in types:
+            return "real"
+    return "boolean" if present.min() >= 0 and present.max() <= 1 else "integer"

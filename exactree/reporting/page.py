@@ -1,0 +1,115 @@
+"""One self-contained HTML page about a tree, for an auditor."""
+
+from collections import Counter
+from typing import Any
+
+import jinja2
+from pydantic import Field
+
+from exactree import theory
+from exactree.checker.regions import Space
+from exactree.checker.walks import leaf_regions
+from exactree.formats.exporters import export
+from exactree.formats.models import as_model
+from exactree.model import outline
+from exactree.model.dataset import Dataset
+from exactree.model.document import constraint_to_dict
+from exactree.model.errors import InputError
+from exactree.model.nodes import Leaf
+from exactree.model.table import as_table
+from exactree.model.tree import Tree
+from exactree.problem.options import Settings
+from exactree.problem.results import Facts
+from exactree.reporting.claims import claim_of
+from exactree.theory.labelled import Labelled, labelled
+
+_INFLUENCE_SECONDS = 5
+_PAGES = jinja2.Environment(
+    loader=jinja2.PackageLoader(__package__, "."),
+    autoescape=True,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_PAGES.filters["plain"] = outline.plain
+
+
+class ReportOptions(Settings):
+    target: str | None = Field(None, description="The column of the data that holds the labels.")
+
+
+class HtmlReport(Facts):
+    html: str
+
+    def __bytes__(self) -> bytes:
+        return self.html.encode()
+
+    def _repr_html_(self) -> str:
+        return self.html
+
+
+@ReportOptions.documents
+def report(model: Any, *, certificate: Any = None, data: Any = None, **options: Any) -> HtmlReport:
+    """Describe a tree: its picture and rules, what its certificate proves, and how it does on
+    the rows of `data`, whose labels are in the column `target`."""
+    target, tree = ReportOptions.of(**options).target, as_model(model)
+    if not isinstance(tree, Tree):
+        raise InputError("expected a tree, not a forest; minimise it first", "model")
+    if target is not None and data is None:
+        raise InputError("needs data", "target")
+    rows = None if data is None else as_table(data)
+    guarantees = confusion = None
+    if rows is not None and target is not None:
+        rows, column = rows.split_off(target)
+        if tree.task == "classification":
+            leaves = theory.leaf_guarantees(tree, rows, column).leaves
+            guarantees = {leaf.node: leaf.training for leaf in leaves}
+            confusion = _confusion(tree, labelled(tree, rows, column))
+    page = _PAGES.get_template("page.html").render(
+        tree=tree,
+        picture=export(tree, format="svg"),
+        claim=None if certificate is None else claim_of(certificate, tree),
+        constraints=[constraint_to_dict(rule, tree.domain) for rule in tree.domain.constraints],
+        rules=_rules(tree, rows),
+        rows=rows,
+        guarantees=guarantees,
+        confusion=confusion,
+        labels=list(dict.fromkeys(label for pair in sorted(confusion or ()) for label in pair)),
+        influences=_influences(tree, rows),
+    )
+    return HtmlReport(html=page)
+
+
+def _confusion(tree: Tree, data: Labelled) -> Counter[tuple[Any, Any]]:
+    """Rows by true and predicted label, both spelled as the tree spells them."""
+    said = tree.predict_codes(data.rows.columns, data.rows.height).tolist()
+    return Counter(zip((data.labels[at] for at in data.target), said, strict=True))
+
+
+def _rules(tree: Tree, rows: Any) -> list[dict[str, Any]]:
+    support: Counter[int] = Counter()
+    if rows is not None:
+        data = Dataset.within(tree.domain, rows, tree.tested)
+        support.update(tree.leaf_indices(data.columns, data.height).tolist())
+    space = Space(tree.domain)
+    return [
+        {
+            "node": at,
+            "label": node.label,
+            "support": support[at],
+            "conditions": [
+                outline.condition(test, holds, tree.domain.by_name[test.feature])
+                for test, holds in space.conditions_of(region)
+            ],
+        }
+        for at, region in sorted(leaf_regions(tree, space), key=lambda leaf: leaf[0])
+        if isinstance(node := tree.nodes[at], Leaf)
+    ]
+
+
+def _influences(tree: Tree, rows: Any) -> Any:
+    """The result, or the reason why there is none."""
+    try:
+        result = theory.influence(tree, data=rows, time_limit=_INFLUENCE_SECONDS)
+    except InputError as error:
+        return f"They are not shown: {error}."
+    return "They took too long to compute." if result.stopped_by else result.influences
