@@ -4,9 +4,11 @@ BIN := $(VENV)/bin
 PORT ?= 8000
 SHARED ?= ../shared
 
-.PHONY: install run cluster test lint bench bench-fit bench-minimize bench-service reproduce format lock clean
+.PHONY: install run cluster test lint bench bench-fit bench-minimize bench-service bench-tables
+.PHONY: reproduce format lock clean
 
 install: $(VENV)/runtime.stamp
+	@echo "Loading the solver's kernels. The first time, compiling them takes a minute or two."
 	$(BIN)/python -m exactree.solver.kernels
 
 run: install
@@ -26,7 +28,7 @@ lint: $(VENV)/dev.stamp
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: bench-fit bench-minimize bench-service
+bench: bench-fit bench-minimize bench-service bench-tables
 
 bench-fit: $(VENV)/dev.stamp install .venv-peers/stamp .venv-gosdt/stamp
 	$(BIN)/python -m benchmarks.fit --shared $(SHARED) $(PARTS)
@@ -39,6 +41,9 @@ reproduce: $(VENV)/dev.stamp install
 
 bench-service: install
 	timeout 1800 prlimit --as=17179869184 $(BIN)/python -m benchmarks.service $(PARTS)
+
+bench-tables: $(VENV)/dev.stamp
+	timeout 600 prlimit --as=17179869184 $(BIN)/python -m benchmarks.tables
 
 format: $(VENV)/dev.stamp
 	$(BIN)/ruff check --fix-only .

@@ -3,8 +3,6 @@
 Each solver runs in a process of its own, with 4 GiB of address space and warm code.
 """
 
-import argparse
-import csv
 import json
 import os
 import resource
@@ -18,7 +16,7 @@ from functools import cache
 from itertools import pairwise
 from pathlib import Path
 
-from benchmarks.minimize import ADDRESS_SPACE, Row, print_table
+from benchmarks.harness import ADDRESS_SPACE, Row, print_table, references, run_parts
 
 ROOT = Path(__file__).resolve().parents[1]
 PYTHONS = {"exactree": Path(sys.executable), "gosdt": ROOT / ".venv-gosdt/bin/python"}
@@ -79,18 +77,17 @@ def alone(name: str, case: Row) -> Row:
         return solver.solve(case)
 
 
-def references(shared: Path) -> list[Row]:
-    with open(shared / "references/fit.csv") as file:
-        return [
-            {
-                "path": str(shared / "data" / row["data"]),
-                "max_depth": int(row["max_depth"]) if row["max_depth"] else None,
-                "penalty": float(row["penalty"]),
-                "objective": float(row["objective"]),
-                "proven_by": row["proven_by"].split(),
-            }
-            for row in csv.DictReader(file)
-        ]
+def reference_cases(shared: Path) -> list[Row]:
+    return [
+        {
+            "path": str(shared / "data" / row["data"]),
+            "max_depth": int(row["max_depth"]) if row["max_depth"] else None,
+            "penalty": float(row["penalty"]),
+            "objective": float(row["objective"]),
+            "proven_by": row["proven_by"].split(),
+        }
+        for row in references(shared, "fit.csv")
+    ]
 
 
 def named(case: Row) -> Row:
@@ -108,7 +105,9 @@ def verdict(ours: float, theirs: float) -> str:
 def beside(peer: str, depths: set[int | None]) -> Callable[[Path], None]:
     def part(shared: Path) -> None:
         cases = [
-            c for c in references(shared) if peer in c["proven_by"] and c["max_depth"] in depths
+            c
+            for c in reference_cases(shared)
+            if peer in c["proven_by"] and c["max_depth"] in depths
         ]
         rows = print_table(f"Beside {peer}, in CPU seconds", side_by_side(peer, cases))
         ratios = [row["times faster"] for row in rows if row[peer] > SLOW_PEER]
@@ -146,7 +145,7 @@ def compas(shared: Path) -> None:
 
 
 def proven_rows(shared: Path) -> None:
-    cases = [case for case in references(shared) if case["proven_by"]]
+    cases = [case for case in reference_cases(shared) if case["proven_by"]]
     with closing(Solver("exactree")) as solver:
         rows = [against_reference(case, solver.solve(case | {"repeats": 1})) for case in cases]
     differing = [row for row in rows if (row["proven"], row["to reference"]) != (True, "equal")]
@@ -157,11 +156,11 @@ def proven_rows(shared: Path) -> None:
 
 @cache
 def open_result(shared: Path, at: int) -> Row:
-    return alone("exactree", references(shared)[at] | {"repeats": 1})
+    return alone("exactree", reference_cases(shared)[at] | {"repeats": 1})
 
 
 def open_cases(shared: Path) -> Iterator[tuple[Row, Row]]:
-    for at, case in enumerate(references(shared)):
+    for at, case in enumerate(reference_cases(shared)):
         if not case["proven_by"]:
             yield case, open_result(shared, at)
 
@@ -225,9 +224,4 @@ PARTS = {
 }
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--shared", type=Path, default=ROOT.parent / "shared")
-    parser.add_argument("parts", nargs="*", help=f"some of {', '.join(PARTS)}; default: all")
-    arguments = parser.parse_args()
-    for name in arguments.parts or PARTS:
-        PARTS[name](arguments.shared)
+    run_parts(__doc__, PARTS)

@@ -3,28 +3,25 @@
 Each case runs in a process of its own, with 4 GiB of address space and warm kernels.
 """
 
-import argparse
-import csv
 import json
 import multiprocessing
 import resource
 import statistics
 import time
 import tracemalloc
-from collections.abc import Callable, Iterable
-from itertools import pairwise
+from collections.abc import Callable, Iterator
+from itertools import pairwise, product
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import exactree
+from benchmarks.harness import ADDRESS_SPACE, Row, print_table, references, run_parts
 from exactree.formats.tables import read_table
 from exactree.solver import kernels
 
-ADDRESS_SPACE = 4 * 2**30
 TIMEOUT = 900
-Row = dict[str, Any]
 
 
 def in_child(case: Callable[..., Row], *arguments: Any) -> Row:
@@ -36,18 +33,6 @@ def _limit_and_warm() -> None:
     resource.setrlimit(resource.RLIMIT_AS, (ADDRESS_SPACE, ADDRESS_SPACE))
     kernels.warm("trees", "forests")
     exactree.minimize("p(q(3,r(1,2)),r(q(0,1),2))")
-
-
-def print_table(title: str, rows: Iterable[Row]) -> list[Row]:
-    print(f"\n{title}\n")
-    printed: list[Row] = []
-    for row in rows:
-        if not printed:
-            print(f"| {' | '.join(row)} |\n|{'---|' * len(row)}")
-        cells = (f"{v:.3g}" if isinstance(v, float) else str(v) for v in row.values())
-        print(f"| {' | '.join(cells)} |", flush=True)
-        printed.append(row)
-    return printed
 
 
 def solve(model: Path | Row, options: Row) -> Row:
@@ -73,11 +58,6 @@ def against_reference(shared: Path, reference: Row, options: Row) -> Row:
     return {"model": Path(reference["model"]).stem, "reference": known or "open", **row}
 
 
-def references(shared: Path, name: str) -> list[Row]:
-    with open(shared / "references" / name) as file:
-        return list(csv.DictReader(file))
-
-
 def trees(shared: Path) -> None:
     rows = (against_reference(shared, row, {}) for row in references(shared, "minimize.csv"))
     printed = print_table("Trees, default options", rows)
@@ -97,6 +77,30 @@ def forests(shared: Path) -> None:
     ratios = [row["ratio"] for row in rows if row["Born-Again seconds"] > 0.1]
     print(f"\nProven: {sum(row['status'] == 'optimal' for row in rows)} of {len(rows)}")
     print(f"Geometric mean where it takes over 0.1 s: {statistics.geometric_mean(ratios):.1f}")
+
+
+def libraries(_: Path) -> None:
+    """Forests as their libraries give them, in which every feature may be missing."""
+    from lightgbm import LGBMClassifier
+    from sklearn import datasets
+    from sklearn.ensemble import RandomForestClassifier
+    from xgboost import XGBClassifier
+
+    estimators = {
+        "random forest, 5 of depth 3": RandomForestClassifier(5, max_depth=3, random_state=0),
+        "XGBoost, 5 rounds of depth 2": XGBClassifier(n_estimators=5, max_depth=2),
+        "LightGBM, 5 rounds of depth 2": LGBMClassifier(n_estimators=5, max_depth=2, verbose=-1),
+    }
+
+    def rows() -> Iterator[Row]:
+        for table, name in product(("iris", "wine", "breast_cancer"), estimators):
+            X, y = getattr(datasets, f"load_{table}")(return_X_y=True)
+            model = json.loads(exactree.export(estimators[name].fit(X, y)))
+            for missing in (True, False):
+                row = in_child(solve, model, {"missing": missing})
+                yield {"table": table, "model": name, "missing": missing, **row}
+
+    print_table("Other libraries' forests, default options", rows())
 
 
 def knowledge(shared: Path) -> None:
@@ -251,17 +255,11 @@ def certificates(shared: Path) -> None:
     )
 
 
-PARTS = {part.__name__: part for part in (trees, forests, knowledge, large, engines, certificates)}
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)}; default: all")
-    parser.add_argument("--shared", type=Path, default=Path("../shared"))
-    arguments = parser.parse_args()
-    for name in arguments.parts or PARTS:
-        PARTS[name](arguments.shared)
+PARTS = {
+    part.__name__: part
+    for part in (trees, forests, libraries, knowledge, large, engines, certificates)
+}
 
 
 if __name__ == "__main__":
-    main()
+    run_parts(__doc__, PARTS)

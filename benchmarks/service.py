@@ -16,12 +16,13 @@ import click
 import psutil
 
 import exactree
-from benchmarks.cluster import Postgres, Process, postgres_folder, scratch_folder, until
-from benchmarks.service_cases import README_TREE, endless, noise_csv
+from benchmarks.cases import README_TREE, endless, noise_csv
+from benchmarks.postgres import Postgres, postgres_folder
+from benchmarks.processes import Process, scratch_folder, until
 from exactree.formats.tables import read_table
+from exactree.problem.options import MIB
 from exactree.solver.kernels import warm
 
-MIB = 2**20
 _serial = itertools.count()
 
 

@@ -3,12 +3,15 @@
 import io
 import time
 from collections.abc import Callable
+from itertools import starmap
 
 import numpy as np
 import pandas as pd
 import polars as pl
 
+from benchmarks.harness import Row, print_table
 from exactree.formats.tables import read_table
+from exactree.problem.options import MIB
 
 CELLS = 5_000_000
 
@@ -19,6 +22,14 @@ def cpu_seconds(read: Callable[[bytes], object], content: bytes) -> float:
     return time.process_time() - began
 
 
+def compared(name: str, grid: np.ndarray) -> Row:
+    content = pl.DataFrame(grid).write_csv().encode()
+    ours = cpu_seconds(read_table, content)
+    theirs = cpu_seconds(lambda content: pd.read_csv(io.BytesIO(content)), content)
+    size = len(content) // MIB
+    return {"cells": name, "MiB": size, "exactree": ours, "pandas": theirs, "ratio": ours / theirs}
+
+
 def main() -> None:
     random = np.random.default_rng(0)
     shape = (CELLS // 50, 50)
@@ -27,13 +38,7 @@ def main() -> None:
         "reals": random.normal(size=shape),
         "words": random.choice(["north", "south", "east", "west"], shape),
     }
-    print("| Cells | MiB | exactree, s | pandas, s | Ratio |\n|---|---|---|---|---|")
-    for name, grid in grids.items():
-        content = pl.DataFrame(grid).write_csv().encode()
-        ours = cpu_seconds(read_table, content)
-        theirs = cpu_seconds(lambda content: pd.read_csv(io.BytesIO(content)), content)
-        size = len(content) / 2**20
-        print(f"| {name} | {size:.0f} | {ours:.1f} | {theirs:.1f} | {ours / theirs:.1f} |")
+    print_table("Reading CSV, in CPU seconds", starmap(compared, grids.items()))
 
 
 if __name__ == "__main__":

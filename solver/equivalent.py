@@ -9,7 +9,6 @@ import numpy as np
 
 from exactree.checker.equivalence import Disagreement, differing_rows, disagreements
 from exactree.checker.regions import Point, Space
-from exactree.formats.models import as_model
 from exactree.model.dataset import Dataset
 from exactree.model.document import condition_to_dict
 from exactree.model.domain import Domain
@@ -17,7 +16,14 @@ from exactree.model.errors import placed
 from exactree.model.forest import Model
 from exactree.problem.options import EquivalentOptions
 from exactree.problem.results import Difference, EquivalentResult
-from exactree.solver.inputs import constrained, on_domain, require_a_point, rows_in, scoped
+from exactree.solver.inputs import (
+    constrained,
+    on_domain,
+    read_model,
+    require_a_point,
+    rows_in,
+    scoped,
+)
 from exactree.solver.run import Cancel, Run, Stopped
 
 
@@ -33,9 +39,9 @@ def equivalent(
     whole_output = settings.keep == "output"
     with Run(settings, cancel) as run:
         with placed("a"):
-            a = as_model(a)
+            a = read_model(a, settings)
         with placed("b"):
-            b = as_model(b)
+            b = read_model(b, settings)
         domain = _shared_domain(a.domain, b.domain, settings, data)
         a, b = on_domain(a, domain), on_domain(b, domain)
         rows = None if data is None else rows_in(domain, data)

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from exactree.formats.models import as_model
 from exactree.model.dataset import Dataset
 from exactree.model.domain import Domain
 from exactree.model.errors import InternalError
@@ -19,10 +18,11 @@ from exactree.problem.fit_options import LearnOptions
 from exactree.problem.fit_results import FitResult
 from exactree.problem.frontier import FrontierOptions, FrontierPoint, FrontierResult
 from exactree.problem.measure import Measure, uniform_measure
+from exactree.problem.options import DomainOptions
 from exactree.problem.plan import Plan
 from exactree.solver.engines.fit.search import Search
 from exactree.solver.fit_attempt import Attempt, prepared
-from exactree.solver.inputs import constrained, on_domain, rows_in
+from exactree.solver.inputs import constrained, on_domain, read_model, rows_in
 from exactree.solver.progress import OnProgress, answering
 from exactree.solver.run import Cancel, Run
 
@@ -43,7 +43,7 @@ def frontier(
     """
     settings = FrontierOptions.of(**options)
     with Run(settings, cancel) as run:
-        model = as_model(model)
+        model = read_model(model, settings)
         model = on_domain(model, constrained(model.domain, settings.constraints))
         sweep = _Sweep(model, data, settings, run)
         # Small trees are proven early, and leave their share of the time to a second pass.
@@ -70,7 +70,7 @@ class _Sweep:
             self._measure = uniform_measure(model)
             rows = self._measure.rows
         self._rows = rows
-        shared = options.model_dump(exclude={"constraints", "splits"})
+        shared = options.model_dump(exclude={*DomainOptions.model_fields, "splits"})
         splits = options.splits or splits_used(model)
         self._learning = LearnOptions.of(**shared, splits=splits, task=model.task)
         labels = model.predict_codes(rows.columns, rows.height)

@@ -12,7 +12,7 @@ from exactree.model.domain import Domain
 from exactree.model.errors import InputError, placed, quote
 from exactree.model.forest import Forest, Model
 from exactree.model.tree import Tree
-from exactree.problem.options import Objective, Scope, ShrinkOptions
+from exactree.problem.options import DomainOptions, Objective, Scope, ShrinkOptions
 from exactree.problem.shrink import ShrinkProblem
 from exactree.solver.run import Run, Stopped
 
@@ -22,11 +22,20 @@ def shrink_problem(
 ) -> ShrinkProblem:
     if data is not None and options.scope != "data":
         raise InputError('the rows are used only with the scope "data"', "data")
-    model = as_model(model)
+    model = read_model(model, options)
     domain = scoped(constrained(model.domain, options.constraints), options.scope, data)
     with suppress(Stopped):
         require_a_point(Space(domain, run.poll))
     return ShrinkProblem(on_domain(model, domain), options, objective)
+
+
+def read_model(model: Any, options: DomainOptions) -> Model:
+    model = as_model(model)
+    if options.missing or not any(feature.missing for feature in model.domain.features):
+        return model
+    features = tuple(replace(feature, missing=False) for feature in model.domain.features)
+    # By way of the tree file, which drops each test's way for a missing value.
+    return as_model(on_domain(model, replace(model.domain, features=features)).to_dict())
 
 
 def start_tree(start: Any, domain: Domain) -> Tree:

@@ -11,7 +11,7 @@ from exactree.model.errors import InputError, quote
 from exactree.problem.options import Options
 from exactree.problem.results import YesOrNo
 from exactree.solver.run import Cancel, Run, Stopped
-from exactree.verifier.certificate import FORMAT, check
+from exactree.verifier.certificate import FORMAT, check, exact
 from exactree.verifier.game import Rejected
 
 
@@ -24,10 +24,16 @@ class VerifyResult(YesOrNo):
     def __str__(self) -> str:
         if self.answer != "yes":
             return f"{self.answer}: {self.reason or 'not finished'} {self._run_summary()}"
-        said = f"the tree's value is {self.value}, and no tree's is below {self.lower_bound}"
-        if self.value is None:
-            said = f"no tree's value is below {self.lower_bound}"
+        bound = readable(self.lower_bound or "0")
+        said = f"no tree's value is below {bound}"
+        if self.value is not None:
+            said = f"the tree's value is {readable(self.value)}, and no tree's is below {bound}"
         return f"yes: {'optimal: ' * self.optimal}{said} {self._run_summary()}"
+
+
+def readable(number: str) -> str:
+    """A certificate's exact number, which may have dozens of digits."""
+    return f"{float(exact(number)):.10g}"
 
 
 def read_certificate(certificate: Any) -> dict[str, Any]:

@@ -105,3 +105,8 @@ def forests(draw, listed=None, most_size=3, constrained=False):
 def plain_features(most):
     """Those on which the strongest bounds apply."""
     return features(("boolean", "boolean", "integer", "real"), missing=False, most=most)
+
+
+def numbers_with_gaps(most):
+    """As other libraries' forests have them: nearly every one may be missing."""
+    return plain_features(most).map(lambda fs: [f | {"missing": True} for f in fs[:3]] + fs[3:])

@@ -5,8 +5,9 @@ import contextlib
 import httpx
 import pytest
 
-from benchmarks.cluster import Postgres, Process, postgres_folder, until
-from benchmarks.service_cases import endless
+from benchmarks.cases import endless
+from benchmarks.postgres import Postgres, postgres_folder
+from benchmarks.processes import Process, until
 
 
 class Api(httpx.Client):

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.service_cases import README_TREE
+from benchmarks.cases import README_TREE
 
 CHECKOUT = Path(__file__).parent.parent
 

@@ -48,6 +48,7 @@ async function modelFrom(source) {
 async function request() {
   const number = (id) => ($(id).value === "" ? undefined : $(id).valueAsNumber);
   const fields = { time_limit: number("seconds") };
+  if (!$("complete").parentElement.hidden) fields.missing = !$("complete").checked;
   if (verb() === "equivalent") return { ...fields, a: await modelFrom(sources.model), b: await modelFrom(sources.other) };
   fields.max_depth = number("depth");
   if (!$("certify").parentElement.hidden) fields.certificate = $("certify").checked;

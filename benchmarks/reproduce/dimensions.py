@@ -1,4 +1,3 @@
-import csv
 import math
 import time
 from collections import defaultdict
@@ -7,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.harness import references
 from benchmarks.reproduce.page import require, table
 from benchmarks.reproduce.shapes import shape_text, shapes_up_to
 from exactree.theory import estimates, vc
@@ -80,9 +80,8 @@ def five_features() -> str:
 
 
 def section(shared: Path) -> str:
-    with open(shared / "references/vc.csv") as file:
-        references = list(csv.DictReader(file))
-    for row in references:
+    known = references(shared, "vc.csv")
+    for row in known:
         found = vc(row["shape"], features=int(row["features"])).vc_dimension
         require(found == int(row["vc_dimension"]), f"the reference {row}")
     began = time.process_time()
@@ -99,7 +98,7 @@ def section(shared: Path) -> str:
     return f"""\
 ## Calculating the VC-dimension of decision trees
 
-Aslan, Yıldız and Alpaydın. All {len(references)} reference values, found by listing every
+Aslan, Yıldız and Alpaydın. All {len(known)} reference values, found by listing every
 truth table, are matched. All {len(shapes_up_to(4))} shapes up to depth 4 are solved exactly, for
 1 to 4 features, in {seconds:.0f} s of one core.
 The slides report two days on four cores for the full tree alone.

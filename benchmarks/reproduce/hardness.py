@@ -1,6 +1,7 @@
 import random
 from itertools import combinations
 
+from benchmarks.cases import dimacs
 from benchmarks.reproduce.page import require, table
 from exactree import decide, minimize
 from exactree.theory import hard_instance, independent_set
@@ -12,10 +13,6 @@ GRAPHS = {
     "a path of three": (3, [(1, 2), (2, 3)]),
     "a triangle": (3, [(1, 2), (2, 3), (1, 3)]),
 }
-
-
-def dimacs(vertices: int, edges: list[tuple[int, int]]) -> str:
-    return f"p edge {vertices} {len(edges)}\n" + "".join(f"e {a} {b}\n" for a, b in edges)
 
 
 def proven(instances: list) -> list[object]:

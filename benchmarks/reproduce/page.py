@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 
+from benchmarks.harness import markdown
+
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    lines = [header, ["---"] * len(header), *rows]
-    return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
+    return "\n".join(markdown(header, rows))
 
 
 def require(holds: object, claim: str) -> None:

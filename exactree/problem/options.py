@@ -94,6 +94,9 @@ class DomainOptions(Settings):
     constraints: list[dict[str, Any]] | None = Field(
         None, description="Constraints to add to the domain, written as in a tree file."
     )
+    missing: bool = Field(
+        True, description="Keep the missing values that the model allows. Without, trees shrink."
+    )
 
 
 class _AboutAFunction(DomainOptions):

@@ -1,12 +1,11 @@
 """What a certificate proves about a tree, in sentences."""
 
-from fractions import Fraction
 from typing import Any
 
 from exactree.formats.tree_file import from_dict
 from exactree.model.errors import InputError
 from exactree.model.tree import Tree
-from exactree.solver.verify import read_certificate, verify
+from exactree.solver.verify import read_certificate, readable, verify
 
 _SPLITS = {
     "value": "one value against the rest",
@@ -30,7 +29,7 @@ def claim_of(certificate: Any, tree: Tree) -> list[str]:
     if certificate["tree"] is None or from_dict(certificate["tree"]) != tree:
         raise InputError("is about another tree", "certificate")
     problem = certificate["problem"]
-    value, bound = (f"{float(Fraction(n or 0)):.10g}" for n in (result.value, result.lower_bound))
+    value, bound = (readable(n or "0") for n in (result.value, result.lower_bound))
     if problem["question"] == "fit":
         measure = f"errors / n + {problem['penalty']} × leaves"
         first = f"On the certificate's {len(problem['rows'])} rows, {measure} is {value}."

@@ -2,8 +2,8 @@
 
 import pytest
 
-from benchmarks.cluster import Process
-from benchmarks.service_cases import README_TREE, endless, noise_csv, random_tree
+from benchmarks.cases import README_TREE, endless, noise_csv, random_tree
+from benchmarks.processes import Process
 from tests.service import Api, assert_problem
 
 LIMITS = {"max_body": 1, "max_nodes": 1023, "max_rows": 1000, "max_batch": 3, "max_queue": 2}

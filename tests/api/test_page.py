@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import exactree
-from benchmarks.service_cases import README_TREE, noise_csv, random_tree
+from benchmarks.cases import README_TREE, noise_csv, random_tree
 
 MARKUP = "<img src=x onerror=alert(1)>"
 expect.set_options(timeout=60_000)
@@ -62,6 +62,17 @@ def test_a_dropped_in_model_is_minimised_followed_and_saved(page):
     for kind in ("json", "onnx"):
         page.get_by_label("Format").select_option(kind)
         assert exactree.parse(saved(page, "Save the tree")).size == 4
+
+
+def test_missing_values_can_be_left_out(page):
+    features = [{"name": "x", "type": "real", "missing": True}]
+    nodes = [{"feature": "x", "is_missing": True, "if_true": 1, "if_false": 2}]
+    model = {"format": "exactree/1", "features": features}
+    model["nodes"] = [*nodes, {"label": 0}, {"label": 1}]
+    page.get_by_label("Model", exact=True).fill(json.dumps(model))
+    solve(page, "size 1 → 1")
+    page.get_by_label("No value is ever missing").check()
+    solve(page, "size 1 → 0")
 
 
 def test_a_node_folds_by_keyboard(page):

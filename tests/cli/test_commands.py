@@ -8,7 +8,7 @@ import sys
 import pytest
 
 import exactree
-from benchmarks.service_cases import README_TREE, endless, noise_csv
+from benchmarks.cases import README_TREE, endless, noise_csv
 from exactree.cli.main import main
 from exactree.verbs import VERBS
 from tests.solver.test_formulas import answer_to

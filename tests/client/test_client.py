@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import exactree
-from benchmarks.service_cases import README_TREE, endless, random_tree
+from benchmarks.cases import README_TREE, endless, random_tree
 from exactree.client import Client, ServerError
 
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 import exactree
 from exactree.solver.engines.shrink import prove
 from tests.minimize_brute_force import NO_TREE, optimum, output_at, points_of
-from tests.random_models import features, forests, plain_features, randoms, trees
+from tests.random_models import features, forests, numbers_with_gaps, plain_features, randoms, trees
 
 choices = st.fixed_dictionaries(
     {
@@ -45,6 +45,24 @@ def test_search_finds_the_optimum(document, options):
 def test_the_plane_bounds_cut_off_no_optimum(document, options):
     assume(len(points := points_of(document)) <= 256)
     assert_agrees(document, points, options)
+
+
+@settings(max_examples=300)
+@given(forests(numbers_with_gaps(4), 5), choices)
+def test_a_forest_s_missing_values_may_go_either_way_at_each_test(document, options):
+    assume(len(points := points_of(document)) <= 256)
+    assert_agrees(document, points, options)
+
+
+@given(trees(numbers_with_gaps(3)) | models, choices)
+def test_missing_values_can_be_left_out_of_the_domain(document, options):
+    complete = [point for point in points_of(document) if None not in point.values()]
+    without = [{**feature, "missing": False} for feature in document["features"]]
+    assume(complete)
+    best = optimum(document | {"features": without}, complete, **options)
+    result = exactree.minimize(document, missing=False, **options)
+    assert result.lower_bound == (None if best == NO_TREE else best)
+    assert result.tree is None or exactree.equivalent(document, result.tree, missing=False)
 
 
 @given(trees(booleans, 10, constrained=True) | forests(booleans, constrained=True), choices)

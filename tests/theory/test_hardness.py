@@ -3,14 +3,9 @@ from itertools import combinations, product
 
 import pytest
 
+from benchmarks.cases import dimacs
 from exactree import InputError, decide, minimize
 from exactree.theory import hard_instance, independent_set
-
-
-def dimacs(vertices, edges):
-    return f"c a graph\np edge {vertices} {len(edges)}\n" + "".join(
-        f"e {a} {b}\n" for a, b in edges
-    )
 
 
 @pytest.mark.parametrize("features", range(8))

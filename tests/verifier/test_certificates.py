@@ -188,13 +188,8 @@ def test_a_stopped_answer_certifies_its_lower_bound():
     assert (checked.answer, checked.lower_bound) == ("yes", str(result.lower_bound))
 
 
-@pytest.mark.parametrize("path", sorted((Path(__file__).parent / "stored").glob("*.json")), ids=str)
-def test_stored_certificates_still_verify(path):
-    assert verify(path.read_bytes()).optimal
-
-
 def test_checking_a_search_imports_no_engine():
-    path = Path(__file__).parent / "stored/minimize-search.json"
+    path = Path(__file__).parents[1] / "released/certificates/minimize-search.json"
     script = (
         f"import exactree, sys; assert exactree.verify({path.read_text()!r}); print(*sys.modules)"
     )

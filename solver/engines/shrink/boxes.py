@@ -15,7 +15,7 @@ from exactree.solver.kernels.shrink.diagram import NO_DIAGRAM
 from exactree.solver.kernels.shrink.faces import Cover, describe, find_faces
 from exactree.solver.kernels.shrink.fooling import NO_PROBES, Probes
 from exactree.solver.kernels.shrink.memo import KEY
-from exactree.solver.kernels.shrink.space import ALONE, ARITY
+from exactree.solver.kernels.shrink.space import ALONE, ARITY, COLUMNS
 from exactree.solver.run import Run
 
 _FACE_BYTES = 24
@@ -32,10 +32,15 @@ def searcher_on(
     for at, axis in enumerate(problem.grid):
         run.poll()
         (tests.add_ordered if axis.ordered else tests.add_categorical)(at, axis)
-    table = np.array(tests.rows, np.int32).reshape(-1, 6)
+    table = np.array(tests.rows, np.int32).reshape(-1, COLUMNS)
     is_plain = is_total and bool(table[:, ALONE].all()) and len(table) == tests.planes
     space = space_of(
-        table, problem.objective, is_diagram=False, is_total=is_total, is_plain=is_plain
+        table,
+        problem.objective,
+        np.zeros(0, np.uint64),
+        is_diagram=False,
+        is_total=is_total,
+        is_plain=is_plain,
     )
 
     distinct = np.unique(boxes.labels)

@@ -45,7 +45,7 @@ def _without_missing(task: Task, target: Target, run: Run, allowance: int) -> Se
     bounds apply, and the optimum is often the same."""
     axes = enumerate(task.problem.grid)
     region = {at: all_values(a) for at, a in axes if a.ordered and a.feature.missing}
-    if not region or not isinstance(target, TreeTarget):
+    if not region or task.diagram is not None or not isinstance(target, TreeTarget):
         return None
     present = target.window(region, target.plan)
     has_points = next(feasible_parts(region, target.rules, target.grid, run.poll), None) is not None

@@ -30,12 +30,14 @@ class Bounds(NamedTuple):
     upper: int  # NO_TREE until one is found
 
 
-def space_of(tests: NDArray[np.int32], objective: Objective, **kinds: bool) -> Space:
+def space_of(
+    tests: NDArray[np.int32], objective: Objective, gaps: NDArray[np.uint64], **kinds: bool
+) -> Space:
     arity = int(tests[:, ARITY].max(initial=2))
     most_cost, dearest = [0], int(tests[:, COST].max(initial=1))
     while most_cost[-1] < NO_TREE:
         most_cost.append(min(dearest + arity * most_cost[-1], NO_TREE))
-    return Space(tests, np.array(most_cost, np.int32), by_depth=objective == "depth", **kinds)
+    return Space(tests, np.array(most_cost, np.int32), gaps, by_depth=objective == "depth", **kinds)
 
 
 @dataclass

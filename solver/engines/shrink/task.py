@@ -69,7 +69,8 @@ class Task:
 
     def _unfold(self, forest: Forest, board: Board, run: Run) -> Plan:
         kernels.load("forests", run)
-        from exactree.solver.engines.shrink.forest import forest_searcher, is_faithful
+        from exactree.solver.engines.shrink.forest import forest_searcher
+        from exactree.solver.engines.shrink.forest_layout import is_faithful
 
         problem = self.problem
         if forest.size > _SMALL_FOREST or not is_faithful(problem):

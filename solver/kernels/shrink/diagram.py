@@ -3,6 +3,9 @@
 Equal functions are one node, whichever regions they come from. Restricting a function to one
 side of a plane stretches that side's last atom over the rest of the axis, which changes no
 optimum.
+
+Missing is an axis's last atom, and the plane below it is the axis's *gap*. A function without that
+plane sends missing where it sends the greatest value, which costs a tree nothing.
 """
 
 from typing import NamedTuple
@@ -10,7 +13,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.solver.kernels.jit import inlined, mixed
+from exactree.solver.kernels.jit import inlined, inner, mixed
+from exactree.solver.kernels.shrink.faces import NO_PLANE
 from exactree.solver.kernels.shrink.memo import (
     FIRST,
     FULL,
@@ -80,17 +84,20 @@ def node(memo: Memo, axis_of: NDArray[np.int32], plane: int, low: int, high: int
 
 
 @inlined
-def restrict(memo: Memo, diagram: Diagram, root: int, plane: int) -> tuple[int, int]:
-    """The function on each side of the plane, or FULL."""
+def restrict(memo: Memo, diagram: Diagram, root: int, plane: int, gap: int) -> tuple[int, int]:
+    """The function on each side of the plane, or FULL.
+
+    Given the axis's `gap`, both sides keep the missing value. With NO_PLANE only the high one does.
+    """
     cells, stack, recent, axis_of = memo.cells, diagram.stack, diagram.recent, diagram.axis_of
-    axis = axis_of[plane]
+    axis, key = axis_of[plane], plane if gap == NO_PLANE else ~plane
     low = high = root
     top = 0
     stack[0, 0], stack[0, 1] = root, _ENTER
     while top >= 0:
         at, phase = stack[top, 0], stack[top, 1]
         own, first, second = cells[at, TAG], cells[at, FIRST], cells[at, SECOND]
-        hashed = mixed(np.uint64(plane) << np.uint64(32), np.uint64(at))
+        hashed = mixed(np.uint64(key) << np.uint64(32), np.uint64(at))
         slot = np.int64(hashed & np.uint64(len(recent) - 1))
         if phase == _ENTER:
             on_axis = np.uint64(0)
@@ -100,7 +107,13 @@ def restrict(memo: Memo, diagram: Diagram, root: int, plane: int) -> tuple[int, 
                 low = high = at
             elif own >= plane:
                 low, high = first, second if own == plane else at
-            elif recent[slot, 0] == at + 1 and recent[slot, 1] == plane:
+                if gap != NO_PLANE:
+                    while cells[second, TAG] >= 0 and axis_of[cells[second, TAG]] == axis:
+                        second = cells[second, SECOND]
+                    low = node(memo, axis_of, gap, first, second)
+                    if low == FULL:
+                        return FULL, FULL
+            elif recent[slot, 0] == at + 1 and recent[slot, 1] == key:
                 low, high = recent[slot, 2], recent[slot, 3]
             else:
                 is_tail = axis_of[own] == axis
@@ -121,7 +134,13 @@ def restrict(memo: Memo, diagram: Diagram, root: int, plane: int) -> tuple[int, 
                 high = node(memo, axis_of, own, stack[top, 3], high)
             if low == FULL or high == FULL:
                 return FULL, FULL
-            recent[slot, 0], recent[slot, 1] = at + 1, plane
+            recent[slot, 0], recent[slot, 1] = at + 1, key
             recent[slot, 2], recent[slot, 3] = low, high
         top -= 1
     return low, high
+
+
+@inner
+def without_gap(memo: Memo, diagram: Diagram, function: int, gap: int) -> int:
+    """The function where that axis is not missing, or FULL."""
+    return restrict(memo, diagram, function, gap, NO_PLANE)[0]

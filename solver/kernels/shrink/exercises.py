@@ -17,7 +17,7 @@ def trees() -> None:
     """On the function with no boxes at all."""
     table, signals = _empty_memo(), np.zeros(2, np.int64)
     nothing, row = np.zeros((0, 6), np.int32), np.zeros(1, np.int32)
-    no_tests = space.Space(nothing, row, False, False, False, False)
+    no_tests = space.Space(nothing, row, np.zeros(0, np.uint64), False, False, False, False)
     stack = search.Stack(
         np.zeros((1, 6), np.int32), nothing, row.copy(), NO_PROBES, 0, signals.copy(), 1
     )
@@ -25,6 +25,7 @@ def trees() -> None:
     find_faces(nothing, nothing, row, nothing, nothing, 0, signals)
     memo.rehash(table)
     root = describe(table, NO_COVER, False)
+    space.present(table, no_tests, NO_DIAGRAM, root)
     space.apply_plane_bound(table, no_tests, root)
     search.solve(*arrays, space.limited(table, no_tests, root, 1), 1, signals)
     search.best_tree(*arrays, root, row.copy())

@@ -22,15 +22,20 @@ from exactree.solver.kernels.shrink.memo import (
     Memo,
 )
 from exactree.solver.kernels.shrink.space import (
-    ALONE,
     ARITY,
     CHAIN,
     COST,
     PLANE,
     Space,
+    apply_plane_bound,
+    count_gaps,
+    depth_of,
     function_of,
+    is_alone,
     is_essential,
     is_surely_best,
+    limited,
+    present,
     restriction_bound,
     split,
 )
@@ -135,7 +140,7 @@ def _expand(
         if arity == 0:
             continue
         low, high = stack.children[free], stack.children[free + 1]
-        is_forced = essential and space.tests[test, ALONE] != 0
+        is_forced = essential and is_alone(memo, space, function, test)
         is_best = is_forced and is_surely_best(memo, space, entry, low, high)
         end = start if is_best else end
         choices[end, _TEST], choices[end, _CHILDREN] = test, free
@@ -206,7 +211,7 @@ def _count_leaves(
     for visited in (np.int64(function), np.int64(entry)):
         if memo.cells[visited, BEST] == FRESH:
             memo.cells[visited, BEST] = SEEN
-    if not is_fresh or space.by_depth:
+    if not is_fresh or space.by_depth or count_gaps(memo, space, function):
         return False
     if space.is_diagram and weight >= stack.corners_from:
         _lift(memo, function, corner_bound(memo, diagram, function))
@@ -219,6 +224,30 @@ def _count_leaves(
         stack.work[0] -= weight
     _lift(memo, entry, memo.cells[function, LOWER])
     return True
+
+
+@inlined
+def _present_part(memo: Memo, space: Space, diagram: Diagram, stack: Stack, entry: int) -> int:
+    """The subproblem without missing values, which is far easier and so is bounded first.
+
+    It is the entry itself if it has none, or if the search is too narrow to prove anything.
+    """
+    function = function_of(memo, entry)
+    if stack.width < len(space.tests) or not count_gaps(memo, space, function):
+        return entry
+    part = present(memo, space, diagram, function)
+    if part != FULL:
+        apply_plane_bound(memo, space, part)
+    return part if function == entry else limited(memo, space, part, depth_of(memo, entry))
+
+
+@inlined
+def _descend(frames: NDArray[np.int32], level: int, entry: int, budget: int, start: int) -> int:
+    level += 1
+    frames[level, _ENTRY], frames[level, _BUDGET] = entry, budget
+    frames[level, _START], frames[level, _CURSOR] = start, _UNEXPANDED
+    frames[level, _CHILDREN_END] = frames[level - 1, _CHILDREN_END]
+    return level
 
 
 @kernel(allocates=False)
@@ -245,6 +274,19 @@ def solve(
         if _count_leaves(memo, space, diagram, cover, stack, entry):
             continue
         if frames[level, _CURSOR] == _UNEXPANDED:
+            part = _present_part(memo, space, diagram, stack, entry)
+            if part == FULL:
+                return FULL
+            if part != entry:
+                _lift(memo, entry, cells[part, LOWER])
+                limit = min(frames[level, _BUDGET], cells[entry, UPPER])
+                if cells[entry, LOWER] >= limit:
+                    continue
+                if cells[part, LOWER] < cells[part, UPPER]:
+                    if level + 1 == len(frames):
+                        return TOO_DEEP
+                    level = _descend(frames, level, part, limit, start)
+                    continue
             outcome = _expand(memo, space, diagram, cover, stack, level, signals)
             if outcome != DONE:
                 return outcome
@@ -271,11 +313,8 @@ def solve(
             continue
         if level + 1 == len(frames):
             return TOO_DEEP
-        level += 1
         child, share = _next_child(memo, space, stack, choice, limit)
-        frames[level, _ENTRY], frames[level, _BUDGET] = child, share
-        frames[level, _START], frames[level, _CURSOR] = end, _UNEXPANDED
-        frames[level, _CHILDREN_END] = frames[level - 1, _CHILDREN_END]
+        level = _descend(frames, level, child, share, end)
     return DONE
 
 

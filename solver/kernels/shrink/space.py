@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.solver.kernels.jit import inlined, kernel
-from exactree.solver.kernels.shrink.diagram import Diagram, restrict
-from exactree.solver.kernels.shrink.faces import Cover, describe
+from exactree.solver.kernels.jit import inlined, kernel, lowest_bit, popcount
+from exactree.solver.kernels.shrink.diagram import Diagram, restrict, without_gap
+from exactree.solver.kernels.shrink.faces import NO_PLANE, Cover, describe
 from exactree.solver.kernels.shrink.memo import (
     FIRST,
     FULL,
@@ -31,14 +31,17 @@ COST = 2
 PLANE = 3  # or NO_PLANE
 ALONE = 4  # it is the only test of its plane
 CHAIN = 5  # the low sides of neighbouring tests with one chain are nested
+GAP = 6  # in a diagram, the plane below missing on its axis; or NO_PLANE
+COLUMNS = 7
 
 
 class Space(NamedTuple):
     tests: NDArray[np.int32]  # [test, column]
     most_cost: NDArray[np.int32]  # [depth]: the cost of the full tree, ending with NO_TREE
+    gaps: NDArray[np.uint64]  # [word]: the planes that are gaps; no words if there is none
     is_diagram: bool
     is_total: bool  # every point has a label, so only essential planes need to be tried
-    is_plain: bool  # also, each plane is one test, numbered as it is
+    is_plain: bool  # also, where no gap is essential, each plane is one test, numbered as it is
     by_depth: bool  # the cost is the depth
 
 
@@ -49,20 +52,48 @@ def function_of(memo: Memo, entry: int) -> int:
 
 
 @inlined
+def depth_of(memo: Memo, entry: int) -> int:
+    """The limit of an entry that has one."""
+    return LIMITED - memo.cells[entry, TAG]
+
+
+@inlined
 def is_essential(memo: Memo, function: int, plane: int) -> bool:
     word = memo.words[function, KEY + memo.key_words + (plane >> 6)]
     return (word >> np.uint64(plane & 63)) & np.uint64(1) != 0
 
 
+@inlined
+def count_gaps(memo: Memo, space: Space, function: int) -> int:
+    """On how many axes missing does not go with the greatest value."""
+    count = np.int64(0)
+    for word in range(len(space.gaps)):
+        count += np.int64(popcount(memo.words[function, KEY + 1 + word] & space.gaps[word]))
+    return count  # type: ignore[return-value]
+
+
+@kernel(allocates=False)
+def present(memo: Memo, space: Space, diagram: Diagram, function: int) -> int:
+    """The function where no value is missing, or FULL.
+
+    cost(function) ≥ cost(that), as for any part; and there the bounds of a plain space hold.
+    """
+    for word in range(len(space.gaps)):
+        while function != FULL and memo.words[function, KEY + 1 + word] & space.gaps[word]:
+            gap = 64 * word + lowest_bit(memo.words[function, KEY + 1 + word] & space.gaps[word])
+            function = without_gap(memo, diagram, function, gap)
+    return function
+
+
 @kernel(allocates=False, forceinline=True)
 def apply_plane_bound(memo: Memo, space: Space, function: int) -> None:
     """cost ≥ essential planes, since each needs a node of its own; so the depth is at least that
-    of the full tree with so many nodes."""
+    of the full tree with so many nodes. A gap needs none: any test of its axis can cut it."""
     cells = memo.cells
-    bound = cells[function, PLANES]
+    bound = planes = cells[function, PLANES] - count_gaps(memo, space, function)
     if space.by_depth:
         bound = 0
-        while space.most_cost[bound] < cells[function, PLANES]:
+        while space.most_cost[bound] < planes:
             bound += 1
     cells[function, LOWER] = max(cells[function, LOWER], bound)
 
@@ -103,7 +134,15 @@ def split(
     """Write the test's children. Gives how many, or 0 if the test is of no use, or FULL."""
     function, arity = function_of(memo, entry), space.tests[test, ARITY]
     if space.is_diagram:
-        children[0], children[1] = restrict(memo, diagram, function, test)
+        plane, gap = space.tests[test, PLANE], space.tests[test, GAP]
+        missing_low = test != plane  # such tests are numbered after the planes
+        if missing_low and not is_essential(memo, function, gap):
+            return 0
+        low, high = restrict(memo, diagram, function, plane, gap if missing_low else NO_PLANE)
+        if missing_low and high != FULL:
+            high = without_gap(memo, diagram, high, gap)
+        # The test of the gap itself asks whether the value is missing.
+        children[0], children[1] = (high, low) if plane == gap else (low, high)
     else:
         for child in range(arity):
             scratch, side = memo.used[0], space.tests[test, SIDE] + child
@@ -118,11 +157,24 @@ def split(
             return FULL
         apply_plane_bound(memo, space, children[child])
         if function != entry:
-            depth = LIMITED - memo.cells[entry, TAG]
-            children[child] = limited(memo, space, children[child], depth - 1)
+            children[child] = limited(memo, space, children[child], depth_of(memo, entry) - 1)
             if children[child] == FULL:
                 return FULL
     return arity
+
+
+@inlined
+def _is_plain(memo: Memo, space: Space, function: int) -> bool:
+    return space.is_plain and count_gaps(memo, space, function) == 0
+
+
+@inlined
+def is_alone(memo: Memo, space: Space, function: int, test: int) -> bool:
+    """Whether it is the only test of its plane that a tree for the function may need."""
+    gap = space.tests[test, GAP]
+    return space.tests[test, ALONE] != 0 and (
+        gap == NO_PLANE or not is_essential(memo, function, gap)
+    )
 
 
 @inlined
@@ -136,7 +188,7 @@ def restriction_bound(memo: Memo, space: Space, whole: int, part: int) -> int:
     essential plane and makes a node there idle; either way the tree loses a node.
     """
     cells = memo.cells
-    if space.is_plain and not space.by_depth and cells[whole, TAG] > LIMITED:
+    if not space.by_depth and cells[whole, TAG] > LIMITED and _is_plain(memo, space, whole):
         return cells[part, LOWER] + cells[whole, PLANES] - cells[part, PLANES]
     return cells[part, LOWER]
 
@@ -155,6 +207,6 @@ def is_surely_best(memo: Memo, space: Space, entry: int, low: int, high: int) ->
     cells = memo.cells
     if space.by_depth or cells[entry, TAG] <= LIMITED:
         return False
-    if space.is_plain:
+    if _is_plain(memo, space, entry):
         return cells[low, PLANES] + cells[high, PLANES] + 1 == cells[entry, PLANES]
     return cells[low, UPPER] == 0 or cells[high, UPPER] == 0

@@ -3,7 +3,7 @@ from ctypes import c_bool
 
 import pytest
 
-from benchmarks.service_cases import README_TREE, noise_csv
+from benchmarks.cases import README_TREE, noise_csv
 from exactree.api.children.loop import Parent
 from exactree.api.children.messages import Started
 from exactree.api.children.tasks import solve

@@ -9,8 +9,8 @@ import httpx
 import psutil
 
 import exactree
-from benchmarks.cluster import until
-from benchmarks.service_cases import endless, random_tree
+from benchmarks.cases import endless, random_tree
+from benchmarks.processes import until
 from tests.service import Api
 
 JOBS = 200

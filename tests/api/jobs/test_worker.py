@@ -4,8 +4,8 @@ import contextlib
 
 import psutil
 
-from benchmarks.cluster import until
-from benchmarks.service_cases import README_TREE, endless
+from benchmarks.cases import README_TREE, endless
+from benchmarks.processes import until
 from tests.service import Api, assert_problem
 
 

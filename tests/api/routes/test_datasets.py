@@ -1,4 +1,4 @@
-from benchmarks.service_cases import noise_csv
+from benchmarks.cases import noise_csv
 from tests.service import assert_problem
 
 

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from benchmarks.cluster import until
-from benchmarks.service_cases import endless, random_tree
+from benchmarks.cases import endless, random_tree
+from benchmarks.processes import until
 from tests.service import assert_problem
 
 

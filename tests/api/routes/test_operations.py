@@ -2,7 +2,7 @@ import re
 
 from prometheus_client.parser import text_string_to_metric_families
 
-from benchmarks.service_cases import README_TREE
+from benchmarks.cases import README_TREE
 
 
 def test_health_and_readiness(api):

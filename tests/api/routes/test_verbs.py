@@ -3,8 +3,8 @@ import json
 import pytest
 
 import exactree
-from benchmarks.cluster import until
-from benchmarks.service_cases import README_TREE, endless, noise_csv, random_tree
+from benchmarks.cases import README_TREE, endless, noise_csv, random_tree
+from benchmarks.processes import until
 from exactree.verbs import VERBS
 from tests.service import assert_problem
 

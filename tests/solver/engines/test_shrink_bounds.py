@@ -1,6 +1,7 @@
 """Each bound on its own never passes the optimum, on the whole function or on any subproblem."""
 
 import numpy as np
+import pytest
 from hypothesis import assume, given, settings
 
 from exactree.formats.models import as_model
@@ -14,7 +15,7 @@ from exactree.solver.kernels.shrink.corners import corner_bound
 from exactree.solver.kernels.shrink.fooling import NO_PROBES
 from exactree.solver.run import Run
 from tests.minimize_brute_force import optimum, points_of
-from tests.random_models import forests, plain_features, randoms, trees
+from tests.random_models import forests, numbers_with_gaps, plain_features, randoms, trees
 
 OPTIONS = MinimizeOptions(splits="value")
 ROOM = 1 << 24
@@ -23,6 +24,12 @@ ROOM = 1 << 24
 def problem_of(document):
     assume(0 < len(points := points_of(document)) <= 256)
     return ShrinkProblem(as_model(document), OPTIONS, "size"), optimum(document, points)
+
+
+def counting_all_corners(problem):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(searcher_module, "_CORNERS_FROM", 0)
+        return forest_searcher(problem.model, problem, Run(OPTIONS), ROOM)
 
 
 def bounds_while_solving(searcher):
@@ -55,17 +62,23 @@ def test_planes_restrictions_and_fooling_sets_bound_from_below(document):
 @given(forests(plain_features(4), 6), randoms)
 def test_corners_bound_from_below_whichever_way_they_face(document, random):
     problem, best = problem_of(document)
-    usual, searcher_module._CORNERS_FROM = searcher_module._CORNERS_FROM, 0
-    try:
-        searcher = forest_searcher(problem.model, problem, Run(OPTIONS), ROOM)
-    finally:
-        searcher_module._CORNERS_FROM = usual
+    searcher = counting_all_corners(problem)
     facing = searcher.diagram.facing
     facing[:] = np.random.default_rng(random.getrandbits(32)).integers(0, 2, facing.shape)
     assert (
         min(best, 1) <= corner_bound(searcher.table.memo, searcher.diagram, searcher.root) <= best
     )
     assert bounds_while_solving(searcher)[-1] == best
+
+
+@settings(max_examples=150)
+@given(forests(numbers_with_gaps(4), 5))
+def test_the_part_without_missing_values_bounds_from_below(document):
+    problem, best = problem_of(document)
+    searcher = counting_all_corners(problem)
+    bounds = bounds_while_solving(searcher)
+    assert bounds == sorted(bounds)
+    assert bounds[-1] == best == problem.cost(searcher.plan(None))
 
 
 @given(trees() | forests())

@@ -1,4 +1,4 @@
-"""Requests of known difficulty, for the service's benchmarks and tests."""
+"""Inputs of known difficulty, for benchmarks and tests."""
 
 import random
 from typing import Any
@@ -34,3 +34,9 @@ def endless(seed: int = 0, **options: Any) -> dict[str, Any]:
     data = {"columns": columns, "rows": [[int(bit) for bit in line] for line in lines]}
     request = {"model": random_tree(seed, 8, 30), "scope": "data", "data": data}
     return request | {"time_limit": 600, "threads": 1} | options
+
+
+def dimacs(vertices: int, edges: list[tuple[int, int]]) -> str:
+    return f"c a graph\np edge {vertices} {len(edges)}\n" + "".join(
+        f"e {a} {b}\n" for a, b in edges
+    )

@@ -1,0 +1,47 @@
+"""What users stored with a release opens whole. These files are added to, and never changed."""
+
+import json
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+import exactree
+from tests.service import Api
+
+FOLDER = Path(__file__).parent
+CENTURY = 100 * 365 * 86_400
+
+
+def files(pattern):
+    return pytest.mark.parametrize("path", sorted(FOLDER.glob(pattern)), ids=lambda p: p.stem)
+
+
+@files("models/*.json")
+def test_a_tree_file_loses_nothing_and_predicts_as_it_did(path):
+    model = exactree.load(path)
+    assert model.to_dict() == json.loads(path.read_text())
+    assert model.predict(model.meta["rows"]).tolist() == model.meta["predictions"]
+
+
+@files("certificates/*.json")
+def test_a_certificate_verifies(path):
+    assert exactree.verify(path.read_bytes()).optimal
+
+
+@files("databases/*.sql")
+def test_a_job_database_keeps_its_results_and_runs_its_waiting_jobs(path, launch, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "jobs.sqlite")) as connection:
+        connection.executescript(path.read_text())
+    with Api(launch("serve", retention=CENTURY).url) as api:
+        listed = api.get("/v1/jobs").json()["jobs"]
+        jobs = {job["verb"]: api.job(job["id"], wait=120) for job in listed}
+        [dataset] = api.get("/v1/datasets").json()["datasets"]
+    assert {verb: job["state"] for verb, job in jobs.items()} == {
+        "minimize": "done",
+        "decide": "cancelled",
+        "fit": "done",
+    }
+    assert exactree.verify(jobs["minimize"]["result"]["certificate"]).optimal
+    assert (jobs["fit"]["result"]["leaves"], dataset["columns"]) == (2, ["age", "buys"])
