@@ -3,6 +3,9 @@
 const LIMITS = { time: "the time limit", memory: "the memory limit", cancel: "your request" };
 export const round = (number) => Number(number.toPrecision(5));
 
+const amount = (number, one, many) => `${round(number)} ${number === 1 ? one : many}`;
+const fitted = ({ leaves, errors }) => `${amount(leaves, "leaf", "leaves")}, ${amount(errors, "error", "errors")}`;
+
 export function verdict(verb, result) {
   const stopped = `Stopped at ${LIMITS[result.stopped_by]}`;
   if (verb === "equivalent") {
@@ -13,7 +16,7 @@ export function verdict(verb, result) {
   if (result.status === "unknown") return `${stopped}, before any tree was found.`;
   const facts = verb === "minimize"
     ? `size ${result.input_size} → ${result.size}`
-    : `${result.leaves} leaves, ${round(result.errors)} errors, objective ${round(result.objective)}`;
+    : `${fitted(result)}, objective ${round(result.objective)}`;
   if (result.status === "optimal") return `Proven optimal: ${facts}.`;
   return `${stopped}: ${facts}. No tree is below ${round(result.lower_bound)}.`;
 }
@@ -33,6 +36,6 @@ export function choices(verb, result) {
     tree: each.tree,
     point: [each.leaves, each.errors],
     words: `${proof(each)} for penalties from ${round(each.min_penalty)} to ${round(each.max_penalty)}: `
-      + `${each.leaves} leaves, ${round(each.errors)} errors.`,
+      + `${fitted(each)}.`,
   }));
 }

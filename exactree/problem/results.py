@@ -176,7 +176,7 @@ class EquivalentResult(YesOrNo):
         if self.differing_rows is not None:
             lines.append(f"Rows on which they differ: {self.differing_rows}")
         for region in self.regions:
-            rows = "" if region.rows is None else f", {region.rows} rows"
+            rows = "" if region.rows is None else f", {region.rows} row{'s' * (region.rows != 1)}"
             lines.append(
                 f"{plain(region.a)} against {plain(region.b)}{rows}: {plain(region.where)}"
             )

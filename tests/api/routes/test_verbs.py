@@ -135,8 +135,7 @@ def test_bad_input_gets_422_with_cause_and_place(api, body, place, saying):
 def test_text_is_never_taken_for_a_path(api, tmp_path):
     path = tmp_path / "tree.txt"
     path.write_text(README_TREE)
-    response = api.ask("minimize", {"model": str(path)})
-    assert response.status_code == 422 or response.json()["result"]["input_size"] == 0
+    assert_problem(api.ask("minimize", {"model": str(path)}), 422)
 
 
 @pytest.mark.parametrize("rows", [10, 12_000], ids=["by the server", "by a worker"])

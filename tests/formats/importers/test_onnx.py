@@ -16,7 +16,8 @@ from tests.probes import probes, training
 def test_a_converted_estimator_predicts_as_in_onnx_runtime(kind, labels):
     name = kind + ("Classifier" if labels else "Regressor")
     make = getattr(tree if kind == "DecisionTree" else ensemble, name)
-    fitted = make(max_depth=4, **({} if kind == "DecisionTree" else {"n_estimators": 5}))
+    options = {} if kind == "DecisionTree" else {"n_estimators": 5}
+    fitted = make(max_depth=4, random_state=0, **options)
     X, y = training(labels, labels, gaps=False)
     fitted.fit(X, np.array(list("cab"))[y] if labels else y)
     content = to_onnx(fitted, X).SerializeToString()

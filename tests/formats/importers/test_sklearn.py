@@ -35,7 +35,7 @@ def with_categorical_splits():
     """Trees and forests have them since scikit-learn 1.10."""
     estimators = [
         ensemble.HistGradientBoostingClassifier(max_iter=3, learning_rate=1),
-        tree.DecisionTreeClassifier(max_depth=4),
+        tree.DecisionTreeClassifier(max_depth=4, random_state=0),
         ensemble.RandomForestRegressor(3, max_depth=4, random_state=0),
     ]
     return [each for each in estimators if "categorical_features" in each.get_params()]
