@@ -1,4 +1,6 @@
-"""Hypothesis strategies for small tree files of every kind."""
+"""Random tree files: Hypothesis strategies for small ones, and seeded ones of a given size."""
+
+from random import Random
 
 from hypothesis import strategies as st
 
@@ -110,3 +112,16 @@ def plain_features(most):
 def numbers_with_gaps(most):
     """As other libraries' forests have them: nearly every one may be missing."""
     return plain_features(most).map(lambda fs: [f | {"missing": True} for f in fs[:3]] + fs[3:])
+
+
+def random_tree(size, width, seed=0):
+    chance = Random(seed)
+    features = [{"name": f"x{at}", "type": "boolean"} for at in range(width)]
+    nodes = draw_nodes(chance, features, size, lambda: {"label": chance.randrange(2)})
+    return {"format": "exactree/1", "features": features, "nodes": nodes}
+
+
+def random_forest(count, width, seed=0):
+    members = [{"nodes": random_tree(7, width, seed + at)["nodes"]} for at in range(count)]
+    forest = {"format": "exactree/1", "features": random_tree(0, width)["features"]}
+    return forest | {"labels": [0, 1], "combine": "vote", "trees": members}

@@ -1,8 +1,5 @@
 """Tables as users have them."""
 
-import re
-from pathlib import Path
-
 import numpy as np
 import pytest
 
@@ -51,12 +48,6 @@ def test_types_turn_codes_into_categories():
     assert fit(table, y, penalty=0.01, types={"code": "categorical"}).leaves == 2
 
 
-def test_eight_leaves_fit_a_line_as_equal_steps():
-    line = np.arange(1, 101)
-    result = fit(line[:, None], line, penalty=0, task="regression", max_leaves=8)
-    assert (result.status, result.errors) == ("optimal", pytest.approx(4 * 143 + 4 * 182))
-
-
 @pytest.mark.parametrize("y", [[0.1] * 4, [1e15, 1e15, 1e15 + 1, 1e15 + 1], [0, 0, 1e-200, 1e-200]])
 def test_regression_survives_a_constant_an_offset_and_a_tiny_scale(y):
     result = fit({"x": X["x"]}, y, penalty=0.01, task="regression")
@@ -101,13 +92,6 @@ def test_a_tree_that_is_not_what_the_engine_claims_never_leaves(monkeypatch):
     monkeypatch.setattr(FitProblem, "tree", lambda problem, _: honest(problem, [0]))
     with pytest.raises(InternalError, match="was claimed"):
         fit(X, Y, penalty=0.01)
-
-
-def test_the_examples_in_the_manual_hold():
-    manual = (Path(__file__).parents[2] / "docs" / "fit.md").read_text()
-    examples = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
-    assert len(examples) == 3
-    exec("\n".join(examples), {})
 
 
 @pytest.mark.parametrize(

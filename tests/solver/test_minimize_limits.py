@@ -1,7 +1,6 @@
 """Wherever a run is stopped, its tree is equivalent and its bound is true."""
 
 import itertools
-import random
 import signal
 import threading
 
@@ -14,20 +13,7 @@ from exactree.solver import shrink_checks
 from exactree.solver.engines.shrink import improve, prove, search
 from exactree.solver.engines.shrink.table import Table
 from tests.minimize_brute_force import optimum, points_of
-from tests.random_models import draw_nodes, forests, plain_features, trees
-
-
-def random_tree(size, width, seed=0):
-    chance = random.Random(seed)
-    features = [{"name": f"x{at}", "type": "boolean"} for at in range(width)]
-    nodes = draw_nodes(chance, features, size, lambda: {"label": chance.randrange(2)})
-    return {"format": "exactree/1", "features": features, "nodes": nodes}
-
-
-def random_forest(count, width, seed=0):
-    members = [{"nodes": random_tree(7, width, seed + at)["nodes"]} for at in range(count)]
-    forest = {"format": "exactree/1", "features": random_tree(0, width)["features"]}
-    return forest | {"labels": [0, 1], "combine": "vote", "trees": members}
+from tests.random_models import forests, plain_features, random_forest, random_tree, trees
 
 
 @pytest.mark.parametrize("document", [random_tree(30, 6), random_forest(5, 6)])

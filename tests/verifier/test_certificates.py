@@ -19,8 +19,7 @@ from exactree.verifier import boxes
 from tests import fit_brute_force
 from tests.fit_tables import fit_case, noisy
 from tests.minimize_brute_force import NO_TREE, optimum, output_at, points_of
-from tests.random_models import forests, plain_features, randoms, trees
-from tests.solver.test_minimize_limits import random_forest
+from tests.random_models import forests, plain_features, random_forest, randoms, trees
 from tests.solver.test_minimize_optimum import choices, models
 
 TREE = "p(q(3,r(1,2)),r(q(0,1),2))"
