@@ -82,7 +82,7 @@ def forests(shared: Path) -> None:
 def libraries(_: Path) -> None:
     """Forests as their libraries give them, in which every feature may be missing."""
     from lightgbm import LGBMClassifier
-    from sklearn import datasets
+    from sklearn import clone, datasets
     from sklearn.ensemble import RandomForestClassifier
     from xgboost import XGBClassifier
 
@@ -95,7 +95,7 @@ def libraries(_: Path) -> None:
     def rows() -> Iterator[Row]:
         for table, name in product(("iris", "wine", "breast_cancer"), estimators):
             X, y = getattr(datasets, f"load_{table}")(return_X_y=True)
-            model = json.loads(exactree.export(estimators[name].fit(X, y)))
+            model = json.loads(exactree.export(clone(estimators[name]).fit(X, y)))
             for missing in (True, False):
                 row = in_child(solve, model, {"missing": missing})
                 yield {"table": table, "model": name, "missing": missing, **row}
