@@ -64,6 +64,18 @@ def test_a_dropped_in_model_is_minimised_followed_and_saved(page):
         assert exactree.parse(saved(page, "Save the tree")).size == 4
 
 
+def test_a_report_fits_a_narrow_screen_until_full_size_is_asked_for(page):
+    rows = {"x": range(12), "y": [f"label{at}" for at in range(12)]}
+    tree = exactree.fit({"x": rows["x"]}, rows["y"], penalty=0.01).tree
+    page.goto("about:blank")
+    page.set_viewport_size({"width": 380, "height": 800})
+    page.set_content(exactree.report(tree, data=rows, target="y").html)
+    assert page.locator("svg").bounding_box()["width"] < 380
+    page.get_by_label("Full size").check()
+    assert page.locator("svg").bounding_box()["width"] > 380
+    assert page.evaluate("document.documentElement.scrollWidth") == 380
+
+
 def test_missing_values_can_be_left_out(page):
     features = [{"name": "x", "type": "real", "missing": True}]
     nodes = [{"feature": "x", "is_missing": True, "if_true": 1, "if_false": 2}]
@@ -100,7 +112,7 @@ def test_a_table_is_fitted_and_markup_in_it_stays_text(page):
 
 
 @pytest.mark.parametrize(
-    ("question", "first"), [("Penalty path", "1 leaves"), ("Size against", "size 0")]
+    ("question", "first"), [("Penalty path", "1 leaf,"), ("Size against", "size 0")]
 )
 def test_a_slider_goes_along_the_trees(page, question, first):
     page.get_by_label(question).check()
