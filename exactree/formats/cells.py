@@ -13,7 +13,7 @@ from exactree.model.spellings import GAP_WORDS, GAP_WORDS_AMONG_NUMBERS, TRUTH_W
 from exactree.model.table import Column, Table, as_column
 
 _SAMPLE = 100
-_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+_NUMBER = re.compile(r"[-+]?(\d+(?:[.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
 _UNIT = re.compile(r"\([^\d()]*\)|\[[^\d\[\]]*\]|-+")
 _GROUPERS = " \u00a0\u202f'’"
 _CODE = r"^0[0-9]+$"  # such as a postcode, whose zeros matter

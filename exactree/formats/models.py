@@ -16,7 +16,8 @@ from exactree.model.tree import Tree
 _PICKLE = re.compile(rb"\x80[\x02-\x05]|c(copy_reg|copyreg|sklearn|xgboost|lightgbm)[\w.]*\n\w+\n")
 _COMPRESSED = (b"\x1f\x8b", b"PK\x03\x04", b"\x78\x01", b"\x78\x9c", b"\x78\xda", b"\xfd7zXZ")
 _JSON_AFTER_A_PREAMBLE = re.compile(r'\s*(```|//|#)[^\n]*\n\s*\{\s*"')
-_FILE_NAME = re.compile(r"\s*[^(),\n]*\.[A-Za-z]{2,7}\s*|\s*[.~]*/[^(),\n]+\s*")
+# Possessive, or a long run of spaces takes quadratic time.
+_FILE_NAME = re.compile(r"\s*+[^(),\n]*\.[A-Za-z]{2,7}\s*|\s*[.~]*/[^(),\n]++\s*")
 _LIGHTGBM_TEXT = re.compile(r"\s*tree\s+version=")
 
 

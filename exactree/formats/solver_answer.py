@@ -4,7 +4,7 @@ import re
 
 from exactree.model.errors import InputError
 
-_REFUSALS = re.compile(r"^\s*(s\s+UNSAT|UNSAT|status: INFEASIBLE)", re.MULTILINE)
+_REFUSALS = re.compile(r"^[^\S\n]*(s\s+UNSAT|UNSAT|status: INFEASIBLE)", re.MULTILINE)
 _CP_SAT_VALUES = re.compile(r"^solution:\s*(\[[^\]]*\]|\S+)", re.MULTILINE)
 
 
