@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from exactree.formats.models import as_model
+from exactree.model.columns.inference import infer
 from exactree.model.errors import InputError
-from exactree.model.inference import infer
 from exactree.problem.options import Settings
 from exactree.problem.results import Facts
 from exactree.solver.inputs import rows_in

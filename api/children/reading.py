@@ -5,12 +5,10 @@ import contextlib
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-import jiter
-
 from exactree.api.problems import Problem
 from exactree.api.schemas import DatasetName, Rows
 from exactree.api.settings import Limits
-from exactree.formats import expect
+from exactree.formats import expect, strict_json
 from exactree.formats.models import as_model
 from exactree.formats.tables import read_table
 from exactree.model import errors
@@ -22,15 +20,7 @@ from exactree.verbs import VERBS
 
 
 def parse_object(body: bytes) -> dict[str, Any]:
-    """Strict JSON: no NaN, repeated key or lone surrogate, and at most 200 levels."""
-    try:
-        document = jiter.from_json(
-            body.removeprefix(b"\xef\xbb\xbf"), allow_inf_nan=False, catch_duplicate_keys=True
-        )
-    except ValueError as error:
-        cause, _, place = str(error).rpartition(" at line ")
-        cause = cause.replace("recursion limit exceeded", "it is nested more than 200 deep")
-        raise InputError(f"the body is not valid JSON: {cause}", f"line {place}") from None
+    document = strict_json.loads(body.removeprefix(b"\xef\xbb\xbf"), allow_nan=False)
     if not isinstance(document, dict):
         raise InputError("the body must be a JSON object")
     return document

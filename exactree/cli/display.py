@@ -4,7 +4,7 @@ import sys
 from typing import Any, Self
 
 from exactree.envelope import JobProgress
-from exactree.model.doubts import doubt_about_spelling
+from exactree.model.columns.doubts import doubt_about_spelling
 from exactree.model.outline import column_types
 from exactree.solver.progress import Progress
 

@@ -17,10 +17,9 @@ from sklearn.utils.validation import (
     validate_data,
 )
 
-from exactree.formats.exporters.binary import probabilities
 from exactree.model.dataset import Dataset
 from exactree.model.errors import InputError
-from exactree.model.nodes import Leaf
+from exactree.model.nodes import Leaf, probabilities
 from exactree.model.table import Table, as_table
 from exactree.model.tree import Task, Tree
 from exactree.solver.fit import fit

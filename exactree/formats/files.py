@@ -1,7 +1,6 @@
 """Bytes from a path and text from bytes, with failures in plain words."""
 
-import codecs
-import contextlib
+import math
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -10,7 +9,8 @@ from typing import TypeVar
 from exactree.model.errors import InputError, placed
 
 T = TypeVar("T")
-_NO_TEXT = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+# Latin-1 takes the five bytes that Windows-1252 lacks, so that every file can be read.
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
 
 
 def read_bytes(path: str | os.PathLike[str]) -> bytes:
@@ -29,12 +29,16 @@ def read_with(reader: Callable[[bytes], T], path: str | os.PathLike[str]) -> T:
 
 def decode(content: bytes) -> str:
     """By its byte-order mark, else as UTF-8, else as Windows-1252."""
-    with contextlib.suppress(UnicodeDecodeError):
-        return content.decode("utf-8-sig")
-    if content in _NO_TEXT:  # the library would log a complaint
-        return ""
-    from bs4.dammit import UnicodeDammit  # slow to import
+    from charset_normalizer import from_bytes  # slow to import
 
-    # Latin-1 takes the five bytes that Windows-1252 lacks, so that none is replaced.
-    encodings = ["utf-8", "cp1252", "latin-1"]
-    return UnicodeDammit(content, user_encodings=encodings).unicode_markup or ""
+    # With one character to judge and no limit on oddness, the library does not guess from the
+    # text: the first encoding that can read all of the bytes wins.
+    matches = from_bytes(
+        content,
+        steps=1,
+        chunk_size=1,
+        threshold=math.inf,
+        cp_isolation=_ENCODINGS,
+        preemptive_behaviour=False,
+    )
+    return str(matches.best())

@@ -1,32 +1,25 @@
 """JSON text as plain data."""
 
-import json
 from typing import Any
 
-from exactree.model.errors import InputError, quote
+import jiter
+
+from exactree.model.errors import InputError
 
 
-def loads(text: str) -> Any:
-    """Unlike `json.loads`, refuses a repeated key instead of keeping the last."""
+def loads(text: str | bytes, allow_nan: bool = True) -> Any:
+    """Refuses a repeated key, half of a surrogate pair, and more than 200 levels.
+
+    NaN and Infinity are not JSON, but XGBoost writes them.
+    """
+    content = text.encode(errors="surrogatepass") if isinstance(text, str) else text
     try:
-        return json.loads(text, object_pairs_hook=_distinct_keys)
-    except json.JSONDecodeError as error:
-        place = f"line {error.lineno}, column {error.colno}"
-        raise InputError(f"not valid JSON: {error.msg}", place) from None
-    except RecursionError:
-        raise InputError("the JSON is nested too deeply") from None
-    except InputError:
-        raise
-    except ValueError:
-        raise InputError("the JSON holds a number with too many digits") from None
-
-
-def _distinct_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    entries = dict(pairs)
-    if len(entries) < len(pairs):
-        seen: set[str] = set()
-        for key, _ in pairs:
-            if key in seen:
-                raise InputError(f"the key {quote(key)} is repeated in one object")
-            seen.add(key)
-    return entries
+        return jiter.from_json(content, allow_inf_nan=allow_nan, catch_duplicate_keys=True)
+    except ValueError as error:
+        cause, _, place = str(error).rpartition(" at line ")
+        cause = cause.replace(
+            "recursion limit exceeded", "it is nested too deeply, past 200 levels"
+        )
+        cause = cause.replace("Detected duplicate key", "a key is repeated, the duplicate")
+        place = f"line {place.replace(' column', ', column')}"
+        raise InputError(f"not valid JSON: {cause}", place) from None

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from exactree.model.codes import encode
+from exactree.model.columns.codes import encode
+from exactree.model.columns.spellings import GAP_WORDS, paired
 from exactree.model.domain import Columns, Domain
 from exactree.model.errors import InputError, quote
 from exactree.model.feature import (
     Feature,
 )
-from exactree.model.spellings import GAP_WORDS, paired
 from exactree.model.table import Column, Table, as_column, as_table
 
 

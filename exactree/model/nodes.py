@@ -99,3 +99,17 @@ def preorder(nodes: Sequence[Node]) -> Iterator[tuple[int, int]]:
         at, depth = stack.pop()
         yield at, depth
         stack += [(child, depth + 1) for child in reversed(nodes[at].children)]
+
+
+def labels_of(nodes: Sequence[Node], listed: Sequence[Value] | None) -> list[Value]:
+    """The labels that a tree lists or, if it lists none, those of its leaves, sorted."""
+    if listed is not None:
+        return list(listed)
+    return sorted({n.label for n in nodes if isinstance(n, Leaf) and n.label is not None})
+
+
+def probabilities(leaf: Leaf, labels: Sequence[Value]) -> Sequence[float]:
+    scores = leaf.output().scores
+    if scores is not None and len(scores) == len(labels):
+        return scores
+    return [float(label == leaf.label) for label in labels]

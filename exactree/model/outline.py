@@ -82,3 +82,11 @@ def condition(test: Test, outcome: bool, feature: Feature) -> str:
         listed = ", ".join(map(plain, test.values))
         text = f"{name} ≠ {listed}" if len(test.values) == 1 else f"{name} not in {{{listed}}}"
     return f"({text} or missing)" if feature.missing and test.missing_as == outcome else text
+
+
+def leaf_text(leaf: Leaf) -> str:
+    if leaf.counts is None:
+        return plain(leaf.label)
+    rows = sum(leaf.counts)
+    amount = {0.0: "no rows", 1.0: "1 row"}.get(rows, f"{rows:.10g} rows")
+    return f"{plain(leaf.label)} ({amount})"

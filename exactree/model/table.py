@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from exactree.model.columns.spellings import paired
 from exactree.model.errors import InputError, quote
-from exactree.model.spellings import paired
 
 # Of kind bool, integer or float (NaN is missing); or of Python scalars (None is missing).
 Column = NDArray[Any]

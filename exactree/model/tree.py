@@ -8,12 +8,13 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.model import document, outline
+from exactree.model import document, drawing, outline
+from exactree.model.binary import binary_nodes
 from exactree.model.dataset import Dataset
 from exactree.model.domain import Columns, Domain
 from exactree.model.errors import InputError, quote
 from exactree.model.feature import Value, value_array
-from exactree.model.nodes import Leaf, Node, Split, preorder
+from exactree.model.nodes import Leaf, Node, Split, labels_of, preorder
 
 Task = Literal["classification", "regression"]
 
@@ -46,6 +47,11 @@ class Tree:
     def tested(self) -> frozenset[str]:
         """The names of the features that some node tests."""
         return frozenset(node.feature for node in self.nodes if not isinstance(node, Leaf))
+
+    @property
+    def classes(self) -> list[Value]:
+        """`labels` or, if the tree lists none, those of its leaves. A regression has none."""
+        return labels_of(self.nodes, self.labels) if self.task == "classification" else []
 
     def predict(self, X: Any, *, check_domain: bool = True) -> NDArray[Any]:
         """The label of each row. A row outside the domain is refused unless told otherwise."""
@@ -95,7 +101,6 @@ class Tree:
         return f"<Tree of size {self.size} and depth {self.depth}>"
 
     def _repr_html_(self) -> str:
-        """For notebooks. Drawing belongs to a higher layer, so it is imported only now."""
-        from exactree.formats.exporters.drawings import write_svg
-
-        return f'<div style="overflow: auto; max-height: 40em">{write_svg(self)}</div>'
+        """For notebooks."""
+        picture = drawing.svg(binary_nodes(self.nodes, self.domain), self.classes)
+        return f'<div style="overflow: auto; max-height: 40em">{picture}</div>'

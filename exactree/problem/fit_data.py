@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.model.codes import encode, encode_labels
+from exactree.model.columns.codes import encode, encode_labels
+from exactree.model.columns.inference import CompactCodes, infer
 from exactree.model.dataset import Dataset
 from exactree.model.errors import InputError, placed, quote
 from exactree.model.feature import MOST_LABELS, Feature, Value
-from exactree.model.inference import CompactCodes, infer
 from exactree.model.table import Column, Table, as_column, as_table
 from exactree.problem.fit_options import LearnOptions
 

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.model.codes import encode_labels
+from exactree.model.columns.codes import encode_labels
+from exactree.model.columns.inference import infer
 from exactree.model.dataset import Dataset
 from exactree.model.errors import InputError
 from exactree.model.feature import Value
-from exactree.model.inference import infer
 from exactree.model.table import as_column
 from exactree.problem.regions import Poll
 

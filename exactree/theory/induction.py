@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from exactree.model.codes import encode_labels
+from exactree.model.columns.codes import encode_labels
+from exactree.model.columns.inference import infer
 from exactree.model.dataset import Dataset
 from exactree.model.errors import InputError, quote
 from exactree.model.feature import Value
-from exactree.model.inference import infer
 from exactree.model.nodes import Leaf
 from exactree.model.table import as_column
 from exactree.model.tree import Tree

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exactree.formats.models import as_model
-from exactree.model.codes import encode, encode_labels
+from exactree.model.columns.codes import encode, encode_labels
 from exactree.model.dataset import Dataset
 from exactree.model.errors import InputError
 from exactree.model.feature import Feature, Value, json_type

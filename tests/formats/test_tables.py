@@ -13,7 +13,7 @@ import xlsxwriter
 
 import exactree
 from exactree.formats.tables import read_table
-from exactree.model.inference import infer
+from exactree.model.columns.inference import infer
 from exactree.verbs import VERBS
 
 LOANS = Path(__file__).parents[2] / "examples" / "loans.csv"

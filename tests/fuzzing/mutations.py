@@ -10,7 +10,7 @@ from pathlib import Path
 import exactree
 from exactree.formats.solver_answer import true_variables
 from exactree.formats.tables import read_table
-from exactree.model.inference import infer
+from exactree.model.columns.inference import infer
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 WORDS = [

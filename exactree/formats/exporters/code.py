@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from exactree.formats.exporters.binary import Nodes, binary_nodes, labels_of, leaf_counts
+from exactree.model.binary import Nodes, binary_nodes, leaf_counts
 from exactree.model.errors import InputError, quote
 from exactree.model.feature import Value
-from exactree.model.nodes import Leaf, Test
+from exactree.model.nodes import Leaf, Test, labels_of
 from exactree.model.tree import Tree
 
 _PYTHON = '''\
@@ -41,7 +41,9 @@ def write_python(tree: Tree) -> str:
         return f"not _missing({value}) and {holds}" if may_be_missing else holds
 
     forms = ("if {}:", "if not ({}):", "return {}", "")
-    return _PYTHON + "".join(_statements(binary_nodes(tree), condition, ascii, *forms))
+    return _PYTHON + "".join(
+        _statements(binary_nodes(tree.nodes, tree.domain), condition, ascii, *forms)
+    )
 
 
 def write_c(tree: Tree) -> str:
@@ -64,11 +66,11 @@ def write_c(tree: Tree) -> str:
     lines += [
         _c_array(f"exactree_values_{position[f.name]}", f.values) for f in features if f.values
     ]
-    kind = "double " if tree.task == "regression" else _c_type(labels_of(tree))
+    kind = "double " if tree.task == "regression" else _c_type(labels_of(tree.nodes, tree.labels))
     lines.append(f"\n{kind}exactree_predict(const double *x) {{\n")
     lines += ["    (void)x;\n"] * (tree.size == 0)
     forms = ("if ({}) {{", "if (!({})) {{", "return {};", "}")
-    lines += _statements(binary_nodes(tree), condition, _c_literal, *forms)
+    lines += _statements(binary_nodes(tree.nodes, tree.domain), condition, _c_literal, *forms)
     return "".join([*lines, "}\n"])
 
 

@@ -12,17 +12,17 @@ from typing import Any
 import numpy as np
 
 from exactree.formats import extras
-from exactree.formats.exporters.binary import binary_nodes, labels_of, probabilities
+from exactree.model.binary import binary_nodes
 from exactree.model.errors import InputError
 from exactree.model.feature import Feature
-from exactree.model.nodes import Leaf, Test, preorder
+from exactree.model.nodes import Leaf, Test, labels_of, preorder, probabilities
 from exactree.model.tree import Tree
 
 
 def write(tree: Tree) -> bytes:
     onnx = extras.require("onnx")
     make, types = onnx.helper, onnx.TensorProto
-    labels, is_regression = labels_of(tree), tree.task == "regression"
+    labels, is_regression = labels_of(tree.nodes, tree.labels), tree.task == "regression"
     position = {label: at for at, label in enumerate(labels)}
     table = np.array(
         labels, float if is_regression else object if isinstance(labels[0], str) else None
@@ -64,7 +64,7 @@ def write(tree: Tree) -> bytes:
 def _ensemble(
     onnx: Any, tree: Tree, output: str, weights: Callable[[Leaf], Sequence[float]]
 ) -> Any:
-    nodes, features = binary_nodes(tree), tree.domain.by_name
+    nodes, features = binary_nodes(tree.nodes, tree.domain), tree.domain.by_name
     column = {name: at for at, name in enumerate(features)}
     branches: list[tuple[int, str, int, float, int, int, int]] = []
     targets = []

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 from xml.sax.saxutils import quoteattr
 
-from exactree.formats.exporters.binary import binary_nodes, labels_of, probabilities
+from exactree.model.binary import binary_nodes
 from exactree.model.errors import InputError, quote
 from exactree.model.feature import Feature, Value
-from exactree.model.nodes import Leaf, Test
+from exactree.model.nodes import Leaf, Test, probabilities
 from exactree.model.tree import Tree
 
 _NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
@@ -18,7 +18,7 @@ def write(tree: Tree) -> str:
     features, target = tree.domain.features, "prediction"
     while target in tree.domain.by_name:
         target += "_"
-    labels = labels_of(tree) if tree.task == "classification" else []
+    labels = tree.classes
     predicted = Feature(target, "categorical" if labels else "real", tuple(labels))
     lines = [
         '<?xml version="1.0" encoding="UTF-8"?>',
@@ -82,7 +82,7 @@ def _mining_field(feature: Feature) -> str:
 
 
 def _nodes(tree: Tree, labels: Sequence[Value]) -> Iterator[str]:
-    nodes = binary_nodes(tree)
+    nodes = binary_nodes(tree.nodes, tree.domain)
     stack: list[tuple[int | None, str, int]] = [(0, "<True/>", 2)]
     while stack:
         at, predicate, depth = stack.pop()

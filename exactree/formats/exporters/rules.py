@@ -1,13 +1,13 @@
 """One readable rule for each leaf."""
 
-from exactree.formats.exporters.binary import binary_nodes
+from exactree.model.binary import binary_nodes
 from exactree.model.nodes import Leaf
-from exactree.model.outline import condition, plain
+from exactree.model.outline import condition, leaf_text
 from exactree.model.tree import Tree
 
 
 def write(tree: Tree) -> str:
-    nodes, lines = binary_nodes(tree), []
+    nodes, lines = binary_nodes(tree.nodes, tree.domain), []
     stack: list[tuple[int, tuple[str, ...]]] = [(0, ())]
     while stack:
         at, conditions = stack.pop()
@@ -20,11 +20,3 @@ def write(tree: Tree) -> str:
         for outcome, child in ((False, node.if_false), (True, node.if_true)):
             stack.append((child, (*conditions, condition(node.test, outcome, feature))))
     return "".join(lines)
-
-
-def leaf_text(leaf: Leaf) -> str:
-    if leaf.counts is None:
-        return plain(leaf.label)
-    rows = sum(leaf.counts)
-    amount = {0.0: "no rows", 1.0: "1 row"}.get(rows, f"{rows:.10g} rows")
-    return f"{plain(leaf.label)} ({amount})"

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from exactree.formats import extras
-from exactree.formats.exporters.binary import binary_nodes, labels_of, probabilities
 from exactree.formats.floats import as_float32, float32_at_most
 from exactree.formats.forks import Fork, Step, Unfolder
+from exactree.model.binary import binary_nodes
 from exactree.model.errors import quote
 from exactree.model.feature import Feature, Value
-from exactree.model.nodes import Leaf, Split, Test, preorder
+from exactree.model.nodes import Leaf, Split, Test, preorder, probabilities
 from exactree.model.tree import Tree
 
 
@@ -21,7 +21,7 @@ def build(tree: Tree) -> Any:
     extras.require("sklearn")
     from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor, _tree
 
-    source, features = binary_nodes(tree), tree.domain.by_name
+    source, features = binary_nodes(tree.nodes, tree.domain), tree.domain.by_name
     rounded: dict[str, None] = {}
 
     def step_at(at: int) -> Leaf | Fork:
@@ -38,7 +38,7 @@ def build(tree: Tree) -> Any:
     if rounded:
         cause = "scikit-learn rounds to float32, so a value just above a threshold may go left"
         warnings.warn(f"{cause}: {', '.join(map(quote, rounded))}", stacklevel=3)
-    labels = labels_of(tree) if tree.task == "classification" else []
+    labels = tree.classes
     column = {name: at for at, name in enumerate(features)}
     rows, values = (
         np.zeros(len(nodes), _tree.NODE_DTYPE),

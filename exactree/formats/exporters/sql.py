@@ -1,6 +1,6 @@
 """One flat CASE expression, since databases limit how deeply expressions nest."""
 
-from exactree.formats.exporters.binary import binary_nodes
+from exactree.model.binary import binary_nodes
 from exactree.model.errors import InputError, quote
 from exactree.model.feature import Value
 from exactree.model.nodes import Leaf, Test
@@ -9,7 +9,7 @@ from exactree.model.tree import Tree
 
 def write(tree: Tree) -> str:
     """True branches come first, so a leaf's WHEN can leave out the tests that it fails."""
-    nodes, lines = binary_nodes(tree), []
+    nodes, lines = binary_nodes(tree.nodes, tree.domain), []
     stack: list[tuple[int, tuple[str, ...]]] = [(0, ())]
     while stack:
         at, passed = stack.pop()

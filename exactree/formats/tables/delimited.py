@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from exactree.formats import cells
+from exactree.formats.tables import cells
 from exactree.model.errors import InputError
 from exactree.model.table import Table
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
 from exactree.formats.floats import as_float32, float32_at_most, float32_below
-from exactree.formats.importers.pmml_fields import Fields, literals, typed
+from exactree.formats.importers.pmml.fields import Fields, literals, typed
 from exactree.model.errors import InputError, quote
 from exactree.model.feature import Feature, Value
 from exactree.model.nodes import Test

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.model.codes import encode, encode_labels, gaps_in, require_scalars
+from exactree.model.columns.codes import encode, encode_labels, gaps_in, require_scalars
+from exactree.model.columns.doubts import doubt_about
+from exactree.model.columns.spellings import TRUTH_WORDS
 from exactree.model.dataset import Dataset
 from exactree.model.domain import Domain
-from exactree.model.doubts import doubt_about
 from exactree.model.errors import InputError, quote
 from exactree.model.feature import (
     Feature,
@@ -18,7 +19,6 @@ from exactree.model.feature import (
     json_type,
     require_one_type,
 )
-from exactree.model.spellings import TRUTH_WORDS
 from exactree.model.table import Column, as_table
 
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from exactree.model.columns.spellings import GAP_WORDS, GAP_WORDS_AMONG_NUMBERS, TRUTH_WORDS
 from exactree.model.errors import InputError, quote
-from exactree.model.spellings import GAP_WORDS, GAP_WORDS_AMONG_NUMBERS, TRUTH_WORDS
 from exactree.model.table import Column, Table, as_column
 
 _SAMPLE = 100

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
+from exactree.model.columns.spellings import alike
 from exactree.model.errors import quote
 from exactree.model.feature import Feature, Value
-from exactree.model.spellings import alike
 
 # With fewer rows, distinct or consecutive values are often chance.
 _ENOUGH_ROWS = 10

@@ -8,8 +8,8 @@ from exactree.formats import expect
 from exactree.formats.floats import as_float32
 from exactree.formats.forks import Fork, Step
 from exactree.formats.importers import parts
-from exactree.formats.importers.pmml_fields import Fields, read_xml, typed, valid_values
-from exactree.formats.importers.pmml_predicates import Predicates, Region, Undecided
+from exactree.formats.importers.pmml.fields import Fields, read_xml, typed, valid_values
+from exactree.formats.importers.pmml.predicates import Predicates, Region, Undecided
 from exactree.model.domain import Domain
 from exactree.model.errors import InputError, quote
 from exactree.model.forest import Model

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from exactree.model.columns.spellings import TRUTH_WORDS, spelling
 from exactree.model.errors import InputError, quote
 from exactree.model.feature import (
     LARGEST_INTEGER,
@@ -14,7 +15,6 @@ from exactree.model.feature import (
     Value,
     require_one_type,
 )
-from exactree.model.spellings import TRUTH_WORDS, spelling
 from exactree.model.table import Column
 
 _UNSEEN_CATEGORY = -1.0

@@ -1,18 +1,18 @@
-"""A tree as the writers want it: with binary tests only, and short thresholds."""
+"""A tree as drawings and exports want it: with binary tests only, and short thresholds."""
 
 import math
 from collections.abc import Sequence
 
-from exactree.model.feature import Feature, Value
-from exactree.model.nodes import Leaf, Multiway, Split, preorder
-from exactree.model.tree import Tree
+from exactree.model.domain import Domain
+from exactree.model.feature import Feature
+from exactree.model.nodes import Leaf, Multiway, Node, Split, preorder
 
 Nodes = Sequence[Leaf | Split]
 
 
-def binary_nodes(tree: Tree) -> Nodes:
+def binary_nodes(source: Sequence[Node], domain: Domain) -> Nodes:
     """A multiway node becomes a chain. No test lists the value that stands for unseen ones."""
-    nodes = list(tree.nodes)
+    nodes = list(source)
     for at, node in enumerate(nodes):  # also visits the links that it appends
         if isinstance(node, Multiway):
             first, *others = node.cases
@@ -24,7 +24,7 @@ def binary_nodes(tree: Tree) -> Nodes:
                 nodes.append(Multiway(node.feature, tuple(others)) if others else any_leaf)
             node = Split(node.test_of(first), first.child, onward)
         if isinstance(node, Split):
-            nodes[at] = _plainest(node, tree.domain.by_name[node.feature])
+            nodes[at] = _plainest(node, domain.by_name[node.feature])
     return [node for node in nodes if not isinstance(node, Multiway)]
 
 
@@ -49,17 +49,3 @@ def leaf_counts(nodes: Nodes) -> list[int]:
     for at, _ in reversed(list(preorder(nodes))):
         counts[at] = sum(counts[child] for child in nodes[at].children) or 1
     return counts
-
-
-def labels_of(tree: Tree) -> list[Value]:
-    if tree.labels is not None:
-        return list(tree.labels)
-    found = {n.label for n in tree.nodes if isinstance(n, Leaf) and n.label is not None}
-    return sorted(found)
-
-
-def probabilities(leaf: Leaf, labels: Sequence[Value]) -> Sequence[float]:
-    scores = leaf.output().scores
-    if scores is not None and len(scores) == len(labels):
-        return scores
-    return [float(label == leaf.label) for label in labels]

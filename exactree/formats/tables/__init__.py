@@ -11,9 +11,9 @@ import arff
 import polars as pl
 import python_calamine
 
-from exactree.formats import cells
-from exactree.formats.delimited import read_delimited
 from exactree.formats.files import decode, read_with
+from exactree.formats.tables import cells
+from exactree.formats.tables.delimited import read_delimited
 from exactree.model.errors import InputError, quote
 from exactree.model.table import Table, as_column, as_table, from_rows
 
