@@ -9,48 +9,20 @@ if TYPE_CHECKING:
     from exactree.model.errors import InputError, InternalError
     from exactree.model.forest import Forest
     from exactree.model.tree import Tree
-    from exactree.problem.fit_results import FitCVResult, FitPathResult, FitResult
-    from exactree.problem.frontier import FrontierResult
-    from exactree.problem.results import DecideResult, EquivalentResult, MinimizeResult
+    from exactree.problem.fit.results import FitCVResult, FitPathResult, FitResult
+    from exactree.problem.forests.equivalent import EquivalentResult
+    from exactree.problem.minimize.frontier import FrontierResult
+    from exactree.problem.minimize.results import DecideResult, MinimizeResult
     from exactree.reporting.page import report
-    from exactree.solver.equivalent import equivalent
-    from exactree.solver.fit import fit
-    from exactree.solver.fit_cv import fit_cv
-    from exactree.solver.fit_path import fit_path
-    from exactree.solver.frontier import frontier
-    from exactree.solver.minimize import decide, minimize
-    from exactree.solver.progress import Progress
-    from exactree.solver.suggest import suggest_constraints
-    from exactree.solver.verify import VerifyResult, verify
-
-__all__ = [
-    "DecideResult",
-    "EquivalentResult",
-    "FitCVResult",
-    "FitPathResult",
-    "FitResult",
-    "Forest",
-    "FrontierResult",
-    "InputError",
-    "InternalError",
-    "MinimizeResult",
-    "Progress",
-    "Tree",
-    "VerifyResult",
-    "decide",
-    "equivalent",
-    "export",
-    "fit",
-    "fit_cv",
-    "fit_path",
-    "frontier",
-    "load",
-    "minimize",
-    "parse",
-    "report",
-    "suggest_constraints",
-    "verify",
-]
+    from exactree.solver.certificates.verify import VerifyResult, verify
+    from exactree.solver.fit.cv import fit_cv
+    from exactree.solver.fit.fit import fit
+    from exactree.solver.fit.path import fit_path
+    from exactree.solver.forests.equivalent import equivalent
+    from exactree.solver.minimize.frontier import frontier
+    from exactree.solver.minimize.minimize import decide, minimize
+    from exactree.solver.minimize.suggest import suggest_constraints
+    from exactree.solver.runtime.progress import Progress
 
 # Names load on first use, so that checking a certificate imports no engine.
 _NAMES_BY_MODULE = {
@@ -59,20 +31,23 @@ _NAMES_BY_MODULE = {
     "model.errors": ("InputError", "InternalError"),
     "model.forest": ("Forest",),
     "model.tree": ("Tree",),
-    "problem.fit_results": ("FitCVResult", "FitPathResult", "FitResult"),
-    "problem.frontier": ("FrontierResult",),
-    "problem.results": ("DecideResult", "EquivalentResult", "MinimizeResult"),
+    "problem.fit.results": ("FitCVResult", "FitPathResult", "FitResult"),
+    "problem.forests.equivalent": ("EquivalentResult",),
+    "problem.minimize.frontier": ("FrontierResult",),
+    "problem.minimize.results": ("DecideResult", "MinimizeResult"),
     "reporting.page": ("report",),
-    "solver.equivalent": ("equivalent",),
-    "solver.fit": ("fit",),
-    "solver.fit_cv": ("fit_cv",),
-    "solver.fit_path": ("fit_path",),
-    "solver.frontier": ("frontier",),
-    "solver.minimize": ("decide", "minimize"),
-    "solver.progress": ("Progress",),
-    "solver.suggest": ("suggest_constraints",),
-    "solver.verify": ("VerifyResult", "verify"),
+    "solver.certificates.verify": ("VerifyResult", "verify"),
+    "solver.fit.cv": ("fit_cv",),
+    "solver.fit.fit": ("fit",),
+    "solver.fit.path": ("fit_path",),
+    "solver.forests.equivalent": ("equivalent",),
+    "solver.minimize.frontier": ("frontier",),
+    "solver.minimize.minimize": ("decide", "minimize"),
+    "solver.minimize.suggest": ("suggest_constraints",),
+    "solver.runtime.progress": ("Progress",),
 }
+if not TYPE_CHECKING:  # type checkers cannot work this list out, and go by the imports
+    __all__ = sorted(name for names in _NAMES_BY_MODULE.values() for name in names)
 
 
 def __getattr__(name: str) -> Any:
@@ -88,4 +63,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return globals()["__all__"]

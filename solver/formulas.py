@@ -9,31 +9,30 @@ from collections.abc import Callable, Iterable
 from importlib.metadata import version
 from typing import Any, Literal, NamedTuple
 
-from exactree.checker.shrunk import require_shape, same_function
-from exactree.encodings.fit import FitStatement, encode_fit
+from exactree.check.answers.minimized import require_shape, same_function
+from exactree.encodings.fit.trees import FitStatement, encode_fit
 from exactree.encodings.formula import Formula, assignment_of
-from exactree.encodings.shrink import ShrinkEncoding
+from exactree.encodings.minimize.trees import MinimizeEncoding, family_of
 from exactree.encodings.template import MOST_CLAUSES, Template, most_examples
 from exactree.formats import expect, strict_json
 from exactree.formats.solver_answer import true_variables
 from exactree.model.errors import InputError, InternalError, placed
 from exactree.model.table import as_table
 from exactree.model.tree import Tree
-from exactree.problem.fit import FitProblem
-from exactree.problem.fit_data import Training
-from exactree.problem.fit_options import FitOptions
-from exactree.problem.options import DecideOptions
+from exactree.problem.fit.options import FitOptions
+from exactree.problem.fit.problem import FitProblem
+from exactree.problem.fit.training import Training
+from exactree.problem.minimize.options import DecideOptions
+from exactree.problem.minimize.problem import CEILING
+from exactree.problem.minimize.targets import Boxes
 from exactree.problem.plan import Plan
-from exactree.problem.shrink import CEILING
-from exactree.problem.targets import Boxes
-from exactree.solver.board import Board
-from exactree.solver.engines.fit.search import Search
-from exactree.solver.engines.shrink.portfolio import family_of
-from exactree.solver.engines.shrink.task import Task
-from exactree.solver.fit_attempt import Attempt
-from exactree.solver.inputs import shrink_problem
-from exactree.solver.race import within_limits
-from exactree.solver.run import Run
+from exactree.solver.fit.fitting import Fitting
+from exactree.solver.fit.portfolio import portfolio
+from exactree.solver.minimize.minimizing import minimize_problem
+from exactree.solver.minimize.shared import SharedTarget
+from exactree.solver.runtime.board import Board
+from exactree.solver.runtime.race import within_limits
+from exactree.solver.runtime.run import Run
 
 Language = Literal["cnf", "cpsat"]
 
@@ -103,19 +102,19 @@ def _build(header: dict[str, Any]) -> _Built:
 def _build_decide(formula: Formula, header: dict[str, Any]) -> _Built:
     options = DecideOptions.of(**header["options"])
     with Run(options) as run:
-        problem = shrink_problem(header["model"], header.get("data"), options, "size", run)
-        task = Task(problem, None)
+        problem = minimize_problem(header["model"], header.get("data"), options, "size", run)
+        shared = SharedTarget(problem, None)
 
         def cover() -> Boxes | None:
-            target = task.target(Board(problem.cost, CEILING), run)
-            return target.cover(most_examples(family_of(task), options.max_size), run.poll)
+            target = shared.target(Board(problem.cost, CEILING), run)
+            return target.cover(most_examples(family_of(problem), options.max_size), run.poll)
 
         boxes = within_limits(cover, run)
     if boxes is None:
         cause = f"the {run.stopped_by} limit" if run.stopped_by else f"{MOST_CLAUSES:,} clauses"
         raise InputError(f"the formula would pass {cause}; the engines add examples lazily instead")
-    family = family_of(task)
-    encoding = ShrinkEncoding(formula, family, family.most_nodes(options.max_size))
+    family = family_of(problem)
+    encoding = MinimizeEncoding(formula, family, family.most_nodes(options.max_size))
     encoding.each_example_reaches_only_its_label(boxes)
     formula.clause(encoding.costs_at_most(options.max_size, "size"))
 
@@ -138,17 +137,17 @@ def _build_fit(formula: Formula, header: dict[str, Any]) -> _Built:
     problem = FitProblem.of(Training.of(X, y, None, options), options, options.penalty)
     statement = FitStatement.of(problem)
     with Run(options) as run, run.stage(_INCUMBENT_SECONDS) as stage:
-        attempt = Attempt(problem, options, stage)
+        fitting = Fitting(problem, options, stage)
         if "nodes" not in header:
-            attempt.solve(Search())
-            header["nodes"] = statement.nodes_that_suffice(attempt.board.upper + 1)
+            fitting.solve(portfolio())
+            header["nodes"] = statement.nodes_that_suffice(fitting.board.upper + 1)
     nodes = header["nodes"]
     if type(nodes) is not int or len(problem.atoms) > most_examples(statement.family, nodes):
         cause = f"the formula would pass {MOST_CLAUSES:,} clauses"
         raise InputError(f"{cause}; set max_depth, or raise the penalty")
 
     def checked(plan: Plan) -> Decoded:
-        tree, score = attempt.check(plan)
+        tree, score = fitting.check(plan)
         objective = score.share + options.penalty * tree.leaves
         facts = {"objective": objective, "errors": score.errors, "leaves": tree.leaves}
         return Decoded(tree, {"status": "feasible", **facts})

@@ -1,10 +1,9 @@
 """Models as a verb is given them, put on the domain that its options describe."""
 
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from exactree.checker.regions import Space
+from exactree.check.answers.regions import Space
 from exactree.formats.domain_file import read_constraints
 from exactree.formats.models import as_model
 from exactree.model.dataset import Dataset
@@ -12,21 +11,7 @@ from exactree.model.domain import Domain
 from exactree.model.errors import InputError, placed, quote
 from exactree.model.forest import Forest, Model
 from exactree.model.tree import Tree
-from exactree.problem.options import DomainOptions, Objective, Scope, ShrinkOptions
-from exactree.problem.shrink import ShrinkProblem
-from exactree.solver.run import Run, Stopped
-
-
-def shrink_problem(
-    model: Any, data: Any, options: ShrinkOptions, objective: Objective, run: Run
-) -> ShrinkProblem:
-    if data is not None and options.scope != "data":
-        raise InputError('the rows are used only with the scope "data"', "data")
-    model = read_model(model, options)
-    domain = scoped(constrained(model.domain, options.constraints), options.scope, data)
-    with suppress(Stopped):
-        require_a_point(Space(domain, run.poll))
-    return ShrinkProblem(on_domain(model, domain), options, objective)
+from exactree.problem.options import DomainOptions, Scope
 
 
 def read_model(model: Any, options: DomainOptions) -> Model:

@@ -5,7 +5,7 @@ from unittest.mock import patch
 import numpy as np
 
 from exactree import fit
-from exactree.solver.engines.fit import candidates
+from exactree.solver.fit.search import candidates
 
 BRANCHERS = ("pairs", "intervals")
 

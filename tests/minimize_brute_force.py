@@ -6,7 +6,7 @@ from itertools import combinations, product
 import numpy as np
 
 NUMBERS = {"integer": [0, 1, 2, 3], "real": [-1.0, 0.0, 1.0, 4.0], "boolean": [False, True]}
-NO_TREE = float("inf")
+INFINITE = float("inf")
 
 
 def holds(test, point):
@@ -107,7 +107,7 @@ def optimum(document, points, splits="value", objective="size", max_depth=None, 
     def best(region, depth):
         if len({outputs[at] for at in region}) <= 1:
             return int(objective == "leaves")
-        costs = [NO_TREE]
+        costs = [INFINITE]
         for sides in tests if depth != 0 else ():
             parts = [region & side for side in sides]
             if region not in parts:

@@ -17,7 +17,7 @@ from exactree.api.children.messages import Fault, Returned, Started
 from exactree.api.logs import log
 from exactree.api.problems import INTERNAL_FAULT, Problem
 from exactree.problem.options import MIB
-from exactree.solver.run import available_memory
+from exactree.solver.runtime.run import available_memory
 
 POLL_SECONDS = 0.1
 # A child that has kept more than this after a task is replaced, which returns the memory.
@@ -50,7 +50,7 @@ class Overrun(Exception):
         self.limit = limit
 
 
-class Child:
+class WarmChild:
     def __init__(self, niceness: int) -> None:
         self._pipe, theirs = _forks.Pipe()
         self._cancel = _forks.RawValue(c_bool)

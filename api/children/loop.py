@@ -16,7 +16,7 @@ from exactree.api.children.messages import Fault, Returned
 from exactree.api.logs import describe_fault
 from exactree.api.problems import Problem
 from exactree.model.errors import InputError
-from exactree.solver.child import end_when_closed
+from exactree.solver.runtime.child import end_when_closed
 
 
 @dataclass(frozen=True)

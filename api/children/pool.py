@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Iterator
 
-from exactree.api.children.child import Child
+from exactree.api.children.child import WarmChild
 
 
 class Pool:
@@ -11,10 +11,10 @@ class Pool:
 
     def __init__(self, niceness: int) -> None:
         self._niceness = niceness
-        self._idle: list[Child] = []
+        self._idle: list[WarmChild] = []
 
     @contextlib.contextmanager
-    def lend(self) -> Iterator[Child]:
+    def lend(self) -> Iterator[WarmChild]:
         child = self._take()
         try:
             yield child
@@ -26,18 +26,18 @@ class Pool:
 
     def warm_up(self) -> None:
         """Returns once a child is ready."""
-        self._idle.append(Child(self._niceness))
+        self._idle.append(WarmChild(self._niceness))
 
     def close(self) -> None:
         while self._idle:
             self._idle.pop().kill()
 
-    def _take(self) -> Child:
+    def _take(self) -> WarmChild:
         while True:
             try:
                 child = self._idle.pop()
             except IndexError:
-                return Child(self._niceness)
+                return WarmChild(self._niceness)
             if child.is_reusable():
                 return child
             child.kill()

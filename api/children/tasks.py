@@ -17,8 +17,8 @@ from exactree.envelope import Dataset, JobProgress
 from exactree.formats.models import as_model
 from exactree.model.errors import InputError
 from exactree.problem.options import MIB, validate
-from exactree.solver.progress import Progress
-from exactree.solver.run import available_cores, available_memory
+from exactree.solver.runtime.progress import Progress
+from exactree.solver.runtime.run import available_cores, available_memory
 
 _VERSION = version("exactree")
 # A proven answer is the same under any limits.

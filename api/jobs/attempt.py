@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from exactree.api.children.child import Child, ChildDied, Overrun
+from exactree.api.children.child import ChildDied, Overrun, WarmChild
 from exactree.api.children.messages import Returned, Solved, Started, Update
 from exactree.api.children.pool import Pool
 from exactree.api.logs import log
@@ -55,7 +55,7 @@ class Attempt:
             else:
                 self._conclude(solved)
 
-    def _solve(self, child: Child) -> Solved | None:
+    def _solve(self, child: WarmChild) -> Solved | None:
         """None if the child was asked to stop and did not."""
         blobs = self._claim.inputs()
         if "request" not in blobs:

@@ -21,7 +21,7 @@ from exactree.api.settings import ServerSettings
 from exactree.api.store.datasets import DatasetRow, Datasets, dataset_id
 from exactree.api.store.jobs import Caller, JobRow, Jobs, NewJob, stopped
 from exactree.problem.options import MIB
-from exactree.solver.run import available_cores
+from exactree.solver.runtime.run import available_cores
 
 T = TypeVar("T")
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from benchmarks.reproduce.page import require, table
 from exactree import Tree
-from exactree.problem.fit_data import Training
-from exactree.problem.fit_options import LearnOptions
-from exactree.solver.run import Run
+from exactree.problem.fit.options import LearnOptions
+from exactree.problem.fit.training import Training
+from exactree.solver.runtime.run import Run
 from exactree.theory import estimates, prune
 from exactree.theory.labelled import labelled
 from exactree.theory.pruning import by_risk, cart

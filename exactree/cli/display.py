@@ -6,7 +6,7 @@ from typing import Any, Self
 from exactree.envelope import JobProgress
 from exactree.model.columns.doubts import doubt_about_spelling
 from exactree.model.outline import column_types
-from exactree.solver.progress import Progress
+from exactree.solver.runtime.progress import Progress
 
 # A run that is shorter than this shows nothing.
 _QUIET_SECONDS = 0.3

@@ -8,7 +8,7 @@ import click
 from exactree.cli import flags
 from exactree.cli.files import read_data, read_model, require_writable, write_text
 from exactree.model.errors import InputError
-from exactree.problem.options import DecideOptions
+from exactree.problem.minimize.options import DecideOptions
 from exactree.solver.formulas import encode
 from exactree.verbs import VERBS
 

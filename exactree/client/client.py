@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, Self
+from inspect import Parameter, Signature
+from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import quote
 
 from numpy.typing import NDArray
@@ -21,11 +22,12 @@ from exactree.envelope import (
 )
 from exactree.formats.files import read_bytes
 from exactree.model.feature import value_array
-from exactree.problem.fit_results import FitCVResult, FitPathResult, FitResult
-from exactree.problem.frontier import FrontierResult
-from exactree.problem.results import DecideResult, EquivalentResult, MinimizeResult
-from exactree.solver.verify import VerifyResult
-from exactree.verbs import VERBS
+from exactree.problem.fit.results import FitCVResult, FitPathResult, FitResult
+from exactree.problem.forests.equivalent import EquivalentResult
+from exactree.problem.minimize.frontier import FrontierResult
+from exactree.problem.minimize.results import DecideResult, MinimizeResult
+from exactree.solver.certificates.verify import VerifyResult
+from exactree.verbs import VERBS, Verb
 
 OnProgress = Callable[[JobProgress], object]
 
@@ -81,6 +83,14 @@ class Client:
 
     def predict(self, model: Any, X: Any, **options: Any) -> NDArray[Any]:
         return value_array(self.run("predict", model=model, data=X, **options).predictions)
+
+    def export(self, model: Any, **options: Any) -> str | bytes:
+        written = self.run("export", model=model, **options)
+        return written.content if written.encoding == "text" else bytes(written)
+
+    if TYPE_CHECKING:  # every other verb gets its method from the table, below
+
+        def __getattr__(self, verb: str) -> Callable[..., Any]: ...
 
     def run(self, verb: str, *, progress: OnProgress | None = None, **fields: Any) -> Any:
         """The result of any verb. Ctrl-C cancels its job, and gives the best result so far."""
@@ -155,6 +165,34 @@ class Client:
     def _post(self, verb: str, fields: Mapping[str, Any], wait: float) -> Any:
         body = to_json(write_fields(verb, fields))
         return self._transport.call("POST", f"/v1/{verb}", body, wait=wait)
+
+
+def _method_for(verb: Verb) -> Callable[..., Any]:
+    """It takes the verb's required inputs in order. Rows to learn from are `X` and `y`."""
+    names = [given.name for given in verb.inputs if given.required]
+    if learns := "data" in names and "target" in verb.options.model_fields and verb.takes("X"):
+        names[names.index("data") :] = "X", "y"
+    parameters = [Parameter(name, Parameter.POSITIONAL_OR_KEYWORD) for name in ("self", *names)]
+    signature = Signature([*parameters, Parameter("options", Parameter.VAR_KEYWORD)])
+
+    def method(*arguments: Any, **keywords: Any) -> Any:
+        given = signature.bind(*arguments, **keywords).arguments
+        client, fields = given.pop("self"), given.pop("options", {}) | given
+        if learns:
+            rows = fields.pop("X"), fields.pop("y"), fields.pop("sample_weight", None)
+            fields = training_fields(*rows) | fields
+        if isinstance(fields.get("held_out"), tuple):
+            X, y = fields["held_out"]
+            fields["held_out"] = training_fields(X, y, None)["data"]
+        return client.run(verb.name, **fields)
+
+    method.__doc__, vars(method)["__signature__"] = verb.summary, signature
+    return method
+
+
+for _verb in VERBS.values():
+    if not hasattr(Client, _name := _verb.name.replace("-", "_")):
+        setattr(Client, _name, _method_for(_verb))
 
 
 def _path(collection: str, id: str) -> str:

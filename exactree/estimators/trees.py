@@ -22,7 +22,7 @@ from exactree.model.errors import InputError
 from exactree.model.nodes import Leaf, probabilities
 from exactree.model.table import Table, as_table
 from exactree.model.tree import Task, Tree
-from exactree.solver.fit import fit
+from exactree.solver.fit.fit import fit
 
 
 class _OptimalTree(BaseEstimator):  # type: ignore[misc]
@@ -42,16 +42,15 @@ class _OptimalTree(BaseEstimator):  # type: ignore[misc]
         memory_limit: int | None = None,
         threads: int | None = 1,
     ) -> None:
-        self.penalty = penalty
-        self.max_depth = max_depth
-        self.max_leaves = max_leaves
-        self.min_samples_leaf = min_samples_leaf
-        self.splits = splits
-        self.bins = bins
-        self.types = types
-        self.time_limit = time_limit
-        self.memory_limit = memory_limit
-        self.threads = threads
+        self._keep(locals())
+
+    def _keep(self, arguments: dict[str, Any]) -> None:
+        for name in self._get_param_names():
+            setattr(self, name, arguments[name])
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """An earlier release's pickle lacks the newer parameters, which take their defaults."""
+        super().__setstate__(vars(type(self)()) | state)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -134,20 +133,7 @@ class OptimalTreeClassifier(ClassifierMixin, _OptimalTree):  # type: ignore[misc
         memory_limit: int | None = None,
         threads: int | None = 1,
     ) -> None:
-        super().__init__(
-            penalty,
-            max_depth=max_depth,
-            max_leaves=max_leaves,
-            min_samples_leaf=min_samples_leaf,
-            splits=splits,
-            bins=bins,
-            types=types,
-            time_limit=time_limit,
-            memory_limit=memory_limit,
-            threads=threads,
-        )
-        self.class_weight = class_weight
-        self.cost_matrix = cost_matrix
+        self._keep(locals())
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         table, y = self._table(X, reset=True), self._target(y)

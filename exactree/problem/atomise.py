@@ -12,10 +12,10 @@ from exactree.model.feature import Feature
 from exactree.model.forest import Model, trees_of
 from exactree.model.nodes import Leaf, Multiway, Node, Split, Test
 from exactree.model.tree import Tree
+from exactree.problem.boxes import Box, all_atoms
+from exactree.problem.constraints import GridConstraint
 from exactree.problem.grid import Axis, Grid
-from exactree.problem.options import Splits
-from exactree.problem.regions import Poll, Region, all_atoms
-from exactree.problem.rules import Rule
+from exactree.problem.options import Poll, Splits
 
 
 def nodes_of(model: Model) -> Iterable[Node]:
@@ -91,9 +91,9 @@ class Atomiser:
         false = all_atoms(self.grid[self.axis_of[node.feature]]) ^ true
         return [(true, node.if_true), (false, node.if_false)]
 
-    def visit(self, tree: Tree, poll: Poll) -> Iterator[tuple[int, Region, int]]:
+    def visit(self, tree: Tree, poll: Poll) -> Iterator[tuple[int, Box, int]]:
         """Each node that some point reaches, with its region and its depth."""
-        stack: list[tuple[int, Region, int]] = [(0, {}, 0)]
+        stack: list[tuple[int, Box, int]] = [(0, {}, 0)]
         while stack:
             poll()
             yield (visited := stack.pop())
@@ -110,18 +110,20 @@ class Atomiser:
         values = self._witnesses.get(axis.feature.name) or list(range(axis.size))
         return [*values, *[math.nan] * axis.feature.missing]
 
-    def rules(self) -> tuple[Rule, ...]:
-        rules = []
+    def constraints(self) -> tuple[GridConstraint, ...]:
+        constraints = []
         for rule in self._domain.constraints:
             conditions = []
             for test, outcome in rule.conditions:
                 at, true = self.axis_of[test.feature], self.atoms_where(test)
                 conditions.append((at, true if outcome else all_atoms(self.grid[at]) ^ true))
             if isinstance(rule, Never):
-                rules.append(Rule(tuple(conditions), 0, len(conditions) - 1))
+                constraints.append(GridConstraint(tuple(conditions), 0, len(conditions) - 1))
             else:
-                rules.append(Rule(tuple(conditions), int(rule.kind == "exactly_one"), 1))
-        return tuple(rules)
+                constraints.append(
+                    GridConstraint(tuple(conditions), int(rule.kind == "exactly_one"), 1)
+                )
+        return tuple(constraints)
 
     def _tested_axis(self, feature: Feature, thresholds: set[float]) -> Axis:
         if feature.type == "integer":

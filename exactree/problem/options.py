@@ -14,6 +14,8 @@ Splits = Literal["multiway", "value", "subset"]
 Scope = Literal["domain", "data"]
 Objective = Literal["size", "leaves", "depth"]
 Keep = Literal["label", "output"]
+# Long work calls it now and then. It raises when a limit is reached.
+Poll = Callable[[], None]
 
 LARGEST_COUNT = 2**31 - 1
 MIB = 2**20
@@ -24,7 +26,7 @@ ModelSplits = Annotated[
     Splits | None,
     Field(description="The tests on categorical features. Default: the kind the model uses."),
 ]
-MaxDepth = Annotated[
+DepthLimit = Annotated[
     int | None,
     Field(ge=0, le=LARGEST_COUNT, description="The most tests on any path. Default: any."),
 ]
@@ -85,7 +87,7 @@ class SolveOptions(Options):
     threads: int | None = Field(
         None, ge=1, le=1024, description="Cores to use. Default: all that are available."
     )
-    max_depth: MaxDepth = None
+    max_depth: DepthLimit = None
 
 
 class DomainOptions(Settings):
@@ -99,7 +101,7 @@ class DomainOptions(Settings):
     )
 
 
-class _AboutAFunction(DomainOptions):
+class FunctionOptions(DomainOptions):
     """What it means for a tree to compute the same function as a model."""
 
     scope: Scope = Field(
@@ -107,23 +109,4 @@ class _AboutAFunction(DomainOptions):
     )
     keep: Keep = Field(
         "label", description="Agree on the label, or on the whole output with its scores."
-    )
-
-
-class ShrinkOptions(_AboutAFunction, SolveOptions):
-    certificate: WantsCertificate = False
-    splits: ModelSplits = None
-
-
-class MinimizeOptions(ShrinkOptions):
-    objective: Objective = Field("size", description="Fewest tests, fewest leaves or least depth.")
-
-
-class DecideOptions(ShrinkOptions):
-    max_size: int = Field(ge=0, le=LARGEST_COUNT, description="The most internal nodes.")
-
-
-class EquivalentOptions(_AboutAFunction, Options):
-    regions: int = Field(
-        0, ge=0, le=100_000, description="List up to this many regions where the models differ."
     )

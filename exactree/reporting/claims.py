@@ -5,7 +5,7 @@ from typing import Any
 from exactree.formats.tree_file import from_dict
 from exactree.model.errors import InputError
 from exactree.model.tree import Tree
-from exactree.solver.verify import read_certificate, readable, verify
+from exactree.solver.certificates.verify import read_certificate, readable, verify
 
 _SPLITS = {
     "value": "one value against the rest",

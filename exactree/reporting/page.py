@@ -7,8 +7,8 @@ import jinja2
 from pydantic import Field
 
 from exactree import theory
-from exactree.checker.regions import Space
-from exactree.checker.walks import leaf_regions
+from exactree.check.answers.regions import Space
+from exactree.check.answers.walks import leaf_regions
 from exactree.formats.exporters import export
 from exactree.formats.models import as_model
 from exactree.model import outline

@@ -6,8 +6,8 @@ from typing import Any
 
 from pydantic import Field
 
-from exactree.checker.regions import Space
-from exactree.checker.walks import leaf_regions
+from exactree.check.answers.regions import Space
+from exactree.check.answers.walks import leaf_regions
 from exactree.model.document import condition_to_dict
 from exactree.model.errors import InputError, placed
 from exactree.model.feature import Value

@@ -14,11 +14,11 @@ from exactree.model.errors import InputError
 from exactree.model.feature import Feature
 from exactree.model.nodes import Split
 from exactree.model.tree import Tree
+from exactree.problem.boxes import atoms_in
 from exactree.problem.options import Settings
-from exactree.problem.regions import atoms_in
 from exactree.problem.results import Facts, TreeField
-from exactree.theory import blowups
 from exactree.theory.graphs import MOST_VERTICES, Graph, parse_dimacs
+from exactree.theory.growing import blowups
 
 Family = Literal["one-hot", "edges", "independent-set", "top-down", "top-down-monotone"]
 

@@ -10,14 +10,14 @@ from pydantic import Field
 from exactree.model.errors import InputError
 from exactree.model.nodes import Leaf, Multiway, Node, Split, parents_first
 from exactree.model.tree import Tree
-from exactree.problem.fit import FitProblem
-from exactree.problem.fit_data import Training
-from exactree.problem.fit_options import LearnOptions
+from exactree.problem.fit.options import LearnOptions
+from exactree.problem.fit.problem import FitProblem
+from exactree.problem.fit.training import Training
 from exactree.problem.options import Options
 from exactree.problem.results import Facts, Timed, TreeField
-from exactree.solver.engines.fit.search import cart_plan
-from exactree.solver.race import within_limits
-from exactree.solver.run import Cancel, Run
+from exactree.solver.fit.search.engine import cart_plan
+from exactree.solver.runtime.race import within_limits
+from exactree.solver.runtime.run import Cancel, Run
 from exactree.theory.estimates import LEAF, Estimate, above, risk
 from exactree.theory.labelled import Labelled, classification_tree, labelled
 

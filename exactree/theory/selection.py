@@ -5,10 +5,10 @@ from typing import Any
 from pydantic import Field
 
 from exactree.model.errors import InputError
-from exactree.problem.fit_options import FitPathOptions, Penalty
+from exactree.problem.fit.options import FitPathOptions, Penalty
 from exactree.problem.results import Facts, Result, Status, TreeField
-from exactree.solver.fit_path import fit_path
-from exactree.solver.run import Cancel
+from exactree.solver.fit.path import fit_path
+from exactree.solver.runtime.run import Cancel
 from exactree.theory.estimates import risk
 from exactree.theory.pruning import estimated_dimension
 

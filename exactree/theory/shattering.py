@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from exactree.model.errors import InternalError
+from exactree.problem.boxes import atoms_in
 from exactree.problem.options import Options
-from exactree.problem.regions import atoms_in
 from exactree.problem.results import Timed
 from exactree.solver import kernels
-from exactree.solver.race import within_limits
-from exactree.solver.run import Cancel, Run
+from exactree.solver.runtime.race import within_limits
+from exactree.solver.runtime.run import Cancel, Run
 from exactree.theory.shapes import Shape, nodes_in, parse_shape
 
 _MOST_SEARCHED_FEATURES = 6  # a truth table is one word

@@ -8,19 +8,16 @@ from exactree.model.feature import Value
 from exactree.model.forest import Model
 from exactree.model.outline import plain
 from exactree.model.table import Table
-from exactree.problem.fit_options import FitCVOptions, FitOptions, FitPathOptions
-from exactree.problem.fit_results import FitCVResult, FitPathResult, FitResult
-from exactree.problem.frontier import FrontierOptions, FrontierResult
-from exactree.problem.options import (
-    DecideOptions,
-    EquivalentOptions,
-    MinimizeOptions,
-    Options,
-    Settings,
-)
-from exactree.problem.results import DecideResult, EquivalentResult, Facts, MinimizeResult
-from exactree.solver.suggest import Suggestions, SuggestOptions
-from exactree.solver.verify import VerifyResult
+from exactree.problem.fit.options import FitCVOptions, FitOptions, FitPathOptions
+from exactree.problem.fit.results import FitCVResult, FitPathResult, FitResult
+from exactree.problem.forests.equivalent import EquivalentOptions, EquivalentResult
+from exactree.problem.minimize.frontier import FrontierOptions, FrontierResult
+from exactree.problem.minimize.options import DecideOptions, MinimizeOptions
+from exactree.problem.minimize.results import DecideResult, MinimizeResult
+from exactree.problem.minimize.suggestions import Suggestions, SuggestOptions
+from exactree.problem.options import Options, Settings
+from exactree.problem.results import Facts
+from exactree.solver.certificates.verify import VerifyResult
 from exactree.verbs.verb import MODEL, TRAINING, Input, Verb, with_target
 
 

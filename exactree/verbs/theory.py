@@ -2,11 +2,11 @@
 
 from exactree.problem.options import Options, Settings
 from exactree.theory.estimates import EstimateOptions, VCEstimate
+from exactree.theory.growing.induction import TopDownOptions, TopDownResult
+from exactree.theory.growing.influences import InfluenceResult
+from exactree.theory.growing.low_rank import LowRankOptions, LowRankResult
 from exactree.theory.guarantees import GuaranteeOptions, Guarantees, SampleSize, SampleSizeOptions
 from exactree.theory.hardness import HardInstance, IndependentSet, InstanceOptions
-from exactree.theory.induction import TopDownOptions, TopDownResult
-from exactree.theory.influences import InfluenceResult
-from exactree.theory.low_rank import LowRankOptions, LowRankResult
 from exactree.theory.pruning import PruneOptions, PruneResult
 from exactree.theory.selection import FitSRMOptions, FitSRMResult
 from exactree.theory.shattering import VCOptions, VCResult

@@ -1,4 +1,4 @@
-"""Numba kernels. Each sub-package is compiled and cached apart from the others.
+"""Numba kernels. Each module is cached under the content of all that it imports.
 
 An *exercise* calls a group of kernels on a tiny input. That compiles them, or loads them from
 the cache. Importing this module does not import Numba.
@@ -12,12 +12,12 @@ from contextlib import nullcontext
 from pathlib import Path
 
 from exactree.model.errors import InternalError
-from exactree.solver.child import Child
-from exactree.solver.run import Run
+from exactree.solver.runtime.child import Child
+from exactree.solver.runtime.run import Run
 
 EXERCISES = {
-    "trees": "shrink.exercises:trees",
-    "forests": "shrink.exercises:forests",
+    "trees": "minimize.exercises:trees",
+    "forests": "minimize.exercises:forests",
     "shatter": "shatter.search:exercise",
     "greedy": "fit.exercises:greedy",
     "core": "fit.exercises:core",
@@ -69,6 +69,6 @@ def load(group: str, run: Run) -> None:
 
 
 def _stamp(group: str) -> Path:
-    from exactree.solver.kernels.cache import folder_of
+    from exactree.solver.kernels.numba_ext.cache import folder_of
 
-    return folder_of(EXERCISES[group]) / f"{group}.compiled"
+    return folder_of(f"{__name__}.{EXERCISES[group].partition(':')[0]}") / f"{group}.compiled"

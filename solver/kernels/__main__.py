@@ -2,8 +2,8 @@
 
 import sys
 
-from exactree.solver.child import end_with_parent
 from exactree.solver.kernels import warm
+from exactree.solver.runtime.child import end_with_parent
 
 end_with_parent()
 warm(*sys.argv[1:])

@@ -6,6 +6,7 @@ import pytest
 import exactree
 from benchmarks.cases import README_TREE, endless, random_tree
 from exactree.client import Client, ServerError
+from exactree.verbs import VERBS
 
 
 @pytest.fixture
@@ -30,6 +31,17 @@ def test_fit_and_predict_agree_with_the_library_on_gaps_weights_and_awkward_name
     here, there = exactree.fit(X, y, **options), client.fit(X, y, **options)
     assert (there.objective, there.tree) == (here.objective, here.tree)
     assert client.predict(there.tree, X).tolist() == here.tree.predict(X).tolist()
+
+
+def test_every_verb_of_the_table_is_a_method_that_answers_as_the_library_does(client):
+    assert all(hasattr(client, name.replace("-", "_")) for name in VERBS)
+    for form in ("sql", "onnx"):
+        assert client.export(README_TREE, format=form) == exactree.export(README_TREE, format=form)
+    assert client.report(README_TREE).html == exactree.report(README_TREE).html
+    X, y = {"p": [0, 1] * 20, "q": [1, 0] * 20}, [0, 1] * 20
+    assert client.suggest_constraints(X) == exactree.suggest_constraints(X)
+    here = exactree.theory.leaf_guarantees("p(1,0)", X, y, held_out=(X, y))
+    assert client.leaf_guarantees("p(1,0)", X, y, held_out=(X, y)) == here
 
 
 def test_a_dataset_is_fitted_by_its_target_column(client, tmp_path):

@@ -1,11 +1,15 @@
 """What users stored with a release opens whole. These files are added to, and never changed."""
 
 import json
+import pickle
 import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
+from sklearn.base import clone
 
 import exactree
 from tests.service import Api
@@ -28,6 +32,22 @@ def test_a_tree_file_loses_nothing_and_predicts_as_it_did(path):
 @files("certificates/*.json")
 def test_a_certificate_verifies(path):
     assert exactree.verify(path.read_bytes()).optimal
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+@files("estimators/*.pickle")
+def test_a_pickled_estimator_predicts_prints_clones_and_refits(path):
+    estimator = pickle.loads(path.read_bytes())
+    known = json.loads(path.with_suffix(".json").read_text())
+    X = pd.DataFrame(known["X"]) if isinstance(known["X"], dict) else np.array(known["X"], float)
+    assert estimator.predict(X).tolist() == known["predictions"]
+    assert estimator.get_params() == type(estimator)(**known["parameters"]).get_params()
+    assert type(estimator).__name__ in repr(estimator)
+    assert str(estimator.tree_) in str(estimator.result_)
+    assert estimator.result_.to_dict().keys() == exactree.FitResult.model_fields.keys()
+    assert exactree.parse(exactree.export(estimator.tree_)) == estimator.tree_
+    for again in (clone(estimator), estimator):
+        assert again.fit(X, known["y"]).result_.objective == pytest.approx(known["objective"])
 
 
 @files("databases/*.sql")

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from exactree import InputError, equivalent, fit
-from exactree.problem.fit_data import Training
-from exactree.problem.fit_options import LearnOptions
-from exactree.solver.run import Run
+from exactree.problem.fit.options import LearnOptions
+from exactree.problem.fit.training import Training
+from exactree.solver.runtime.run import Run
 from exactree.theory import fit_srm, leaf_guarantees, prune, sample_size
 from exactree.theory.pruning import cart
 

@@ -6,7 +6,7 @@ import pytest
 
 from benchmarks.reproduce.shapes import shape_text, shapes_up_to
 from exactree import InputError
-from exactree.solver import run as run_module
+from exactree.solver.runtime import run as run_module
 from exactree.theory import vc, vc_estimate
 
 CUBE = list(product((0, 1), repeat=3))

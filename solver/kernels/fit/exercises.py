@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from exactree.solver.kernels.fit.interval_layout import IntervalLayout
-from exactree.solver.kernels.fit.intervals import Chains
+from exactree.solver.kernels.fit.intervals.brancher import Chains
+from exactree.solver.kernels.fit.intervals.layout import IntervalLayout
 from exactree.solver.kernels.fit.layout import NARROW_WEIGHT
 from exactree.solver.kernels.fit.memo import Memo, reindex
-from exactree.solver.kernels.fit.pair_layout import PairLayout
+from exactree.solver.kernels.fit.pairs.layout import PairLayout
 from exactree.solver.kernels.fit.search import Team, search, start
 from exactree.solver.kernels.fit.stack import Stack
 

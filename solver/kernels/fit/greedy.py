@@ -1,4 +1,7 @@
-"""The best single test for a set of rows, on either layout."""
+"""Finds the best single test for a set of rows, which is how CART grows.
+
+`stats[row, column]` is as `layout` describes it. `sums` adds it up over the rows that pass a test.
+"""
 
 from typing import Any
 
@@ -6,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exactree.solver.kernels.fit.layout import COUNT, WEIGHT
-from exactree.solver.kernels.fit.outcomes import GROUP
-from exactree.solver.kernels.fit.structs import Struct
-from exactree.solver.kernels.fit.vectors import LANES, choose, load, splat, store
-from exactree.solver.kernels.jit import inlined, kernel
+from exactree.solver.kernels.fit.pairs.outcomes import GROUP
+from exactree.solver.kernels.numba_ext.jit import inlined, kernel
+from exactree.solver.kernels.numba_ext.structs import Struct
+from exactree.solver.kernels.numba_ext.vectors import LANES, choose, load, splat, store
 
 _BATCH = 128  # rows, which stay in the cache while each column is summed
 

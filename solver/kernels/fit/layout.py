@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exactree.solver.kernels.fit.stack import Stack
-from exactree.solver.kernels.fit.structs import Struct
+from exactree.solver.kernels.numba_ext.structs import Struct
 
 # The last two columns of a `stats[row]`. Before them come a gain for each label (what
 # predicting it saves on the row), or for regression weight × target.
@@ -37,7 +37,7 @@ class Layout(Protocol):
         """The address of the brancher's function, and its state for one thread."""
 
     def growth(self, state: Struct) -> list[tuple[Struct, str, int]]:
-        """The arrays to lengthen after NO_ROOM: their owners, names and new lengths."""
+        """The arrays to lengthen after TOO_SHORT: their owners, names and new lengths."""
 
 
 def aligned(shape: tuple[int, ...], dtype: Any) -> NDArray[Any]:

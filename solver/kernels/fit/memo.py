@@ -1,6 +1,7 @@
-"""What is known about nodes, shared between threads without a lock.
+"""Stores the bounds and trees found for nodes, where all threads see them without a lock.
 
-Permutation bound: a node is keyed by its rows, so all paths to the same rows are one problem.
+Permutation bound (OSDT): a node is keyed by its rows, so all paths to the same rows are one
+problem. `entries[entry]` holds the columns named below, then the bit set of the node's rows.
 """
 
 from typing import Any
@@ -8,10 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.solver.kernels.fit.atomics import shared_add, shared_claim, shared_max
 from exactree.solver.kernels.fit.stack import LEAF, NO_TREE, STUMP
-from exactree.solver.kernels.fit.structs import Struct
-from exactree.solver.kernels.jit import inlined, inner, kernel, mixed, shared_read
+from exactree.solver.kernels.numba_ext.atomics import shared_add, shared_claim, shared_max
+from exactree.solver.kernels.numba_ext.jit import inlined, inner, kernel, mixed, shared_read
+from exactree.solver.kernels.numba_ext.structs import Struct
 
 # The columns of an entry. The node's rows follow them.
 LIMITS, SHAPE, HASH, LOWER, TREE, WORK, HEADER = range(7)
@@ -80,8 +81,8 @@ def _find(memo: Memo, node: Any, rows: NDArray[np.uint64]) -> int:
 
 
 @inlined
-def recall(memo: Memo, node: Any, rows: NDArray[np.uint64]) -> None:
-    """Tighten the node's bounds."""
+def recall(memo: Memo, node: Any, rows: NDArray[np.uint64]) -> bool:
+    """Tighten the node's bounds. Says whether the memo has it."""
     at = _find(memo, node, rows)
     if at >= 0:
         tree = shared_read(memo.entries[at], TREE)  # first, as it is written last
@@ -89,6 +90,7 @@ def recall(memo: Memo, node: Any, rows: NDArray[np.uint64]) -> None:
         node.lower = max(node.lower, lower)
         if tree != NO_TREE and lower < node.upper:
             node.upper, node.tree = lower, tree
+    return at >= 0
 
 
 @inlined

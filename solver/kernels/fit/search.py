@@ -1,5 +1,6 @@
 """Depth-first branch and bound with budgets, on an explicit stack so that it can pause.
 
+A frame of the `Stack` solves one node: it asks the brancher for a test, and solves its two sides.
 Threads run the same search on one memo. Each postpones the candidates that another is on,
 and joins it there when nothing else is left.
 """
@@ -9,7 +10,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.solver.kernels.fit.atomics import prefetch, shared_max, shared_min
 from exactree.solver.kernels.fit.memo import Memo, hash_of, is_full, plant, recall, remember
 from exactree.solver.kernels.fit.stack import (
     ADVANCE,
@@ -17,17 +17,18 @@ from exactree.solver.kernels.fit.stack import (
     CANDIDATE,
     INFINITE,
     LEAF,
-    NO_ROOM,
     NO_TREE,
     OPEN,
     RESUME,
+    TOO_SHORT,
     UNLIMITED,
     Stack,
     consider,
     cutoff,
 )
-from exactree.solver.kernels.fit.structs import Struct, call
-from exactree.solver.kernels.jit import inlined, kernel, must_stop, shared_read
+from exactree.solver.kernels.numba_ext.atomics import prefetch, shared_max, shared_min
+from exactree.solver.kernels.numba_ext.jit import inlined, kernel, must_stop, shared_read
+from exactree.solver.kernels.numba_ext.structs import Struct, call
 
 # Why `search` returned.
 FINISHED, PAUSED, MEMO_FULL, STACK_FULL = range(4)
@@ -96,7 +97,7 @@ def _run(
             if stack.work >= work or shared_read(team.cells, PAUSE) or must_stop(signals):
                 return PAUSED
             answer = call(branch, brancher, frame.step)
-            if answer == NO_ROOM:
+            if answer == TOO_SHORT:
                 return STACK_FULL
             frame.step = _RECALL if answer == CANDIDATE else RESUME if answer == BUSY else _FAN
         elif frame.step == _SHARE:
@@ -124,6 +125,7 @@ def _push(stack: Stack, level: int, side: int, slot: int, budget: int) -> None:
     frame.step, frame.share = _SHARE, 0
     frame.best, frame.lower, frame.test = INFINITE, INFINITE, NO_TREE
     stack.level = level
+    stack.subproblems += 1
 
 
 @inlined
@@ -208,7 +210,7 @@ def _recall_children(memo: Memo, stack: Stack) -> None:
             prefetch(memo.slots, children[side].hash & len(memo.slots) - 1)
     for side in range(2):
         if children[side].lower < children[side].upper:
-            recall(memo, children[side], rows[side])
+            stack.memo_hits += recall(memo, children[side], rows[side])
 
 
 @inlined

@@ -2,15 +2,15 @@
 
 A *node* is a set of rows with limits on depth, leaves and rows per leaf, and opt(node) is the
 least cost of a tree for it. Costs leave out the loss that every tree has on merged rows
-(the equivalent points bound), so a pure leaf costs `leaf_cost` exactly.
+(the equivalent points bound of OSDT), so a pure leaf costs `leaf_cost` exactly.
 """
 
 from typing import Any
 
 import numpy as np
 
-from exactree.solver.kernels.fit.structs import Struct
-from exactree.solver.kernels.jit import inlined
+from exactree.solver.kernels.numba_ext.jit import inlined
+from exactree.solver.kernels.numba_ext.structs import Struct
 
 INFINITE = 2**60
 UNLIMITED = 2**31 - 1
@@ -23,7 +23,7 @@ STUMP = -3  # the best tree of two leaves, whose test is worked out only if it i
 # What a brancher is asked: to start on the top frame, or to go on after a candidate.
 OPEN, ADVANCE, RESUME = range(3)
 # What it answers. BUSY: nothing yet, so poll and RESUME.
-CANDIDATE, EXHAUSTED, BUSY, NO_ROOM = range(4)
+CANDIDATE, EXHAUSTED, BUSY, TOO_SHORT = range(4)
 
 NODE = np.dtype(
     [
@@ -78,6 +78,8 @@ class Stack(Struct):
             rows=np.zeros((levels + 1, 2, words), np.uint64),
             level=0,
             work=0,
+            subproblems=0,
+            memo_hits=0,
             leaf_cost=0,
             error_cost=1,
             has_fans=int(has_fans),
@@ -98,7 +100,7 @@ def consider(frame: Any, cost: int, test: int, left: int, right: int) -> None:
 
 @inlined
 def floor_past_leaf(stack: Stack, node: Any) -> int:
-    """Leaf count bound: a tree that is no leaf pays for at least two."""
+    """Leaf count bound (OSDT): a tree that is no leaf pays for at least two."""
     return 2 * stack.leaf_cost if node.depth >= 1 and node.leaves >= 2 else INFINITE
 
 

@@ -1,9 +1,12 @@
-"""Branch and bound over sets of up to 64 points. A function, like a set, is a bit mask."""
+"""Finds the largest set of points that some functions shatter, by branch and bound.
+
+There are up to 64 points, so a set of them is a bit mask, and so is a boolean function on them.
+"""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.solver.kernels.jit import kernel, lowest_bit, must_stop, popcount
+from exactree.solver.kernels.numba_ext.jit import kernel, lowest_bit, must_stop, popcount
 
 
 @kernel

@@ -9,7 +9,7 @@ from exactree.formats.floats import as_float32
 from exactree.formats.forks import Fork, Step
 from exactree.formats.importers import parts
 from exactree.formats.importers.pmml.fields import Fields, read_xml, typed, valid_values
-from exactree.formats.importers.pmml.predicates import Predicates, Region, Undecided
+from exactree.formats.importers.pmml.predicates import Extents, Predicates, Undecided
 from exactree.model.domain import Domain
 from exactree.model.errors import InputError, quote
 from exactree.model.forest import Model
@@ -76,7 +76,7 @@ class _Reader:
     def tree(self) -> Tree:
         nodes: list[Node] = [Leaf(None)]
         # A step is taken within the choice among one element's children.
-        stack: list[tuple[int, Element, Step, Region]] = []
+        stack: list[tuple[int, Element, Step, Extents]] = []
         stack.append((0, self._model, self._choice(self._model, {}), {}))
         while stack:
             at, element, step, region = stack.pop()
@@ -96,7 +96,7 @@ class _Reader:
         domain = Domain(tuple(self._features.values()))
         return Tree(domain, tuple(nodes), self._task, self._labels)
 
-    def _choice(self, element: Element, region: Region, depth: int = 0) -> Step:
+    def _choice(self, element: Element, region: Extents, depth: int = 0) -> Step:
         if depth > MOST_TESTS_IN_A_CHOICE:
             cause = f"choosing a child takes more than {MOST_TESTS_IN_A_CHOICE} tests"
             raise _Inexpressible(cause, _place(element))
@@ -115,7 +115,7 @@ class _Reader:
                 return no
         return Fork(test, yes, no)
 
-    def _child(self, element: Element, region: Region) -> int:
+    def _child(self, element: Element, region: Extents) -> int:
         children = element.findall("Node")
         self._work -= 1 + len(children) // 10
         if self._work < 0:

@@ -45,7 +45,7 @@ class Extent(NamedTuple):
         return cut._replace(values=values & listed if outcome else values - listed)
 
 
-Region = Mapping[str, Extent]
+Extents = Mapping[str, Extent]
 
 
 class Undecided(Exception):
@@ -60,13 +60,13 @@ class Predicates:
         self._fields = fields
         self._features = features
 
-    def extent(self, region: Region, name: str) -> Extent:
+    def extent(self, region: Extents, name: str) -> Extent:
         return region[name] if name in region else Extent.of(self._features[name])
 
-    def narrowed(self, region: Region, test: Test, outcome: bool) -> Region:
+    def narrowed(self, region: Extents, test: Test, outcome: bool) -> Extents:
         return {**region, test.feature: self.extent(region, test.feature).where(test, outcome)}
 
-    def truth(self, predicate: Element, region: Region, depth: int = 0) -> bool | None:
+    def truth(self, predicate: Element, region: Extents, depth: int = 0) -> bool | None:
         """None is PMML's UNKNOWN."""
         if predicate.tag in ("True", "False"):
             return predicate.tag == "True"
@@ -90,7 +90,7 @@ class Predicates:
             return None
         return sum(map(bool, truths)) % 2 == 1 if operator == "xor" else operator == "and"
 
-    def _simple(self, predicate: Element, region: Region) -> bool | None:
+    def _simple(self, predicate: Element, region: Extents) -> bool | None:
         name, data_type = self._fields.source[predicate.attrib["field"]]
         feature, extent = self._features[name], self.extent(region, name)
         operator = predicate.get("operator") or predicate.attrib["booleanOperator"]

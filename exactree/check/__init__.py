@@ -1,0 +1,1 @@
+"""All that checks an answer or a certificate. It shares nothing with the solvers."""

@@ -1,0 +1,56 @@
+"""Where two models differ.
+
+Two trees are walked together, and each step moves down in one of them, so the work is at most
+the product of their sizes. Constraints and forests make the question NP-hard.
+"""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from exactree.check.answers.regions import Point, Region, Space
+from exactree.check.answers.walks import Fork, walk_of
+from exactree.model.domain import Columns
+from exactree.model.forest import Forest, Model, outputs_on
+from exactree.model.nodes import Leaf
+
+
+class Disagreement(NamedTuple):
+    region: Region
+    point: Point
+    a: Leaf
+    b: Leaf
+
+
+def disagreements(a: Model, b: Model, space: Space, whole_output: bool) -> Iterator[Disagreement]:
+    """Disjoint regions that together hold every point of the space at which the outputs differ."""
+    walk_a, walk_b = walk_of(a, space, whole_output), walk_of(b, space, whole_output)
+    # A tree forks first: its leaves are regions on which the forest is likely to be constant.
+    b_leads = isinstance(a, Forest)
+    stack: list[tuple[Any, Any, Region, str | None]] = [(walk_a.start, walk_b.start, {}, None)]
+    while stack:
+        space.poll()
+        state_a, state_b, region, narrowed = stack.pop()
+        state_a, found_a = walk_a.look(state_a, region, narrowed)
+        state_b, found_b = walk_b.look(state_b, region, narrowed)
+        if isinstance(found_a, Leaf) and isinstance(found_b, Leaf):
+            if differ(found_a, found_b) and (point := space.point_in(region)) is not None:
+                yield Disagreement(region, point, found_a, found_b)
+            continue
+        order = (found_b, found_a) if b_leads else (found_a, found_b)
+        feature, parts = next(found for found in order if isinstance(found, Fork))
+        stack += [(state_a, state_b, {**region, feature: part}, feature) for part, _ in parts[::-1]]
+
+
+def differing_rows(
+    a: Model, b: Model, columns: Columns, height: int, whole_output: bool
+) -> NDArray[np.intp]:
+    """The positions of the rows on which the outputs differ. Both models are on one domain."""
+    outputs = (outputs_on(model, columns, height, whole_output) for model in (a, b))
+    return np.flatnonzero([differ(*pair) for pair in zip(*outputs, strict=True)])
+
+
+def differ(a: Leaf, b: Leaf) -> bool:
+    return a != b or isinstance(a.label, bool) != isinstance(b.label, bool)

@@ -1,0 +1,85 @@
+"""Checks a fitted tree on the raw rows. Each loss and restriction recounts itself from these."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from exactree.check.answers.minimized import in_family
+from exactree.model.dataset import Dataset
+from exactree.model.errors import InternalError
+from exactree.model.feature import Value
+from exactree.model.table import Column, Table
+from exactree.model.tree import Tree
+
+_TOLERANCE = 1e-9
+
+
+class Score(NamedTuple):
+    """`errors / total` is the first term of the objective.
+
+    As much as `rounding` of it may come from holding the leaves' means as float64.
+    """
+
+    errors: float
+    total: float
+    rounding: float = 0.0
+
+    @property
+    def share(self) -> float:
+        return self.errors / self.total if self.total else 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class RawRows:
+    """`class_weight` lists the labels in sorted order, as does `cost_matrix[true, predicted]`."""
+
+    table: Table
+    y: Column
+    sample_weight: NDArray[np.float64] | None
+    class_weight: Mapping[Value, float]
+    cost_matrix: NDArray[np.float64]
+
+    @cached_property
+    def weights(self) -> NDArray[np.float64]:
+        weights = np.ones(len(self.y)) if self.sample_weight is None else self.sample_weight
+        if not self.class_weight:
+            return weights
+        return weights * np.array(list(self.class_weight.values()))[self.positions(self.y)]
+
+    def predictions(self, tree: Tree) -> NDArray[Any]:
+        return tree.predict(self._tested_columns(tree))
+
+    def reached(self, tree: Tree) -> NDArray[np.intp]:
+        """The position of each row's leaf among the tree's nodes."""
+        data = Dataset.within(tree.domain, self._tested_columns(tree), tree.tested)
+        return tree.leaf_indices(data.columns, data.height)
+
+    def positions(self, labels: NDArray[Any]) -> NDArray[np.intp]:
+        known = np.array(list(self.class_weight), object if labels.dtype == object else None)
+        positions = np.searchsorted(known, labels).clip(max=len(known) - 1)
+        if not np.array_equal(known[positions], labels):
+            raise InternalError("a tree predicts a label that no row has")
+        return positions
+
+    def broken_option(self, tree: Tree, splits: str, restrictions: Iterable[Any]) -> str | None:
+        """The name of an option that the tree does not meet."""
+        if not all(in_family(node, splits) for node in tree.nodes):
+            return "splits"
+        return next((each.name for each in restrictions if not each.holds_for(tree, self)), None)
+
+    def require(self, score: Score, claimed: float, broken_option: str | None) -> None:
+        """The last word on a fitted tree, given its recounted score and what an engine claims."""
+        scale = max(1.0, float(self.cost_matrix.max(initial=0)))
+        if abs(score.share - claimed) > _TOLERANCE * scale + score.rounding:
+            raise InternalError(f"a tree loses {score.share}, where {claimed} was claimed")
+        if broken_option:
+            raise InternalError(f"a tree does not meet the option {broken_option}")
+
+    def _tested_columns(self, tree: Tree) -> Table:
+        named = zip(self.table.headers, self.table.columns, strict=True)
+        tested = {name: column for name, column in named if name in tree.tested}
+        return Table(tuple(tested), tuple(tested.values()), self.table.height)

@@ -1,0 +1,1 @@
+"""The verifier: it checks certificates, and uses nothing of the engines or the encodings."""

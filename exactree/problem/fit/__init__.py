@@ -1,0 +1,1 @@
+"""Fitting: its options, its results, and a table in integer form."""

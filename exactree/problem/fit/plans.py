@@ -1,0 +1,136 @@
+"""Plans for a fit: labelled, pruned, and read from a user's tree."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from exactree.model.errors import InputError, quote
+from exactree.model.nodes import Leaf, Multiway, Split
+from exactree.model.tree import Tree
+from exactree.problem.fit.problem import FitProblem
+from exactree.problem.fit.rows import RowNumbers
+from exactree.problem.options import Poll
+from exactree.problem.plan import Cut, Groups, Plan, Threshold, children_of, one_child_per_atom
+
+# For each number of leaves worth having: the least cost, and how many go to each child.
+_Choices = dict[int, tuple[int, tuple[int, ...]]]
+
+
+def parted(problem: FitProblem, cut: Cut, rows: RowNumbers) -> list[RowNumbers]:
+    """The rows that go to each child."""
+    sides = cut.children_of(problem.grid[cut.axis], problem.atoms[:, cut.axis][rows])
+    return [rows.compress(sides == child) for child in range(cut.arity)]
+
+
+def rows_along(problem: FitProblem, plan: Plan, rows: RowNumbers) -> Iterator[RowNumbers]:
+    """The rows that reach each step."""
+    pending = [rows]
+    for step in plan:
+        yield (here := pending.pop())
+        if not isinstance(step, int):
+            pending += reversed(parted(problem, step, here))
+
+
+def pruned(
+    problem: FitProblem,
+    plan: Plan,
+    rows: RowNumbers,
+    max_leaves: int | None,
+    poll: Poll = lambda: None,
+) -> tuple[Plan, int]:
+    """The best way to turn subtrees into leaves and to label them, and its cost on these rows.
+
+    The cost leaves out the scatter of a regression. Of equal ways it has the fewest leaves.
+    """
+    leaves = []
+    for here in rows_along(problem, plan, rows):
+        poll()
+        leaves.append(problem.loss.best_leaf(here))
+    children = children_of(plan)
+    choices: list[_Choices] = [{} for _ in plan]
+    for at in reversed(range(len(plan))):
+        poll()
+        split: _Choices = {0: (0, ())} if children[at] else {}
+        for child in children[at]:
+            split = _combined(split, choices[child], max_leaves)
+        leaf = problem.error_cost * leaves[at][1] + problem.leaf_cost
+        choices[at] = _frontier({1: (leaf, ())} | split, max_leaves)
+    count = max(choices[0])
+    best: Plan = []
+    pending = [(0, count)]
+    while pending:
+        at, share = pending.pop()
+        best.append(leaves[at][0] if share == 1 else plan[at])
+        pending += reversed(list(zip(children[at], choices[at][share][1], strict=False)))
+    return best, choices[0][count][0]
+
+
+def _combined(first: _Choices, second: _Choices, max_leaves: int | None) -> _Choices:
+    both: _Choices = {}
+    for count, (cost, shares) in first.items():
+        for more, (added, _) in second.items():
+            if count + more not in both or cost + added < both[count + more][0]:
+                both[count + more] = cost + added, (*shares, more)
+    return _frontier(both, max_leaves)
+
+
+def _frontier(choices: _Choices, max_leaves: int | None) -> _Choices:
+    """Those that beat all with fewer leaves; with no limit on leaves, only the last of them."""
+    kept: list[int] = []
+    for count in sorted(choices):
+        allowed = max_leaves is None or count <= max_leaves
+        if allowed and (not kept or choices[count][0] < choices[kept[-1]][0]):
+            kept.append(count)
+    return {count: choices[count] for count in (kept[-1:] if max_leaves is None else kept)}
+
+
+def plan_of(problem: FitProblem, tree: Tree) -> Plan:
+    """The tree's tests, less those that no row answers both ways. Every leaf is 0."""
+    axes = {axis.feature.name: at for at, axis in enumerate(problem.grid)}
+    plan: Plan = []
+    pending = [0]
+    while pending:
+        node = tree.nodes[pending.pop()]
+        if isinstance(node, Leaf):
+            plan.append(0)
+            continue
+        at = axes[node.feature]
+        children = _child_of_each_atom(problem, at, node)
+        cut, order = _cut_for(problem, at, children)
+        plan += [] if cut is None else [cut]
+        pending += [node.children[child] for child in reversed(order)]
+    return plan
+
+
+def _child_of_each_atom(problem: FitProblem, at: int, node: Split | Multiway) -> NDArray[Any]:
+    axis = problem.grid[at]
+    codes = problem.training.data.columns[node.feature]
+    tests = [node.test] if isinstance(node, Split) else list(map(node.test_of, node.cases))
+    taken = np.full(len(codes), len(tests))
+    for child, test in enumerate(tests):
+        taken[test.holds(axis.feature, codes)] = child
+    atoms = axis.atoms_of(codes)
+    children = np.full(axis.atoms, taken[0])
+    children[atoms] = taken
+    if not np.array_equal(children[atoms], taken):
+        raise InputError(f"a test on {quote(node.feature)} parts the rows of one bin")
+    return children
+
+
+def _cut_for(problem: FitProblem, at: int, children: NDArray[Any]) -> tuple[Cut | None, list[int]]:
+    """The cut that parts the atoms in this way, and what each of its children stands for."""
+    axis, order = problem.grid[at], list(dict.fromkeys(children.tolist()))
+    if len(order) == 1:
+        return None, order
+    if len(order) > 2:
+        return one_child_per_atom(at, axis), order
+    first = np.flatnonzero(children[: axis.size] == order[0])
+    if len(first) == axis.size:
+        return Threshold(at, -1, True) if axis.ordered else Groups(at, ((axis.size,),)), order[::-1]
+    if axis.ordered:
+        return Threshold(at, len(first) - 1, bool(children[-1] == order[0])), order
+    if 2 * len(first) > axis.size:
+        order.reverse()
+    return Groups(at, (tuple(np.flatnonzero(children == order[0]).tolist()),)), order

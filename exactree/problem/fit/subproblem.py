@@ -1,0 +1,23 @@
+"""A part of a search as plain data, which can be saved, sent and solved alone."""
+
+from typing import NamedTuple
+
+from exactree.problem.fit.rows import RowNumbers
+
+
+class Limits(NamedTuple):
+    """On the tree for one node. `min_rows` is for each leaf, and is 0 when a leaf may be empty."""
+
+    depth: int | None = None
+    leaves: int | None = None
+    min_rows: int = 0
+
+
+class Subproblem(NamedTuple):
+    """Find the best tree for these merged rows if it costs less than `budget`, or prove that none
+    does. None costs less than `lower`. Costs leave out what every tree loses on the rows."""
+
+    rows: RowNumbers
+    limits: Limits
+    budget: int
+    lower: int = 0

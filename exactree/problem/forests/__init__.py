@@ -1,0 +1,1 @@
+"""Questions about whole forests: their options and results."""

@@ -1,0 +1,1 @@
+"""Minimising: its options, its results, and a function in integer form."""

@@ -1,0 +1,25 @@
+"""The options of `minimize` and `decide`."""
+
+from pydantic import Field
+
+from exactree.problem.options import (
+    LARGEST_COUNT,
+    FunctionOptions,
+    ModelSplits,
+    Objective,
+    SolveOptions,
+    WantsCertificate,
+)
+
+
+class SmallerTreeOptions(FunctionOptions, SolveOptions):
+    certificate: WantsCertificate = False
+    splits: ModelSplits = None
+
+
+class MinimizeOptions(SmallerTreeOptions):
+    objective: Objective = Field("size", description="Fewest tests, fewest leaves or least depth.")
+
+
+class DecideOptions(SmallerTreeOptions):
+    max_size: int = Field(ge=0, le=LARGEST_COUNT, description="The most internal nodes.")

@@ -1,1 +1,0 @@
-"""Checks certificates. Apart from `drat`, it uses nothing of the engines or the encodings."""

@@ -1,1 +1,0 @@
-"""Search, SAT and CP-SAT behind one interface."""

@@ -1,1 +1,0 @@
-"""The engines that hand formulas to outside solvers, each in a child process."""

@@ -1,1 +1,0 @@
-"""The engines for the smallest equivalent tree."""

@@ -1,0 +1,1 @@
+"""The SAT and CP-SAT back ends, each in a child process."""

@@ -1,0 +1,1 @@
+"""The verbs that fit a table, and their engines."""

@@ -1,0 +1,176 @@
+"""The penalty chosen by cross-validation, with CART beside it."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from exactree.model.errors import InputError, InternalError
+from exactree.model.tree import Tree
+from exactree.problem.fit.options import FitCVOptions
+from exactree.problem.fit.plans import pruned
+from exactree.problem.fit.problem import FitProblem
+from exactree.problem.fit.restrictions.max_leaves import MaxLeaves
+from exactree.problem.fit.results import FitCVResult, FitResult, HeldOut
+from exactree.problem.fit.training import Training
+from exactree.problem.results import StoppedBy
+from exactree.solver.fit.fitting import Fitting, prepared, read_training, rows_to_check
+from exactree.solver.fit.portfolio import portfolio
+from exactree.solver.fit.search.engine import cart_plan, load_kernels
+from exactree.solver.runtime.progress import OnProgress, Progress, answering
+from exactree.solver.runtime.run import Cancel, Run, Stopped
+
+_FINAL_SHARE = 0.25  # of the time, at least, is for the fit on all rows
+
+
+@FitCVOptions.documents
+def fit_cv(
+    X: Any,
+    y: Any,
+    *,
+    sample_weight: Any = None,
+    progress: OnProgress | None = None,
+    cancel: Cancel | None = None,
+    **options: Any,
+) -> FitCVResult:
+    """Choose the penalty with the best held-out accuracy, and fit all the rows with it.
+
+    `progress` is told of the tree being fitted.
+    """
+    settings = FitCVOptions.of(**options)
+    with Run(settings, cancel) as run:
+        training = read_training(X, y, sample_weight, settings, run)
+        folds = _deal(training, settings)
+        validation = _Validation(prepared(training, settings, 0, run), settings, run, progress)
+        try:
+            load_kernels(validation.problem, run)  # or the first fold would pay for that
+            reserved = run.seconds_left * _FINAL_SHARE
+            for fold in range(settings.folds):
+                with run.stage((run.seconds_left - reserved) / (settings.folds - fold)) as stage:
+                    validation.hold_out(folds == fold, stage)
+        except Stopped:
+            validation.stopped_by = run.stopped_by
+        except MemoryError:
+            validation.stopped_by = "memory"
+        return validation.finish()
+
+
+def _deal(training: Training, options: FitCVOptions) -> NDArray[np.intp]:
+    """Each row's fold. Every fold gets its share of each label, or of each range of targets."""
+    height, has_weight = training.data.height, training.weights > 0
+    if (counted := np.count_nonzero(has_weight)) < options.folds:
+        raise InputError(f"must be at most the {counted} rows that have weight", "folds")
+    if (options.min_samples_leaf or 0) > (kept := height - -(-height // options.folds)):
+        raise InputError(f"must be at most the {kept} rows left by a fold", "min_samples_leaf")
+    random = np.random.default_rng(options.seed)
+    order = np.lexsort((random.random(height), training.target, ~has_weight))
+    turns = np.tile(np.arange(options.folds), (height // options.folds + 1, 1))
+    folds = np.empty(height, np.intp)
+    folds[order] = random.permuted(turns, axis=1).ravel()[:height]
+    return folds
+
+
+class _Trial(NamedTuple):
+    """One penalty in one fold."""
+
+    errors: float
+    cart_errors: float
+    leaves: int
+    is_proven: bool
+
+
+class _Validation:
+    def __init__(
+        self, problem: FitProblem, options: FitCVOptions, run: Run, progress: OnProgress | None
+    ) -> None:
+        self.problem, self._options, self._run, self._progress = problem, options, run, progress
+        self._penalties = sorted(set(options.penalties), reverse=True)
+        self._folds: list[list[_Trial]] = []
+        self._held_out = np.zeros(problem.training.data.height, np.bool_)
+        self.stopped_by: StoppedBy | None = None
+
+    def hold_out(self, held: NDArray[np.bool_], run: Run) -> None:
+        """Try each penalty on the other rows. The cheap ones go first and leave their time."""
+        training, options, poll = self.problem.training, self._options, self._run.poll
+        problem = FitProblem.of(training.take(np.flatnonzero(~held)), options, 0, poll)
+        engines, trees, plan = portfolio(), [], None
+        report = answering(self._progress, self._best_leaf)
+        for at, penalty in enumerate(self._penalties):
+            with run.stage(run.seconds_left / (len(self._penalties) - at)) as stage:
+                fitting = Fitting(problem.with_penalty(penalty), options, stage)
+                if plan is not None:
+                    fitting.offer_pruned(plan)
+                fitted, plan = fitting.solve(engines, report), fitting.plan
+            poll()
+            if fitted.tree is None:
+                raise InternalError("a fold has no tree")
+            self.stopped_by = self.stopped_by or fitted.stopped_by
+            trees.append((fitted.tree, fitted.status == "optimal"))
+        carts = _carts(problem, {tree.leaves for tree, _ in trees}, self._run)
+        score = partial(
+            problem.loss.recount, rows=rows_to_check(training.take(np.flatnonzero(held)))
+        )
+        self._folds.append(
+            [
+                _Trial(score(tree).errors, score(carts[tree.leaves]).errors, tree.leaves, is_proven)
+                for tree, is_proven in trees
+            ]
+        )
+        self._held_out |= held
+
+    def finish(self) -> FitCVResult:
+        report = answering(self._progress, lambda state: self._with_scores(state.result()))
+        return self._with_scores(self._fitting().solve(portfolio(), report))
+
+    def _best_leaf(self, _: Progress) -> FitCVResult:
+        """The answer while the folds are under way."""
+        fitting = self._fitting()
+        return self._with_scores(fitting.result(*fitting.board.snapshot()))
+
+    def _fitting(self) -> Fitting:
+        best = max(self._scores(), key=lambda row: row.accuracy, default=None)  # ties: the largest
+        penalty = self._penalties[0] if best is None else best.penalty
+        return Fitting(self.problem.with_penalty(penalty), self._options, self._run)
+
+    def _scores(self) -> list[HeldOut]:
+        if not self._folds:
+            return []
+        held = rows_to_check(self.problem.training.take(np.flatnonzero(self._held_out)))
+        leaf = self.problem.tree(self.problem.single_leaf)
+        total = self.problem.loss.recount(leaf, held).total or 1.0
+        sums = np.sum(self._folds, axis=0).tolist()
+        return [
+            HeldOut(
+                penalty=penalty,
+                accuracy=1 - errors / total,
+                cart_accuracy=1 - cart_errors / total,
+                leaves=leaves / len(self._folds),
+                proven_folds=round(proven),
+            )
+            for penalty, (errors, cart_errors, leaves, proven) in zip(
+                self._penalties, sums, strict=True
+            )
+        ]
+
+    def _with_scores(self, fitted: Any) -> FitCVResult:
+        scores = self._scores()
+        chosen = next((row for row in scores if row.penalty == fitted.penalty), None)
+        fields = {name: getattr(fitted, name) for name in FitResult.model_fields}
+        return FitCVResult(
+            **fields | {"stopped_by": fitted.stopped_by or self.stopped_by},
+            accuracy=chosen.accuracy if chosen else None,
+            cart_accuracy=chosen.cart_accuracy if chosen else None,
+            folds=len(self._folds),
+            held_out=scores,
+        )
+
+
+def _carts(problem: FitProblem, sizes: set[int], run: Run) -> dict[int, Tree]:
+    """For each number of leaves, the pruning of CART with at most that many that errs least."""
+    splits = "value" if problem.splits == "multiway" else problem.splits  # CART is binary
+    problem = replace(problem, splits=splits).with_restriction(MaxLeaves(max(sizes)))
+    plan = cart_plan(problem, run)
+    rows = np.arange(len(problem.atoms))
+    return {size: problem.tree(pruned(problem, plan, rows, size, run.poll)[0]) for size in sizes}

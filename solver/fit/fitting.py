@@ -1,0 +1,131 @@
+"""One fit on its way to an answer: prepare, race, check, report. Several verbs make these."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from exactree.check.answers.fitted import RawRows, Score
+from exactree.model.dataset import Dataset
+from exactree.model.errors import InputError, placed
+from exactree.model.tree import Tree
+from exactree.problem.fit.options import LearnOptions
+from exactree.problem.fit.plans import plan_of, pruned
+from exactree.problem.fit.problem import FitProblem
+from exactree.problem.fit.results import FitResult
+from exactree.problem.fit.training import Training
+from exactree.problem.plan import Plan
+from exactree.problem.results import Status
+from exactree.solver.fit.portfolio import Portfolio
+from exactree.solver.inputs import start_tree
+from exactree.solver.runtime.board import Board
+from exactree.solver.runtime.engine import entrants
+from exactree.solver.runtime.progress import OnProgress, Progress
+from exactree.solver.runtime.race import race
+from exactree.solver.runtime.run import Run, Stopped
+
+# Building and checking the answer takes about this long for each row.
+_CHECK_SECONDS = 3e-7
+
+
+def read_training(X: Any, y: Any, sample_weight: Any, options: LearnOptions, run: Run) -> Training:
+    training = Training.of(X, y, sample_weight, options)
+    run.reserve(_CHECK_SECONDS * training.data.height)
+    return training
+
+
+def prepared(training: Training, options: LearnOptions, penalty: float, run: Run) -> FitProblem:
+    """The problem or, if the run ends first, one with no tests that still gives the best leaf."""
+    try:
+        return FitProblem.of(training, options, penalty, run.poll, run.memory_bytes)
+    except (Stopped, MemoryError):
+        run.halt("memory")  # unless it has a reason already
+        bare = Dataset(training.data.domain, {}, training.data.height)
+        return FitProblem.of(replace(training, data=bare), options, penalty)
+
+
+def rows_to_check(training: Training) -> RawRows:
+    weights = dict(zip(training.labels or (), map(float, training.class_weight), strict=True))
+    return RawRows(
+        training.table, training.y, training.sample_weight, weights, training.cost_matrix
+    )
+
+
+class Fitting:
+    def __init__(self, problem: FitProblem, options: LearnOptions, run: Run) -> None:
+        self.problem, self._options, self._run = problem, options, run
+        self._rows = rows_to_check(problem.training)
+        self._checked: tuple[Plan, Tree, Score] | None = None
+        self.plan: Plan | None = None  # that of the answer, once there is one
+        self.board = Board(problem.cost, problem.ceiling)
+        self.board.offer(problem.single_leaf)
+        # If there are too few rows for one leaf, there are too few for more.
+        self.board.raise_bound(problem.leaf_cost if self.board.plan else problem.ceiling)
+
+    def start_from(self, start: Any) -> None:
+        problem = self.problem
+        with placed("start"):
+            tree = start_tree(start, problem.training.data.domain)
+            if option := self._broken_option(tree):
+                raise InputError(f"it does not meet the option {option}")
+            if problem.grid:
+                self.offer_pruned(plan_of(problem, tree))
+
+    def offer_pruned(self, plan: Plan) -> None:
+        everything = np.arange(len(self.problem.atoms))
+        self.board.offer(pruned(self.problem, plan, everything, self.problem.limits.leaves)[0])
+
+    def solve(self, engines: Portfolio, progress: OnProgress | None = None) -> FitResult:
+        problem, board, run = self.problem, self.board, self._run
+
+        def report() -> None:
+            if progress is not None:
+                status, plan, lower = board.snapshot()
+                value = None if plan is None else float(problem.objective(plan))
+                bound = min(float(problem.objective_bound(lower)), value or np.inf)
+                progress(
+                    Progress(run.seconds, value, bound, lambda: self.result(status, plan, lower))
+                )
+
+        race(entrants(engines, problem, self._options.engine, run), board, run, report)
+        status, self.plan, lower = board.snapshot()
+        return self.result(status, self.plan, lower)
+
+    def result(self, status: Status, plan: Plan | None, lower: int) -> FitResult:
+        problem = self.problem
+        tree = objective = bound = errors = None
+        if plan is not None:
+            tree, score = self.check(plan)
+            objective = score.share + float(problem.penalty) * tree.leaves
+            bound = objective if status == "optimal" else float(problem.objective_bound(lower))
+            bound = min(bound, objective)
+            is_count = tree.task == "classification" and score.errors.is_integer()
+            errors = int(score.errors) if is_count and score.errors < 2**53 else score.errors
+        return FitResult(
+            status=status,
+            tree=tree,
+            objective=objective,
+            lower_bound=bound,
+            errors=errors,
+            leaves=tree and tree.leaves,
+            depth=tree and tree.depth,
+            penalty=float(problem.penalty),
+            bins=problem.bins,
+            engine=self.board.engine_for(self._options.engine),
+            seconds=self._run.seconds,
+            stopped_by=self._run.stopped_by,
+            statistics=self._run.tally.statistics(),
+            scope="data",
+            splits=problem.splits,
+        )
+
+    def check(self, plan: Plan) -> tuple[Tree, Score]:
+        if self._checked is None or self._checked[0] is not plan:
+            tree = self.problem.tree(plan)
+            score, claimed = self.problem.loss.recount(tree, self._rows), self.problem.loss_of(plan)
+            self._rows.require(score, float(claimed), self._broken_option(tree))
+            self._checked = plan, tree, score
+        return self._checked[1:]
+
+    def _broken_option(self, tree: Tree) -> str | None:
+        return self._rows.broken_option(tree, self.problem.splits, self.problem.restrictions)

@@ -1,0 +1,18 @@
+"""The engines that fit, in their order of preference."""
+
+from exactree.problem.fit.problem import FitProblem
+from exactree.solver.fit.external import ExternalFit
+from exactree.solver.fit.search.engine import Search
+from exactree.solver.runtime.engine import Engine
+
+Portfolio = list[Engine[FitProblem]]
+
+
+def portfolio() -> Portfolio:
+    """One portfolio serves one table, and keeps what it learns from one penalty to the next."""
+    # Search is far ahead on every table measured, so the others join only one that drags on.
+    return [
+        Search(),
+        ExternalFit("sat", delay=2, threads=3),
+        ExternalFit("cpsat", delay=4, threads=4),
+    ]

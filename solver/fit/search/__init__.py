@@ -1,0 +1,1 @@
+"""The branch and bound engine for fitting, which drives `kernels.fit`."""

@@ -1,0 +1,93 @@
+"""The search engine: a greedy tree, then a prover that takes turns with an improver."""
+
+import threading
+from functools import partial
+from typing import TYPE_CHECKING
+
+from exactree.problem.fit.problem import FitProblem
+from exactree.problem.plan import Plan
+from exactree.solver import kernels
+from exactree.solver.runtime.board import Board
+from exactree.solver.runtime.engine import Engine, Entrant
+from exactree.solver.runtime.run import Run
+
+if TYPE_CHECKING:
+    from exactree.solver.fit.search.searcher import Searcher
+
+
+# In units of work. Many problems are proven before the improver could help.
+_HEAD_START = 20_000_000
+_HEAD_START_FOR_A_ROW = 1000
+_PROVER_SHARE = 4
+
+
+def load_kernels(problem: FitProblem, run: Run) -> None:
+    """Those that searching this problem takes, which `Search` otherwise loads as it goes."""
+    kernels.load("greedy", run)
+    from exactree.solver.fit.search.candidates import Candidates
+
+    for group in Candidates(problem, run).kernel_groups:
+        kernels.load(group, run)
+
+
+def cart_plan(problem: FitProblem, run: Run) -> Plan:
+    """The greedy tree, as far as the penalty and the limits could leave any of it."""
+    kernels.load("greedy", run)
+    from exactree.solver.fit.search.candidates import Candidates
+    from exactree.solver.fit.search.greedy import growing
+
+    return list(growing(problem, Candidates(problem, run), run.poll))[-1]
+
+
+class Search(Engine[FitProblem]):
+    """Serves problems that differ only in their penalty, one at a time, from one memo."""
+
+    name = "search"
+
+    def __init__(self) -> None:
+        self._searcher: Searcher | None = None
+        self._lock = threading.Lock()  # a race may end before its engines have returned
+
+    def refusal(self, problem: FitProblem) -> str | None:
+        names = (each.name for each in problem.restrictions if not each.decomposes)
+        return next((f"search cannot keep to the option {name}" for name in names), None)
+
+    def entrants(self, problem: FitProblem, run: Run, leads: bool) -> list[Entrant]:
+        return [Entrant(partial(self._solve_alone, problem))]
+
+    def _solve_alone(self, problem: FitProblem, board: Board, run: Run) -> None:
+        with self._lock:
+            self._solve(problem, board, run)
+
+    def _solve(self, problem: FitProblem, board: Board, run: Run) -> None:
+        kernels.load("greedy", run)
+        from exactree.solver.fit.search.candidates import Candidates
+        from exactree.solver.fit.search.greedy import greedy_plans
+        from exactree.solver.fit.search.improve import improve
+        from exactree.solver.fit.search.prove import prove
+        from exactree.solver.fit.search.searcher import Searcher
+
+        candidates = self._searcher.candidates if self._searcher else Candidates(problem, run)
+        for plan in greedy_plans(problem, candidates, run.poll):
+            board.offer(plan, "search")
+        floor = candidates.floor * problem.error_cost + problem.leaf_cost
+        board.raise_bound(floor, "search")
+        if board.closed:
+            return
+        if self._searcher is None:
+            for group in candidates.kernel_groups:
+                kernels.load(group, run)
+            self._searcher = Searcher(problem, candidates, run)
+        self._searcher.adopt(problem, run)
+        prover, improver = prove(self._searcher, board), improve(self._searcher, board)
+        credit = -max(_HEAD_START, _HEAD_START_FOR_A_ROW * len(problem.atoms))
+        try:
+            while not board.closed:
+                run.poll()
+                if credit > 0:
+                    credit -= next(improver, 2**62) * _PROVER_SHARE
+                else:
+                    credit += next(prover, 0)
+        finally:
+            prover.close()
+            improver.close()

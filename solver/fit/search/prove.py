@@ -1,0 +1,52 @@
+"""Solves the root under rising budgets, so that a stopped run has a bound to show."""
+
+from collections.abc import Generator
+from contextlib import closing
+
+import numpy as np
+
+from exactree.model.errors import InternalError
+from exactree.problem.fit.plans import pruned
+from exactree.problem.fit.problem import FitProblem
+from exactree.problem.fit.subproblem import Subproblem
+from exactree.solver.fit.search.searcher import Searcher
+from exactree.solver.fit.search.threads import SearchThreads
+from exactree.solver.runtime.board import Board
+
+# Rounds should grow by this factor in work, so that the last one is most of it.
+_GROWTH = 4
+# Squared errors are rounded at each leaf, by the search and by the problem, but not alike.
+_ROUNDING = 2**12
+
+
+def prove(searcher: Searcher, board: Board) -> Generator[int]:
+    """Yields the work done, now and then, until the board is closed."""
+    problem, floor = searcher.problem, searcher.floor
+    rows = np.arange(len(problem.atoms))
+    doubt = 0 if problem.loss.criterion == "gains" else _ROUNDING
+    lower, step, last_work = problem.leaf_cost, problem.leaf_cost, 0
+    with closing(SearchThreads(searcher, searcher.run.threads)) as threads:
+        while not board.closed:
+            posted = board.upper - floor
+            budget, work = _next_budget(problem, lower, step, posted), 0
+            for done in threads.solve(Subproblem(rows, searcher.limits, budget, lower)):
+                if threads.upper < min(budget, posted):
+                    posted = threads.upper
+                    board.offer(pruned(problem, threads.plan(), rows, None)[0], "search")
+                threads.limit_budget(board.upper - floor)
+                work += done
+                yield done
+            lower = threads.lower
+            is_within_doubt = abs(lower + floor - board.upper) <= doubt
+            board.raise_bound(board.upper if is_within_doubt else lower + floor - doubt, "search")
+            if lower >= posted and not board.closed:
+                raise InternalError("the search's best tree does not cost what it should")
+            step, last_work = step * (2 if work < _GROWTH * last_work else 1), work
+
+
+def _next_budget(problem: FitProblem, lower: int, step: int, upper: int) -> int:
+    budget = lower + step
+    # Once the depth binds before the budget does, a smaller budget saves little.
+    depth = problem.limits.depth
+    is_bound_by_depth = depth is not None and budget > (depth + 2) * problem.leaf_cost
+    return upper if is_bound_by_depth or step == 0 or budget + step // 2 >= upper else budget

@@ -1,0 +1,1 @@
+"""The verbs about whole forests, and their engines."""

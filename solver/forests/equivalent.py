@@ -1,0 +1,112 @@
+"""Do two models compute the same function?"""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from exactree.check.answers.equivalence import Disagreement, differing_rows, disagreements
+from exactree.check.answers.regions import Point, Space
+from exactree.model.dataset import Dataset
+from exactree.model.document import condition_to_dict
+from exactree.model.domain import Domain
+from exactree.model.errors import placed
+from exactree.model.forest import Model
+from exactree.problem.forests.equivalent import Difference, EquivalentOptions, EquivalentResult
+from exactree.solver.inputs import (
+    constrained,
+    on_domain,
+    read_model,
+    require_a_point,
+    rows_in,
+    scoped,
+)
+from exactree.solver.runtime.run import Cancel, Run, Stopped
+
+
+@EquivalentOptions.documents
+def equivalent(
+    a: Any, b: Any, *, data: Any = None, cancel: Cancel | None = None, **options: Any
+) -> EquivalentResult:
+    """Compare two trees or forests at every point of their domain.
+
+    With `data`, also count the rows on which they differ.
+    """
+    settings = EquivalentOptions.of(**options)
+    whole_output = settings.keep == "output"
+    with Run(settings, cancel) as run:
+        with placed("a"):
+            a = read_model(a, settings)
+        with placed("b"):
+            b = read_model(b, settings)
+        domain = _shared_domain(a.domain, b.domain, settings, data)
+        a, b = on_domain(a, domain), on_domain(b, domain)
+        rows = None if data is None else rows_in(domain, data)
+        if domain.rows is not None and rows is None:
+            rows = Dataset.rows_of(domain)
+        differing = None
+        point: Point | None = None
+        if rows is not None:
+            differing = differing_rows(a, b, rows.columns, rows.height, whole_output)
+            if len(differing):
+                first = differing[0]
+                point = {f.name: f.value_of(rows.columns[f.name][first]) for f in domain.features}
+        listed: list[Difference] = []
+        complete = domain.rows is not None and point is None
+        if not complete and (point is None or settings.regions):
+            space = Space(domain, run.poll)
+            with suppress(Stopped):
+                require_a_point(space)
+                for found, region in _differences(a, b, space, whole_output, rows):
+                    point = found.point if point is None else point
+                    if len(listed) == settings.regions:
+                        break
+                    listed.append(region)
+                else:
+                    complete = True
+        return EquivalentResult(
+            answer="no" if point is not None else "yes" if complete else "unknown",
+            counterexample=point,
+            regions=listed,
+            more_regions=not complete,
+            differing_rows=None if differing is None else len(differing),
+            keep=settings.keep,
+            engine="checker",
+            seconds=run.seconds,
+            stopped_by=run.stopped_by,
+            scope="domain" if domain.rows is None else "data",
+            splits=None,
+        )
+
+
+def _shared_domain(a: Domain, b: Domain, settings: EquivalentOptions, data: Any) -> Domain:
+    """The options' constraints and rows apply to both, so a model that has them agrees."""
+    bare_a, bare_b = (replace(domain, constraints=(), rows=None) for domain in (a, b))
+    bare = bare_a.joined(bare_b)
+    extra = constrained(bare, settings.constraints).constraints
+    if settings.scope == "data" and data is not None:
+        columns = rows_in(bare, data).columns
+        a.require_inside(columns)
+        b.require_inside(columns)
+        a, b = bare_a, bare_b
+    return scoped(a.with_constraints(extra).joined(b.with_constraints(extra)), settings.scope, data)
+
+
+def _differences(
+    a: Model, b: Model, space: Space, whole_output: bool, rows: Dataset | None
+) -> Iterator[tuple[Disagreement, Difference]]:
+    domain = space.domain
+    for found in disagreements(a, b, space, whole_output):
+        conditions = list(space.conditions_of(found.region))
+        count = None
+        if rows is not None:
+            inside = np.ones(rows.height, np.bool_)
+            for test, outcome in conditions:
+                codes = rows.columns[test.feature]
+                inside &= test.holds(domain.by_name[test.feature], codes) == outcome
+            count = int(inside.sum())
+        if count or domain.rows is None:
+            where = [condition_to_dict(*condition, domain) for condition in conditions]
+            yield found, Difference(where=where, a=found.a.label, b=found.b.label, rows=count)

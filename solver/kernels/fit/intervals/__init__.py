@@ -1,0 +1,1 @@
+"""The brancher for many thresholds, which sweeps the sorted rows."""

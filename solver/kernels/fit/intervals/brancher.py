@@ -1,0 +1,435 @@
+"""Chooses which test to try next at a node, when there are many thresholds.
+
+Interval bound (ConTree): fewer rows never cost more, so every test from s to u costs at least
+opt(rows that pass s) + opt(rows that fail u). That needs no test in between to be looked at.
+
+A node first finds its best tree of depth two, by sweeps. If deeper trees could matter, it then
+hands intervals to the search, and halves each one that the bound does not rule out.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from exactree.solver.kernels.fit.intervals.sweeps import LEAF_LOSS, NO_LOSS, STUMP_LOSS
+from exactree.solver.kernels.fit.layout import COUNT, WEIGHT
+from exactree.solver.kernels.fit.stack import (
+    ADVANCE,
+    BUSY,
+    CANDIDATE,
+    EXHAUSTED,
+    INFINITE,
+    LEAF,
+    OPEN,
+    STUMP,
+    TOO_SHORT,
+    consider,
+    cutoff,
+    floor_past_leaf,
+    floor_past_stump,
+    may_split,
+)
+from exactree.solver.kernels.numba_ext.jit import inlined, inner, lowest_bit
+from exactree.solver.kernels.numba_ext.structs import Struct, call
+from exactree.solver.kernels.numba_ext.vectors import LANES
+
+# The tests of the entries from `low` up to `high`, and a lower bound for each side of them all.
+INTERVAL = np.dtype(
+    [(name, np.int64) for name in ("chain", "low", "high", "left", "right", "postponed")]
+)
+# One lane's test has the entries from `begin` up to `end`, in the interval numbered `source`.
+PROBE = np.dtype([(name, np.int64) for name in ("source", "begin", "end")])
+# How many intervals are open, the one that is the candidate, and a bound on trees of depth two.
+MARK = np.dtype([(name, np.int64) for name in ("size", "current", "lower")])
+
+# Taken last in, first out, intervals pile up by at most two batches for each halving.
+SPARE_INTERVALS = 2 * LANES * 34
+_HALVINGS = 34
+_ONE = np.uint64(1)
+
+
+class Chains(Struct):
+    """A *chain* is a run of tests, each passed by the rows of the one before and some more.
+
+    Chain c has the entries from `bounds[c]` to `bounds[c + 1]`. Entry e says that `tests[e]`
+    is the first of the chain that `rows[e]` passes; a row that passes none has no entry.
+    Tests are numbered in the order of their entries, and there are `size` of them.
+    """
+
+    def __init__(self, rows: Any, tests: Any, bounds: Any, size: int) -> None:
+        super().__init__(rows=rows, tests=tests, bounds=bounds, size=size)
+
+
+class Intervals(Struct):
+    """`open[slot]` holds a node's intervals. `batch`, `probes` and `sums` are scratch.
+
+    `free` and `full` are the addresses of the sweeps without and with a limit on rows per leaf,
+    and `free_data` and `full_data` those of their `Sweep`s. One entry costs them `effort`.
+    """
+
+
+def branch(intervals: Intervals, step: int) -> int:
+    stack = intervals.stack
+    frame = stack.frames[stack.level]
+    node = stack.nodes[stack.level, frame.side]
+    if step == OPEN:
+        return _open(intervals, frame, node)
+    mark = intervals.marks[frame.slot]
+    if step == ADVANCE:
+        _settle(intervals, frame)
+    elif mark.size:
+        _probe(intervals, frame, node)
+        return BUSY
+    else:
+        children = stack.nodes[stack.level + 1]
+        deep = min(floor_past_stump(stack, children[0]), floor_past_stump(stack, children[1]))
+        if cutoff(frame) <= deep + stack.leaf_cost or frame.best <= node.lower:
+            frame.lower = min(frame.lower, mark.lower, deep + stack.leaf_cost)
+            return EXHAUSTED
+        _open_chains(intervals, frame.slot)
+    return _pick(intervals, frame, node)
+
+
+@inner
+def _open(intervals: Intervals, frame: Any, node: Any) -> int:
+    stack, lanes, slot = intervals.stack, intervals.lanes, frame.slot
+    rows = stack.rows[stack.level, frame.side]
+    consider(frame, _weigh(intervals, node, rows), LEAF, LEAF, LEAF)
+    if not may_split(stack, frame, node):
+        return EXHAUSTED
+    if slot == len(intervals.marks) or not _filter_chains(intervals, slot, rows):
+        return TOO_SHORT
+    children = stack.nodes[stack.level + 1]
+    floor = min(floor_past_leaf(stack, children[0]), floor_past_leaf(stack, children[1]))
+    if cutoff(frame) <= floor + stack.leaf_cost:
+        _set_masks(lanes, 1)
+        _sweep(intervals, slot, node.min_rows)
+        stump = _price(stack, lanes.losses[STUMP_LOSS, 0, 0], 2 * stack.leaf_cost)
+        consider(frame, stump, STUMP, LEAF, LEAF)
+        frame.lower = min(frame.lower, floor + stack.leaf_cost)
+        return EXHAUSTED
+    _open_chains(intervals, slot)
+    intervals.marks[slot].lower = INFINITE
+    return BUSY
+
+
+@inlined
+def _price(stack: Any, loss: float, leaves_cost: int) -> int:
+    if loss >= NO_LOSS or leaves_cost == INFINITE:
+        return INFINITE
+    return np.int64(loss + 0.5) * stack.error_cost + leaves_cost
+
+
+@inner
+def _weigh(intervals: Intervals, node: Any, rows: Any) -> int:
+    """List the node's rows, raise its bound, and give the cost of its leaf."""
+    stack, stats, sums = intervals.stack, intervals.stats, intervals.sums
+    members, size = intervals.lanes.members, 0
+    for word in range(len(rows)):
+        bits = rows[word]
+        while bits:
+            members[size] = 64 * word + lowest_bit(bits)
+            size += 1
+            bits &= bits - _ONE
+    intervals.lanes.size = size
+    for column in range(len(sums)):
+        total = 0.0
+        for row in members[:size]:
+            total += stats[np.uint32(row), column]
+        sums[column] = total
+    stack.work += 50 + size * (1 + len(sums))
+    if sums[COUNT] < node.min_rows:
+        node.lower = INFINITE
+        return INFINITE
+    loss = 0.0
+    if intervals.is_regression:
+        mean = sums[0] / max(sums[WEIGHT], 1)
+        for row in members[:size]:
+            loss += (stats[row, 0] - mean * stats[row, WEIGHT]) ** 2 / max(stats[row, WEIGHT], 1)
+    else:
+        for gain in sums[:WEIGHT]:
+            loss = max(loss, gain)
+        loss = sums[WEIGHT] - loss
+        node.lower = max(node.lower, _label_bound(stack, node, sums))
+    leaf = _price(stack, loss, stack.leaf_cost)
+    node.lower = max(node.lower, min(leaf, floor_past_leaf(stack, node)))
+    return leaf
+
+
+@inlined
+def _label_bound(stack: Any, node: Any, sums: Any) -> int:
+    """Label bound: each label that a tree predicts costs a leaf, and saves at most its gain.
+
+    It spoils the gains in `sums`.
+    """
+    leaves = node.leaves if stack.has_fans else min(node.leaves, 1 << min(node.depth, 30))
+    bound = np.int64(sums[WEIGHT]) * stack.error_cost
+    for _ in range(min(leaves, len(sums) - 2)):
+        label = 0
+        for other in range(1, len(sums) - 2):
+            label = other if sums[other] > sums[label] else label
+        saved = np.int64(sums[label]) * stack.error_cost - stack.leaf_cost
+        if saved <= 0:
+            break
+        bound, sums[label] = bound - saved, 0
+    return max(bound, 0)
+
+
+@inlined
+def _filter_chains(intervals: Intervals, slot: int, rows: Any) -> bool:
+    """Copy the parent's entries for these rows. False if they might not fit."""
+    lanes, chains = intervals.lanes, intervals.chains
+    bounds = lanes.bounds[slot - 1] if slot else chains.bounds
+    from_rows, from_tests = (lanes.rows, lanes.tests) if slot else (chains.rows, chains.tests)
+    to = np.uint64(bounds[-1] + 1 if slot else 0)
+    if np.int64(to) + bounds[-1] - bounds[0] >= len(lanes.rows):
+        return False
+    lanes.bounds[slot, 0] = to
+    for chain in range(len(bounds) - 1):
+        for entry in range(np.uint64(bounds[chain]), np.uint64(bounds[chain + 1])):
+            row = np.uint64(from_rows[entry])
+            lanes.rows[to], lanes.tests[to] = row, from_tests[entry]
+            to += rows[row >> np.uint64(6)] >> (row & np.uint64(63)) & _ONE
+        lanes.bounds[slot, chain + 1] = to
+    lanes.tests[to] = -1  # so that the last entry ends a test
+    intervals.stack.work += bounds[-1] - bounds[0]
+    return True
+
+
+@inlined
+def _first_from(tests: Any, low: int, high: int, test: int) -> int:
+    """The first entry in the range whose test is at least this one."""
+    while low < high:
+        middle = low + high >> 1
+        low, high = (middle + 1, high) if tests[middle] < test else (low, middle)
+    return low
+
+
+@inlined
+def _test_around(tests: Any, low: int, high: int, entry: int) -> tuple[int, int]:
+    """Where the entries of this entry's test begin and end."""
+    test = tests[entry]
+    return _first_from(tests, low, entry, test), _first_from(tests, entry, high, test + 1)
+
+
+@inlined
+def _add(intervals: Intervals, slot: int, chain: int, span: Any, left: int, right: int) -> None:
+    mark = intervals.marks[slot]
+    if span[0] < span[1]:
+        new = intervals.open[slot, mark.size]
+        new.chain, new.low, new.high, new.left, new.right = chain, span[0], span[1], left, right
+        new.postponed = False
+        mark.size += 1
+
+
+@inner
+def _open_chains(intervals: Intervals, slot: int) -> None:
+    lanes, leaf_cost = intervals.lanes, intervals.stack.leaf_cost
+    intervals.marks[slot].size = 0
+    for chain in range(lanes.bounds.shape[1] - 1):
+        low, high = lanes.bounds[slot, chain], lanes.bounds[slot, chain + 1]
+        if high - low == lanes.size:  # all rows pass the last test
+            high = _first_from(lanes.tests, low, high, lanes.tests[high - 1])
+        _add(intervals, slot, chain, (low, high), leaf_cost, leaf_cost)
+
+
+@inlined
+def _set_masks(lanes: Any, mask: int) -> None:
+    for row in lanes.members[: lanes.size]:
+        lanes.masks[np.uint32(row)] = mask
+
+
+@inlined
+def _sweep(intervals: Intervals, slot: int, min_rows: int) -> None:
+    lanes = intervals.lanes
+    lanes.min_rows = min_rows
+    if min_rows:
+        call(intervals.full, intervals.full_data, slot)
+    else:
+        call(intervals.free, intervals.free_data, slot)
+    entries = lanes.bounds[slot, -1] - lanes.bounds[slot, 0] + lanes.size
+    intervals.stack.work += 300 + entries * (intervals.effort + 8 * (min_rows > 0))
+
+
+@inner
+def _probe(intervals: Intervals, frame: Any, node: Any) -> None:
+    """Try 16 tests from the latest intervals, and keep what lies between them as new ones.
+
+    Fewer rows can cost more under a limit on rows per leaf, so the bounds ignore that limit.
+    """
+    slot, mark, probes = frame.slot, intervals.marks[frame.slot], intervals.probes
+    taken = 0
+    while mark.size and taken < LANES:
+        mark.size -= 1
+        latest = intervals.open[slot, mark.size]
+        if latest.left + latest.right >= cutoff(frame):
+            mark.lower = min(mark.lower, latest.left + latest.right)
+        else:
+            taken += 1
+            intervals.batch[LANES - taken] = latest
+    if taken == 0:
+        return
+    used = _place_probes(intervals, taken)
+    _mark_rows(intervals, slot, used)
+    _sweep(intervals, slot, 0)
+    low, left, lowest = 0, 0, INFINITE
+    for lane in range(used):
+        probe = probes[lane]
+        source = intervals.batch[probe.source]
+        if lane == 0 or probes[lane - 1].source != probe.source:
+            low, left = source.low, source.left
+        passed, failed = _side_cost(intervals, 0, lane)[0], _side_cost(intervals, 1, lane)[0]
+        _add(intervals, slot, source.chain, (low, probe.begin), left, failed)
+        low, left, lowest = probe.end, passed, min(lowest, passed + failed)
+        if lane == used - 1 or probes[lane + 1].source != probe.source:
+            _add(intervals, slot, source.chain, (low, source.high), left, source.right)
+    if node.min_rows:
+        if lowest >= cutoff(frame):
+            mark.lower = min(mark.lower, lowest)
+            return
+        _sweep(intervals, slot, node.min_rows)
+    for lane in range(used):
+        passed, left_tree = _side_cost(intervals, 0, lane)
+        failed, right_tree = _side_cost(intervals, 1, lane)
+        test = intervals.lanes.tests[probes[lane].begin]
+        consider(frame, passed + failed, test, left_tree, right_tree)
+
+
+@inlined
+def _place_probes(intervals: Intervals, taken: int) -> int:
+    """Share the lanes among the batch, evenly spaced within each interval."""
+    used = 0
+    for at in range(LANES - taken, LANES):
+        low, high = intervals.batch[at].low, intervals.batch[at].high
+        share = (LANES - used) // (LANES - at)
+        while share and low < high:
+            probe = intervals.probes[used]
+            entry = low + (high - low) // (share + 1)
+            probe.begin, probe.end = _test_around(intervals.lanes.tests, low, high, entry)
+            probe.source, low, share, used = at, probe.end, share - 1, used + 1
+    return used
+
+
+@inlined
+def _mark_rows(intervals: Intervals, slot: int, used: int) -> None:
+    """The probes of one chain are adjacent and in order, so one walk along it serves them all."""
+    lanes, probes, first = intervals.lanes, intervals.probes, 0
+    _set_masks(lanes, 0)
+    while first < used:
+        chain, last = intervals.batch[probes[first].source].chain, first + 1
+        while last < used and intervals.batch[probes[last].source].chain == chain:
+            last += 1
+        begin = lanes.bounds[slot, chain]
+        for lane in range(first, last):
+            mask = (1 << last) - (1 << lane)
+            for row in lanes.rows[begin : probes[lane].end]:
+                lanes.masks[np.uint32(row)] |= mask
+            begin = probes[lane].end
+        first = last
+
+
+@inlined
+def _side_cost(intervals: Intervals, side: int, lane: int) -> tuple[int, int]:
+    """The cost of the better of a leaf and a stump, and which it is."""
+    stack, losses = intervals.stack, intervals.lanes.losses
+    two_leaves = floor_past_leaf(stack, stack.nodes[stack.level + 1, side])
+    leaf = _price(stack, losses[LEAF_LOSS, side, lane], stack.leaf_cost)
+    stump = _price(stack, losses[STUMP_LOSS, side, lane], two_leaves)
+    return (stump, STUMP) if stump < leaf else (leaf, LEAF)
+
+
+@inlined
+def _middle(tests: Any, low: int, high: int, is_shared: bool) -> int:
+    """Where to halve an interval: at its median, or where every other node would.
+
+    The test whose number ends in the most zero bits is the same for all nodes, so their
+    descendants meet in the memo. That is worth an uneven split if they have any.
+    """
+    if is_shared:
+        test = tests[high - 1]
+        while test & test - 1 > tests[low]:
+            test &= test - 1
+        return _first_from(tests, low, high, test)
+    begin, end = _test_around(tests, low, high, low + high >> 1)
+    return begin if begin - low > high - end else end
+
+
+@inner
+def _settle(intervals: Intervals, frame: Any) -> None:
+    """Take back the candidate, with the bounds that the search found for it."""
+    slot, mark = frame.slot, intervals.marks[frame.slot]
+    children, current = (
+        intervals.stack.nodes[intervals.stack.level + 1],
+        intervals.open[slot, mark.current],
+    )
+    left, right = children[0].lower, children[1].lower
+    current.left, current.right = left, right
+    if frame.postponed:
+        current.postponed = True
+    elif left + right < cutoff(frame):
+        chain, low, high = current.chain, current.low, current.high
+        middle = _middle(intervals.lanes.tests, low, high, children[0].depth > 2)
+        current.high, current.postponed = middle, False
+        _add(intervals, slot, chain, (middle, high), left, right)
+
+
+@inner
+def _pick(intervals: Intervals, frame: Any, node: Any) -> int:
+    """Make the open interval with the lowest bound the candidate."""
+    mark, candidates = intervals.marks[frame.slot], intervals.open[frame.slot]
+    size, lowest = 0, 2 * INFINITE
+    for at in range(mark.size):
+        bound = candidates[at].left + candidates[at].right
+        if bound >= cutoff(frame):
+            frame.lower = min(frame.lower, bound)
+            continue
+        if bound + candidates[at].postponed * INFINITE < lowest:
+            mark.current, lowest = size, bound + candidates[at].postponed * INFINITE
+        candidates[size] = candidates[at]
+        size += 1
+    mark.size, frame.insist = size, lowest >= INFINITE
+    if size == 0:
+        return EXHAUSTED
+    if size >= len(candidates) - _HALVINGS:  # depth first, until there is room again
+        mark.current, frame.insist = size - 1, True
+    _describe(intervals, frame, node, candidates[mark.current])
+    return CANDIDATE
+
+
+@inlined
+def _describe(intervals: Intervals, frame: Any, node: Any, interval: Any) -> None:
+    """Set the two children: the rows that pass the first test, and those that fail the last.
+
+    With g rows between the two, each leaf of a side loses at most g rows. So the interval bound
+    holds under a limit on rows per leaf once that limit is lowered by g.
+    """
+    stack, lanes = intervals.stack, intervals.lanes
+    rows, children = stack.rows[stack.level, frame.side], stack.nodes[stack.level + 1]
+    passed, failed = stack.rows[stack.level + 1, 0], stack.rows[stack.level + 1, 1]
+    begin = lanes.bounds[frame.slot, interval.chain]
+    end = _test_around(lanes.tests, interval.low, interval.high, interval.low)[1]
+    if end < interval.high:
+        end = interval.low  # leaving out the first test's own rows gives a node that others share
+    for word in range(len(rows)):
+        passed[word] = 0
+    _flip(passed, lanes.rows[begin:end])
+    for word in range(len(rows)):
+        failed[word] = rows[word] & ~passed[word]
+    _flip(failed, lanes.rows[end : interval.high])
+    min_rows = node.min_rows
+    if min_rows:
+        for row in lanes.rows[end : interval.high]:
+            min_rows -= np.int64(intervals.stats[row, COUNT])
+    children[0].test, children[0].lower = lanes.tests[interval.low], interval.left
+    children[1].test, children[1].lower = lanes.tests[interval.high - 1], interval.right
+    for side in range(2):
+        child = children[side]
+        child.tree, child.min_rows = LEAF, max(min_rows, 0)
+        child.upper = _weigh(intervals, child, stack.rows[stack.level + 1, side])
+    stack.work += 100 + 2 * (interval.high - begin + len(rows)) + len(intervals.open[0]) // 8
+
+
+@inlined
+def _flip(bits: Any, rows: Any) -> None:
+    for row in rows:
+        bits[np.uint32(row) >> np.uint32(6)] ^= _ONE << np.uint64(row & 63)

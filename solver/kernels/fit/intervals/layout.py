@@ -1,0 +1,121 @@
+"""A problem with many tests, laid out for the `intervals` brancher."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from exactree.solver.kernels.fit.greedy import best_by_chains
+from exactree.solver.kernels.fit.intervals import brancher as intervals
+from exactree.solver.kernels.fit.intervals import sweeps
+from exactree.solver.kernels.fit.layout import NARROW_WEIGHT, WEIGHT, aligned, bit_set
+from exactree.solver.kernels.fit.stack import Stack
+from exactree.solver.kernels.numba_ext.structs import Struct, address_of
+from exactree.solver.kernels.numba_ext.vectors import LANES
+
+
+class IntervalLayout:
+    def __init__(self, chains: intervals.Chains, stats: NDArray[np.float64], min_rows: int) -> None:
+        self._chains, self._stats, self._min_rows = chains, stats, min_rows
+        self._narrowed = np.ones(len(stats), np.bool_), chains
+        self.words = len(stats) // 64 + 1
+        self.tests = chains.size
+        labels = stats.shape[1] - 2
+        lane = np.int32 if stats[:, WEIGHT].sum() < NARROW_WEIGHT else np.float64
+        self._data: dict[str, Any] = {"stats": stats}
+        if labels == 1:
+            self._free, self._effort = sweeps.squares, 12
+        elif labels == 2:
+            self._free, self._effort = sweeps.two_labels, 2
+            self._data = {"margins": (stats[:, 0] - stats[:, 1]).astype(lane)}
+        else:
+            self._free, self._effort = sweeps.many_labels, 5
+            rows, columns = np.nonzero(stats[:, :WEIGHT])
+            self._data = {
+                "starts": np.searchsorted(rows, np.arange(len(stats) + 1)).astype(np.uint32),
+                "labels": columns.astype(np.uint32),
+                "gains": stats[rows, columns].astype(lane),
+                "weights": stats[:, WEIGHT].astype(lane),
+            }
+
+    def best_tests(
+        self, nodes: list[NDArray[np.intp]], stats: NDArray[np.float64], by_squares: bool
+    ) -> list[int]:
+        node_of = np.full(len(stats), -1, np.int32)
+        for node, rows in enumerate(nodes):
+            node_of[rows] = node
+        sums, gains = np.zeros((2, len(nodes), stats.shape[1])), np.full(len(nodes), -1.0)
+        marks = np.full((3, len(nodes)), -1, np.int64)
+        chains = self._chains_for(node_of >= 0)
+        best_by_chains(chains, node_of, stats, by_squares, self._min_rows, sums, gains, marks)
+        return marks[0].tolist()
+
+    def _chains_for(self, rows: NDArray[np.bool_]) -> intervals.Chains:
+        """Chains with at least these rows. A deep greedy tree asks about fewer and fewer."""
+        kept, chains = self._narrowed
+        if (rows > kept).any():
+            kept, chains = np.ones_like(rows), self._chains
+        if 3 * np.count_nonzero(rows) < np.count_nonzero(kept):
+            at = np.flatnonzero(rows[chains.rows])
+            bounds = np.searchsorted(at, chains.bounds)
+            kept, chains = (
+                rows,
+                intervals.Chains(chains.rows[at], chains.tests[at], bounds, chains.size),
+            )
+        self._narrowed = kept, chains
+        return chains
+
+    def bits(self, rows: NDArray[np.bool_]) -> NDArray[np.uint64]:
+        return bit_set(rows, self.words)
+
+    def brancher(self, stack: Stack) -> tuple[int, Struct]:
+        slots, chains, stats = 4, self._chains, self._stats
+        lanes = sweeps.Lanes(
+            rows=np.empty(2 * len(chains.rows) + 2, np.int32),
+            tests=np.empty(2 * len(chains.rows) + 2, np.int32),
+            bounds=np.empty((slots, len(chains.bounds)), np.int64),
+            members=np.empty(len(stats), np.int32),
+            size=0,
+            masks=np.empty(len(stats), np.uint16),
+            min_rows=0,
+            losses=aligned((2, 2, LANES), np.float64),
+        )
+        data = dict(self._data)
+        if "gains" in data:
+            data["scratch"] = aligned((3, stats.shape[1] - 2, 2 * LANES), data["gains"].dtype)
+        free_data = full_data = sweeps.Sweep(lanes=lanes, **data)
+        free = full = address_of(self._free, free_data)
+        if self._min_rows and self._free is not sweeps.squares:
+            scratch = aligned((2, stats.shape[1], 2 * LANES), np.float64)
+            full_data = sweeps.Sweep(lanes=lanes, stats=stats, scratch=scratch)
+            full = address_of(sweeps.full_leaves, full_data)
+        room = len(chains.bounds) + intervals.SPARE_INTERVALS
+        state = intervals.Intervals(
+            stack=stack,
+            chains=chains,
+            lanes=lanes,
+            stats=stats,
+            is_regression=int(self._free is sweeps.squares),
+            free=free,
+            free_data=free_data.address,
+            full=full,
+            full_data=full_data.address,
+            effort=self._effort,
+            open=np.empty((slots, room), intervals.INTERVAL),
+            marks=np.empty(slots, intervals.MARK),
+            batch=np.empty(LANES, intervals.INTERVAL),
+            probes=np.empty(LANES, intervals.PROBE),
+            sums=np.empty(stats.shape[1]),
+        )
+        state.keep(free_data, full_data)
+        return address_of(intervals.branch, state), state
+
+    def growth(self, state: Struct) -> list[tuple[Struct, str, int]]:
+        lanes, slots = state.lanes, len(state.marks)
+        if state.stack.frames[state.stack.level]["slot"] < slots:
+            return [(lanes, name, len(lanes.rows) * 3 // 2 + 2) for name in ("rows", "tests")]
+        return [
+            (state, "open", 2 * slots),
+            (state, "marks", 2 * slots),
+            (lanes, "bounds", 2 * slots),
+        ]

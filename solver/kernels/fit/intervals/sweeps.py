@@ -1,0 +1,284 @@
+"""Finds the best leaf and stump on each side of 16 tests at once, one test to a lane.
+
+A *sweep* walks along each chain of the node, and keeps running sums of the rows passed so far.
+There is one for each kind of loss. It reads its question from `Lanes`, and answers there.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from exactree.solver.kernels.fit.layout import COUNT, WEIGHT
+from exactree.solver.kernels.numba_ext.jit import inlined
+from exactree.solver.kernels.numba_ext.structs import Struct
+from exactree.solver.kernels.numba_ext.vectors import (
+    LANES,
+    choose,
+    larger,
+    load,
+    smaller,
+    splat,
+    store,
+    widen,
+)
+
+# The first axis of `Lanes.losses[kind, side, lane]`. A stump may have an empty leaf.
+LEAF_LOSS, STUMP_LOSS = range(2)
+NO_LOSS = 1e300  # for a tree that has too few rows in a leaf
+
+
+class Lanes(Struct):
+    """A question about the node in one slot, and its answer in `losses`.
+
+    The node has the rows `members[:size]`, and `masks[row]` says which of the 16 tests a row
+    passes. Its chains are as in `Chains`: `rows` and `tests`, within `bounds[slot]`.
+    """
+
+
+class Sweep(Struct):
+    """`lanes`, and each row's data in the form that one of the functions below wants."""
+
+
+@inlined
+def _entries(lanes: Lanes, slot: int, chain: int) -> Any:
+    return range(np.uint64(lanes.bounds[slot, chain]), np.uint64(lanes.bounds[slot, chain + 1]))
+
+
+@inlined
+def _ends_test(lanes: Lanes, entry: Any) -> bool:
+    return lanes.tests[entry] != lanes.tests[entry + np.uint64(1)]
+
+
+def two_labels(sweep: Sweep, slot: int) -> int:
+    """`margins[row]` is the gain of one label less that of the other.
+
+    With margin d and weight w a leaf loses (w - |d|) / 2, and a stump that parts x from d - x
+    loses (w - |2x - d|) / 2 or as much as the leaf. So only the extremes of x matter.
+    """
+    lanes, margins = sweep.lanes, sweep.margins
+    zero = splat(0, margins)
+    margin = all_margin = weight = all_weight = zero
+    for member in lanes.members[: lanes.size]:
+        row = np.uint32(member)
+        step, size = splat(margins[row], zero), splat(abs(margins[row]), zero)
+        margin, all_margin = margin + choose(lanes.masks[row], step, zero), all_margin + step
+        weight, all_weight = weight + choose(lanes.masks[row], size, zero), all_weight + size
+    left_high = left_low = right_high = right_low = zero
+    for chain in range(lanes.bounds.shape[1] - 1):
+        left = both = zero
+        for entry in _entries(lanes, slot, chain):
+            row = np.uint32(lanes.rows[entry])
+            step = splat(margins[row], zero)
+            left, both = choose(lanes.masks[row], left + step, left), both + step
+            if _ends_test(lanes, entry):
+                right = both - left
+                left_high, left_low = larger(left_high, left), smaller(left_low, left)
+                right_high, right_low = larger(right_high, right), smaller(right_low, right)
+    _store_two_labels(lanes.losses, 0, weight, margin, left_high, left_low)
+    _store_two_labels(
+        lanes.losses, 1, all_weight - weight, all_margin - margin, right_high, right_low
+    )
+    return 0
+
+
+@inlined
+def _store_two_labels(
+    losses: Any, side: int, weight: Any, margin: Any, high: Any, low: Any
+) -> None:
+    leaf, stump = larger(margin, 0 - margin), larger(high * 2 - margin, margin - low * 2)
+    store(losses[LEAF_LOSS, side], 0, widen(weight - leaf, losses) * 0.5)
+    store(losses[STUMP_LOSS, side], 0, widen(weight - stump, losses) * 0.5)
+
+
+def many_labels(sweep: Sweep, slot: int) -> int:
+    """A row gains `gains[i]` under `labels[i]`, for i from `starts[row]` to `starts[row + 1]`.
+
+    `weights[row]` is its greatest gain, and `scratch[3, label, side × lane]` is for this call.
+
+    `passed[label]` is the label's gain on the rows so far, and `first` the greatest of those
+    at the latest threshold. `second[label]` is the best gain of a first leaf followed by a leaf
+    with that label. A row changes only its own labels' cells, however many labels there are.
+    """
+    lanes, totals, passed, second = (
+        sweep.lanes,
+        sweep.scratch[0],
+        sweep.scratch[1],
+        sweep.scratch[2],
+    )
+    zero = splat(0, totals)
+    _clear(totals)
+    left_weight = right_weight = zero
+    for member in lanes.members[: lanes.size]:
+        row = np.uint32(member)
+        left, right = _parted(lanes.masks[row], sweep.weights[row], zero)
+        left_weight, right_weight = left_weight + left, right_weight + right
+        for at in range(sweep.starts[row], sweep.starts[row + 1]):
+            left, right = _parted(lanes.masks[row], sweep.gains[at], zero)
+            _increase(totals[sweep.labels[at]], 0, left)
+            _increase(totals[sweep.labels[at]], LANES, right)
+    left_best = right_best = zero
+    for chain in range(lanes.bounds.shape[1] - 1):
+        _clear(passed)
+        _clear(second)
+        left_first = right_first = left_most = right_most = zero
+        for entry in _entries(lanes, slot, chain):
+            row = np.uint32(lanes.rows[entry])
+            for at in range(sweep.starts[row], sweep.starts[row + 1]):
+                left, right = _parted(lanes.masks[row], sweep.gains[at], zero)
+                so_far, after = passed[sweep.labels[at]], second[sweep.labels[at]]
+                left_most = larger(left_most, _increase(so_far, 0, left))
+                right_most = larger(right_most, _increase(so_far, LANES, right))
+                store(after, 0, larger(load(after, 0), left_first) + left)
+                store(after, LANES, larger(load(after, LANES), right_first) + right)
+            if _ends_test(lanes, entry):
+                left_first, right_first = left_most, right_most
+        left_best = larger(left_best, _close(totals, passed, second, 0, left_first))
+        right_best = larger(right_best, _close(totals, passed, second, LANES, right_first))
+    for side, weight, best in ((0, left_weight, left_best), (1, right_weight, right_best)):
+        leaf = weight - _most(totals, side * LANES)
+        store(lanes.losses[LEAF_LOSS, side], 0, widen(leaf, lanes.losses))
+        store(lanes.losses[STUMP_LOSS, side], 0, widen(weight - best, lanes.losses))
+    return 0
+
+
+@inlined
+def _parted(mask: int, value: Any, zero: Any) -> Any:
+    return choose(mask, value, zero), choose(mask, zero, value)
+
+
+@inlined
+def _increase(cells: Any, at: int, amount: Any) -> Any:
+    total = load(cells, at) + amount
+    store(cells, at, total)
+    return total
+
+
+@inlined
+def _clear(table: Any) -> None:
+    for cells in table:
+        store(cells, 0, 0)
+        store(cells, LANES, 0)
+
+
+@inlined
+def _most(table: Any, at: int) -> Any:
+    most = splat(0, table)
+    for cells in table:
+        most = larger(most, load(cells, at))
+    return most
+
+
+@inlined
+def _close(totals: Any, passed: Any, second: Any, at: int, first: Any) -> Any:
+    """The best stump's gain, once the rows that pass no test join the second leaf."""
+    best = first
+    for label in range(len(totals)):
+        rest = load(totals[label], at) - load(passed[label], at)
+        best = larger(best, larger(load(second[label], at), first) + rest)
+    return best
+
+
+def full_leaves(sweep: Sweep, slot: int) -> int:
+    """Labels, with `lanes.min_rows` in every leaf. `scratch[2, column of stats, side × lane]`."""
+    lanes, stats, totals, passed = sweep.lanes, sweep.stats, sweep.scratch[0], sweep.scratch[1]
+    zero = splat(0, stats)
+    _clear(totals)
+    for row in lanes.members[: lanes.size]:
+        _add_row(totals, stats[row], lanes.masks[row])
+    left_best = right_best = zero - NO_LOSS
+    for chain in range(lanes.bounds.shape[1] - 1):
+        _clear(passed)
+        for entry in _entries(lanes, slot, chain):
+            row = lanes.rows[entry]
+            _add_row(passed, stats[row], lanes.masks[row])
+            if _ends_test(lanes, entry):
+                left_best = larger(left_best, _full_gain(totals, passed, 0, lanes.min_rows))
+                right_best = larger(right_best, _full_gain(totals, passed, LANES, lanes.min_rows))
+    for side, best in ((0, left_best), (1, right_best)):
+        weight, count = load(totals[WEIGHT], side * LANES), load(totals[COUNT], side * LANES)
+        leaf = weight - _most(totals[:WEIGHT], side * LANES)
+        store(lanes.losses[LEAF_LOSS, side], 0, choose(count < lanes.min_rows, NO_LOSS, leaf))
+        store(lanes.losses[STUMP_LOSS, side], 0, weight - best)
+    return 0
+
+
+@inlined
+def _add_row(sums: Any, stats: Any, mask: int) -> None:
+    for column in range(len(stats)):
+        left, right = _parted(mask, stats[column], splat(0, stats))
+        _increase(sums[column], 0, left)
+        _increase(sums[column], LANES, right)
+
+
+@inlined
+def _are_full(count: Any, total: Any, min_rows: int) -> int:
+    return smaller(count, total - count) >= min_rows
+
+
+@inlined
+def _full_gain(totals: Any, passed: Any, at: int, min_rows: int) -> Any:
+    first = second = splat(0, totals)
+    for label in range(len(totals) - 2):
+        so_far = load(passed[label], at)
+        first, second = larger(first, so_far), larger(second, load(totals[label], at) - so_far)
+    full = _are_full(load(passed[COUNT], at), load(totals[COUNT], at), min_rows)
+    return choose(full, first + second, -NO_LOSS)
+
+
+def squares(sweep: Sweep, slot: int) -> int:
+    """Regression, with `lanes.min_rows` in every leaf.
+
+    With sum s and weight w a leaf gains s² / w, and loses what its rows would gain apart.
+    """
+    lanes, stats = sweep.lanes, sweep.stats
+    zero = splat(0, stats)
+    left_totals = right_totals = (zero, zero, zero)
+    left_apart = right_apart = zero
+    for row in lanes.members[: lanes.size]:
+        mask = lanes.masks[row]
+        left_totals = _with_row(left_totals, stats[row], mask)
+        right_totals = _with_row(right_totals, stats[row], ~mask)
+        left, right = _parted(mask, stats[row, 0] ** 2 / max(stats[row, WEIGHT], 1), zero)
+        left_apart, right_apart = left_apart + left, right_apart + right
+    left_best = right_best = zero - 1
+    for chain in range(lanes.bounds.shape[1] - 1):
+        left_sums, total, weight, count = (zero, zero, zero), 0.0, 0.0, 0.0
+        for entry in _entries(lanes, slot, chain):
+            row = np.uint32(lanes.rows[entry])
+            left_sums = _with_row(left_sums, stats[row], lanes.masks[row])
+            total, weight, count = (
+                total + stats[row, 0],
+                weight + stats[row, 1],
+                count + stats[row, 2],
+            )
+            if _ends_test(lanes, entry):
+                right_sums = total - left_sums[0], weight - left_sums[1], count - left_sums[2]
+                left_best = _better_gain(left_best, left_sums, left_totals, lanes.min_rows)
+                right_best = _better_gain(right_best, right_sums, right_totals, lanes.min_rows)
+    _store_squares(lanes, 0, left_totals, left_apart, left_best)
+    _store_squares(lanes, 1, right_totals, right_apart, right_best)
+    return 0
+
+
+@inlined
+def _with_row(sums: Any, stats: Any, mask: int) -> Any:
+    total, weight, count = sums
+    total, weight = choose(mask, total + stats[0], total), choose(mask, weight + stats[1], weight)
+    return total, weight, choose(mask, count + stats[2], count)
+
+
+@inlined
+def _better_gain(best: Any, sums: Any, totals: Any, min_rows: int) -> Any:
+    first, second = sums[0], totals[0] - sums[0]
+    first_weight, second_weight = larger(sums[1], 1), larger(totals[1] - sums[1], 1)
+    above = first * first * second_weight + second * second * first_weight
+    below = first_weight * second_weight
+    better = (best * below < above) & _are_full(sums[2], totals[2], min_rows)
+    return choose(better, above / below, best) if better else best  # dividing is slow
+
+
+@inlined
+def _store_squares(lanes: Lanes, side: int, totals: Any, apart: Any, best: Any) -> None:
+    leaf = larger(apart - totals[0] * totals[0] / larger(totals[1], 1), 0)
+    store(lanes.losses[LEAF_LOSS, side], 0, choose(totals[2] < lanes.min_rows, NO_LOSS, leaf))
+    store(lanes.losses[STUMP_LOSS, side], 0, choose(best < 0, NO_LOSS, larger(apart - best, 0)))

@@ -1,0 +1,42 @@
+"""Calls that compile the kernels, or load them from the cache."""
+
+import numpy as np
+
+from exactree.solver.kernels.minimize import corners, ensemble, memo, search, space
+from exactree.solver.kernels.minimize.diagram import NO_DIAGRAM
+from exactree.solver.kernels.minimize.faces import NO_COVER, describe, find_faces
+from exactree.solver.kernels.minimize.fooling import NO_PROBES
+
+
+def _empty_memo() -> memo.Memo:
+    words = np.zeros((4, memo.KEY + 2), np.uint64)
+    return memo.Memo(words, words.view(np.int32), np.zeros(8, np.int32), np.zeros(1, np.int64), 1)
+
+
+def trees() -> None:
+    """On the function with no boxes at all."""
+    table, signals = _empty_memo(), np.zeros(2, np.int64)
+    nothing, row = np.zeros((0, 6), np.int32), np.zeros(1, np.int32)
+    no_tests = space.Space(nothing, row, np.zeros(0, np.uint64), False, False, False, False)
+    frames, counters = np.zeros((1, 6), np.int32), np.zeros((2, 2), np.int64)
+    stack = search.Stack(frames, nothing, row.copy(), NO_PROBES, 0, counters[0], counters[1], 1)
+    arrays = (table, no_tests, NO_DIAGRAM, NO_COVER, stack)
+    find_faces(nothing, nothing, row, nothing, nothing, 0, signals)
+    memo.rehash(table)
+    root = describe(table, NO_COVER, False)
+    space.present(table, no_tests, NO_DIAGRAM, root)
+    space.apply_plane_bound(table, no_tests, root)
+    search.solve(*arrays, space.limited(table, no_tests, root, 1), 1, signals)
+    search.best_tree(*arrays, root, row.copy())
+    memo.evict(table, root, 0, 0)
+
+
+def forests() -> None:
+    """On a forest of one leaf."""
+    trees()
+    row, seen = np.zeros(1, np.int32), np.zeros((1, 3), np.uint64)
+    holding = np.zeros((0, 1), np.uint64)
+    leaf = ensemble.Ensemble(row, np.zeros((1, 1)), holding, row, 1.0, False, False, seen)
+    table = _empty_memo()
+    root = ensemble.build(table, row, leaf, _empty_memo(), np.zeros(2, np.int64))
+    corners.corner_bound(table, NO_DIAGRAM._replace(facing=np.zeros((1, 0), np.int32)), root)

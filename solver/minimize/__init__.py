@@ -1,0 +1,1 @@
+"""The verbs that minimise a model, and their engines."""

@@ -1,0 +1,150 @@
+"""How close a tree of each size can come to a model."""
+
+from bisect import bisect_right
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from exactree.model.dataset import Dataset
+from exactree.model.domain import Domain
+from exactree.model.errors import InternalError
+from exactree.model.forest import Model
+from exactree.model.nodes import Leaf, Node, Split
+from exactree.model.tree import Tree
+from exactree.problem.atomise import splits_used
+from exactree.problem.fit.options import LearnOptions
+from exactree.problem.fit.restrictions.max_leaves import MaxLeaves
+from exactree.problem.fit.results import FitResult
+from exactree.problem.fit.training import Training
+from exactree.problem.minimize.frontier import FrontierOptions, FrontierPoint, FrontierResult
+from exactree.problem.minimize.measure import Measure, uniform_measure
+from exactree.problem.options import DomainOptions
+from exactree.problem.plan import Plan
+from exactree.solver.fit.fitting import Fitting, prepared
+from exactree.solver.fit.portfolio import portfolio
+from exactree.solver.inputs import constrained, on_domain, read_model, rows_in
+from exactree.solver.runtime.progress import OnProgress, answering
+from exactree.solver.runtime.run import Cancel, Run
+
+
+@FrontierOptions.documents
+def frontier(
+    model: Any,
+    *,
+    data: Any = None,
+    progress: OnProgress | None = None,
+    cancel: Cancel | None = None,
+    **options: Any,
+) -> FrontierResult:
+    """For each number of leaves, find the tree that disagrees with a model least.
+
+    Disagreement is measured on the rows of `data`, or else uniformly on the model's domain,
+    which must then be bounded.
+    """
+    settings = FrontierOptions.of(**options)
+    with Run(settings, cancel) as run:
+        model = read_model(model, settings)
+        model = on_domain(model, constrained(model.domain, settings.constraints))
+        sweep = _Sweep(model, data, settings, run)
+        # Small trees are proven early, and leave their share of the time to a second pass.
+        for _ in range(2):
+            for leaves in range(1, settings.max_leaves + 1):
+                if leaves in (unproven := sweep.unproven()) and not (sweep.fits and run.is_over()):
+                    waiting = len(unproven) - unproven.index(leaves)
+                    sweep.solve(leaves, run.seconds_left / waiting, progress)
+        return sweep.result()
+
+
+class _Sweep:
+    """Fits the model's own labels, with no penalty and a limit on leaves."""
+
+    def __init__(self, model: Model, data: Any, options: FrontierOptions, run: Run) -> None:
+        self._model, self._options, self._run = model, options, run
+        domain = model.domain
+        self._measure: Measure | None = None
+        if data is not None:
+            rows = rows_in(domain, data)
+        elif domain.rows is not None:
+            rows = Dataset.rows_of(domain)
+        else:
+            self._measure = uniform_measure(model)
+            rows = self._measure.rows
+        self._rows = rows
+        shared = options.model_dump(exclude={*DomainOptions.model_fields, "splits"})
+        splits = options.splits or splits_used(model)
+        self._learning = LearnOptions.of(**shared, splits=splits, task=model.task)
+        labels = model.predict_codes(rows.columns, rows.height)
+        weights = self._measure and self._measure.weights
+        training = Training.of(rows.table(), labels, weights, self._learning)
+        typed = replace(rows, domain=Domain(domain.features))
+        self._problem = prepared(replace(training, data=typed), self._learning, 0, run)
+        self._plans: dict[int, Plan] = {}
+        self.fits: dict[int, FitResult] = {}
+
+    def unproven(self) -> list[int]:
+        """The limits on leaves that are still open. None is, past a tree that always agrees."""
+        exact = (leaves for leaves, fitted in self.fits.items() if fitted.objective == 0)
+        last = min(exact, default=self._options.max_leaves)
+        return [
+            n for n in range(1, last + 1) if n not in self.fits or self.fits[n].status != "optimal"
+        ]
+
+    def solve(self, leaves: int, seconds: float, progress: OnProgress | None) -> None:
+        report = answering(progress, lambda _: self.result())
+        with self._run.stage(seconds) as stage:
+            problem = self._problem.with_restriction(MaxLeaves(leaves))
+            fitting = Fitting(problem, self._learning, stage)
+            for plan in self._plans.values():
+                fitting.board.offer(plan)
+            self.fits[leaves] = fitting.solve(portfolio(), report)
+        if fitting.plan is not None:
+            self._plans[leaves] = fitting.plan
+
+    def result(self) -> FrontierResult:
+        points: list[FrontierPoint] = []
+        for _, fitted in sorted(self.fits.items()):
+            tree, share = fitted.tree, fitted.objective
+            if tree is None or share is None or (points and share >= points[-1].disagreement):
+                continue
+            points = [point for point in points if point.leaves < tree.leaves]
+            points.append(
+                FrontierPoint(
+                    tree=self._on_the_domain(tree),
+                    size=tree.size,
+                    leaves=tree.leaves,
+                    disagreement=share,
+                    lower_bound=fitted.lower_bound or 0,
+                    proven=fitted.status == "optimal",
+                )
+            )
+        unproven, measure = self.unproven(), self._measure
+        stops = (self.fits[n].stopped_by for n in unproven if n in self.fits)
+        return FrontierResult(
+            status="unknown" if not points else "feasible" if unproven else "optimal",
+            points=points,
+            sampled=measure.rows.height if measure and measure.is_sample else None,
+            engine=next((fitted.engine for fitted in self.fits.values()), self._options.engine),
+            seconds=self._run.seconds,
+            stopped_by=(self._run.stopped_by or next(stops, None)) if unproven else None,
+            statistics=self._run.tally.statistics(),
+            scope="data" if measure is None else "domain",
+            splits=self._learning.splits,
+        )
+
+    def _on_the_domain(self, fitted: Tree) -> Tree:
+        tree = Tree(self._model.domain, tuple(map(self._restated, fitted.nodes)), fitted.task)
+        rows = self._rows.columns, self._rows.height
+        if not np.array_equal(tree.leaf_indices(*rows), fitted.leaf_indices(*rows)):
+            raise InternalError("a restated tree parts the rows otherwise than the checked one")
+        return tree
+
+    def _restated(self, node: Node) -> Node:
+        """A fitted threshold lies between two cells' rows, and moves to the cells' border."""
+        if isinstance(node, Leaf):
+            return Leaf(node.label)
+        if self._measure is None or not isinstance(node, Split) or node.test.le is None:
+            return node
+        borders = [value for value in self._measure.stands[node.feature] if value == value]
+        border = borders[bisect_right(borders, node.test.le) - 1]
+        return node._replace(test=node.test._replace(le=border))

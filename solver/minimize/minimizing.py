@@ -1,0 +1,145 @@
+"""What `minimize` and `decide` share: load, reduce, race, check, report."""
+
+import math
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from exactree.check.answers.minimized import same_function
+from exactree.check.answers.regions import Space
+from exactree.model.errors import InputError, placed
+from exactree.model.tree import Tree
+from exactree.problem.atomise import splits_used
+from exactree.problem.minimize.options import DecideOptions, SmallerTreeOptions
+from exactree.problem.minimize.problem import CEILING, MinimizeProblem
+from exactree.problem.options import Objective
+from exactree.problem.plan import Plan
+from exactree.problem.results import Result, Status, StoppedBy
+from exactree.solver.certificates.issue import SOLVING_SHARE, for_minimize
+from exactree.solver.inputs import (
+    constrained,
+    on_domain,
+    read_model,
+    require_a_point,
+    scoped,
+    start_tree,
+)
+from exactree.solver.minimize.check_time import Checks
+from exactree.solver.minimize.portfolio import PORTFOLIO
+from exactree.solver.minimize.shared import SharedTarget
+from exactree.solver.runtime.board import Board
+from exactree.solver.runtime.engine import entrants
+from exactree.solver.runtime.progress import OnProgress, Progress
+from exactree.solver.runtime.race import race
+from exactree.solver.runtime.run import Run, Stopped
+
+R = TypeVar("R", bound=Result)
+# The verb's answer for a status, a plan and a lower bound.
+Answering = Callable[[Status, Plan | None, int], R]
+
+
+class Minimizing:
+    def __init__(
+        self, model: Any, data: Any, options: SmallerTreeOptions, objective: Objective, run: Run
+    ) -> None:
+        self.problem = minimize_problem(model, data, options, objective, run)
+        self.checks = Checks(self.problem, run)
+        self._options, self._run = options, run
+        self._certificate: dict[str, Any] | None = None
+
+    def solve(
+        self, board: Board, start: Any, progress: OnProgress | None, result: Answering[R]
+    ) -> R:
+        run = self._run
+        shared = SharedTarget(self.problem, self._reduce(board, start))
+        stopped_by = self._race(shared, board, progress, result)
+        status, best, lower = board.snapshot()
+        status, plan = self.checks.in_time(status, best)
+        if plan is not best:
+            run.halt(stopped_by or "time")
+        if self._options.certificate:
+            status, lower = self._certify(shared, status, plan, lower)
+        run.stopped_by = None if self._is_answer(status) else run.stopped_by or stopped_by
+        return result(status, plan, lower)
+
+    def facts(self, board: Board) -> dict[str, Any]:
+        """The fields that the answers of both verbs have."""
+        return {
+            "engine": board.engine_for(self._options.engine),
+            "seconds": self._run.seconds,
+            "stopped_by": self._run.stopped_by,
+            "scope": "domain" if self.problem.model.domain.rows is None else "data",
+            "splits": self.problem.splits,
+            "statistics": self._run.tally.statistics(),
+            "keep": self._options.keep,
+            "certificate": self._certificate,
+        }
+
+    def _reduce(self, board: Board, start: Any) -> Plan | None:
+        """Post the trees that are known. Gives a plan that computes the model, if one is."""
+        problem, run, model = self.problem, self._run, self.problem.model
+        known = [model] if isinstance(model, Tree) else []
+        if start is not None:
+            with placed("start"):
+                known.append(start_tree(start, model.domain))
+                if not same_function(model, known[-1], problem.whole_output):
+                    raise InputError("it is not equivalent to the model")
+        plans = []
+        for tree in known:
+            # Within its own family this is linear, and no limit may cost us the input.
+            in_family = problem.splits in (splits_used(tree), "subset")
+            with suppress(Stopped):
+                plans.append(problem.plan_of(tree, (lambda: None) if in_family else run.poll))
+                board.offer(plans[-1])
+        self.checks.reserve_for_input(min(map(len, plans), default=0))
+        return min(plans, key=len) if plans and isinstance(model, Tree) else None
+
+    def _race(
+        self, shared: SharedTarget, board: Board, progress: OnProgress | None, result: Answering[R]
+    ) -> StoppedBy | None:
+        problem, run = self.problem, self._run
+
+        def report() -> None:
+            status, plan, lower = board.snapshot()
+            self.checks.reserve_for_incumbent(plan, stage)
+            if progress is not None:
+                cost = None if plan is None else problem.value_of(problem.cost(plan) or 0)
+
+                def so_far() -> R:
+                    return result(*self.checks.in_time(status, plan), lower)
+
+                progress(Progress(run.seconds, cost, problem.value_of(lower), so_far))
+
+        share = SOLVING_SHARE if self._options.certificate else 1
+        with run.stage(run.seconds_left * share) as stage:
+            race(entrants(PORTFOLIO, shared, self._options.engine, stage), board, stage, report)
+        return stage.stopped_by
+
+    def _certify(
+        self, shared: SharedTarget, status: Status, plan: Plan | None, lower: int
+    ) -> tuple[Status, int]:
+        """The status and the bound, claiming no more than the certificate shows."""
+        problem, tree = self.problem, self.checks.tree(plan)
+        reference = None if shared.plan is None else problem.tree(shared.plan)
+        cost = math.inf if lower == CEILING else lower
+        by_sat = self._options.engine == "sat"
+        self._certificate, shown = for_minimize(problem, tree, reference, cost, by_sat, self._run)
+        if shown is None:
+            return status, lower
+        return "unknown" if plan is None else "feasible", int(shown) - problem.value_of(0)
+
+    def _is_answer(self, status: Status) -> bool:
+        any_tree_will_do = isinstance(self._options, DecideOptions)
+        return status in ("optimal", "infeasible") or (status == "feasible" and any_tree_will_do)
+
+
+def minimize_problem(
+    model: Any, data: Any, options: SmallerTreeOptions, objective: Objective, run: Run
+) -> MinimizeProblem:
+    if data is not None and options.scope != "data":
+        raise InputError('the rows are used only with the scope "data"', "data")
+    model = read_model(model, options)
+    domain = scoped(constrained(model.domain, options.constraints), options.scope, data)
+    with suppress(Stopped):
+        require_a_point(Space(domain, run.poll))
+    return MinimizeProblem(on_domain(model, domain), options, objective)

@@ -1,0 +1,1 @@
+"""The branch and bound engine for minimising, which drives `kernels.minimize`."""

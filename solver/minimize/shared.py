@@ -1,0 +1,89 @@
+"""A problem with what the engines share about it beyond the board."""
+
+import threading
+from typing import TYPE_CHECKING
+
+from exactree.model.forest import Forest
+from exactree.model.tree import Tree
+from exactree.problem.minimize.greedy import consistent_plan
+from exactree.problem.minimize.problem import CEILING, MinimizeProblem
+from exactree.problem.minimize.targets import Target
+from exactree.problem.minimize.unfold import plan_steps, unfold
+from exactree.problem.minimize.witnesses import witnessed_planes
+from exactree.problem.plan import Plan
+from exactree.solver import kernels
+from exactree.solver.runtime.board import Board
+from exactree.solver.runtime.run import GaveUp, Run
+
+if TYPE_CHECKING:
+    from exactree.solver.minimize.search.searcher import Searcher
+
+
+_ENDLESS = 1 << 62
+_SMALL_FOREST = 100  # nodes. A larger one may never unfold, so it is bounded first.
+
+
+class SharedTarget:
+    """`plan` computes the model, though it may be too deep. A forest has none until unfolded."""
+
+    def __init__(self, problem: MinimizeProblem, plan: Plan | None) -> None:
+        self.problem = problem
+        self.plan = plan
+        self.diagram: Searcher | None = None  # a forest's, if its bounds are the problem's
+        self.pristine: Searcher | None = None  # a copy that no thread searches, to copy from
+        self._target: Target | None = None
+        self._failure: MemoryError | GaveUp | None = None
+        self._lock = threading.Lock()
+
+    def target(self, board: Board, run: Run) -> Target:
+        """The function to compute. The first engine to ask finds it, and posts a first tree."""
+        with self._lock:
+            if self._failure is not None:
+                raise self._failure
+            if self._target is None:
+                try:
+                    plan = self._first_plan(board, run)
+                except (MemoryError, GaveUp) as failure:
+                    self._failure = failure
+                    raise
+                board.offer(plan)
+                self.plan = self.problem.pruned(plan, self.problem.target_of(plan), run.poll)
+                board.offer(self.plan)
+                self._target = self.problem.target_of(self.plan)
+            return self._target
+
+    def post_witnessed_bound(self, board: Board, run: Run) -> None:
+        """For models too large for any other bound."""
+        planes = witnessed_planes(self.problem, run.poll)
+        board.raise_bound(min(planes, 1) if self.problem.objective == "depth" else planes)
+
+    def _first_plan(self, board: Board, run: Run) -> Plan:
+        problem, model = self.problem, self.problem.model
+        if self.plan is not None:
+            return self.plan
+        if problem.rows_target is not None:
+            return consistent_plan(problem.rows_target, problem.splits, run.poll)
+        if isinstance(model, Tree):
+            return problem.plan_of(model, run.poll)
+        return self._unfold(model, board, run)
+
+    def _unfold(self, forest: Forest, board: Board, run: Run) -> Plan:
+        kernels.load("forests", run)
+        from exactree.solver.minimize.search.forest import forest_searcher
+        from exactree.solver.minimize.search.forest_layout import is_faithful
+
+        problem = self.problem
+        if forest.size > _SMALL_FOREST or not is_faithful(problem):
+            self.post_witnessed_bound(board, run)
+        diagram = forest_searcher(forest, problem, run, run.memory_bytes * 5 // 8)
+        if is_faithful(problem):
+            self.diagram = diagram
+            self.pristine = diagram.narrowed(diagram.width, run.memory_bytes // 8)
+            board.raise_bound(diagram.bounds(None).lower, "search")
+        greedy = diagram.narrowed(1, run.memory_bytes // 4)
+        greedy.solve(CEILING, None, _ENDLESS)
+        run.poll()
+        plan = greedy.plan(None)
+        if self.diagram is not None:
+            return plan
+        return unfold(0, plan_steps(plan, problem.grid), problem.grid, problem.splits, run.poll)

@@ -1,0 +1,1 @@
+"""What every verb runs under: limits, the board, the race and child processes."""

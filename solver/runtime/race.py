@@ -1,0 +1,100 @@
+"""Run engines side by side until the board closes or a limit is reached."""
+
+import threading
+import time
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from exactree.model.errors import InternalError
+from exactree.solver.runtime.board import Board
+from exactree.solver.runtime.engine import Entrant
+from exactree.solver.runtime.run import GaveUp, Run, Stopped
+
+T = TypeVar("T")
+
+_WATCH_SECONDS = 0.01
+_REPORT_SECONDS = 0.1
+_HEARTBEAT_SECONDS = 1.0
+# An engine that is inside a long library call is left to finish it alone.
+_PARTING_SECONDS = 0.3
+
+
+def race(
+    entrants: Sequence[Entrant], board: Board, run: Run, report: Callable[[], object] | None = None
+) -> None:
+    """Afterwards `run.stopped_by` is None exactly if the board is closed.
+
+    `report` is called on this thread when the board has changed, and now and then otherwise.
+    """
+    waiting = sorted(entrants, key=lambda entrant: entrant.delay)
+    threads: list[threading.Thread] = []
+    outcomes: list[BaseException | None] = []
+    reporter = _Reporter(board, report)
+    began, board.tally = time.monotonic(), run.tally
+
+    def work(entrant: Entrant) -> None:
+        try:
+            entrant.solve(board, run)
+            outcomes.append(None)
+        except BaseException as error:
+            outcomes.append(error)
+        board.changed.set()
+
+    try:
+        while not (board.closed or run.is_over() or _first_fault(outcomes)):
+            idle = len(outcomes) == len(threads)
+            if waiting and (idle or time.monotonic() - began >= waiting[0].delay):
+                threads.append(threading.Thread(target=work, args=[waiting.pop(0)], daemon=True))
+                threads[-1].start()
+            elif idle:
+                run.is_over()  # an engine may have been the first to see a limit
+                break
+            else:
+                reporter.report_if_due()
+                board.changed.wait(_WATCH_SECONDS)
+                board.changed.clear()
+    finally:
+        run.halt()
+        parting = time.monotonic() + _PARTING_SECONDS
+        for thread in threads:
+            thread.join(max(0.0, parting - time.monotonic()))
+    if fault := _first_fault(outcomes):
+        raise fault
+    if board.closed:
+        run.stopped_by = None
+    elif any(isinstance(outcome, MemoryError | GaveUp) for outcome in outcomes):
+        run.halt("memory")
+    elif run.stopped_by is None:
+        raise InternalError("every engine returned before a limit was reached")
+
+
+def within_limits(work: Callable[[], T], run: Run) -> T | None:
+    """Watch the limits while a function that polls them works. None if one was reached."""
+    board, results = Board(lambda _: 0, 1), []
+
+    def solve(_board: Board, _run: Run) -> None:
+        results.append(work())
+        board.raise_bound(1)
+
+    race([Entrant(solve)], board, run)
+    return results[0] if results else None
+
+
+def _first_fault(outcomes: list[BaseException | None]) -> BaseException | None:
+    expected = Stopped | MemoryError | GaveUp
+    return next((o for o in outcomes if o and not isinstance(o, expected)), None)
+
+
+class _Reporter:
+    def __init__(self, board: Board, report: Callable[[], object] | None) -> None:
+        self._board = board
+        self._report = report
+        self._reported = (-1, -1)
+        self._last = -_HEARTBEAT_SECONDS
+
+    def report_if_due(self) -> None:
+        state = (self._board.lower, self._board.upper)
+        pause = _HEARTBEAT_SECONDS if state == self._reported else _REPORT_SECONDS
+        if self._report is not None and time.monotonic() - self._last >= pause:
+            self._report()
+            self._reported, self._last = state, time.monotonic()

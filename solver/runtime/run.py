@@ -1,0 +1,162 @@
+"""One call of a verb: its clock, its memory, and what can stop it."""
+
+import copy
+import math
+import os
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from types import FrameType
+from typing import Protocol, Self
+
+import numpy as np
+import psutil
+
+from exactree.problem.options import MIB, Options
+from exactree.problem.results import StoppedBy
+from exactree.solver.runtime.signals import STOP
+from exactree.solver.runtime.tally import Tally
+
+_MEMORY_LOOK_SECONDS = 0.02
+_CGROUP_LIMIT = "/sys/fs/cgroup/memory.max"
+
+
+class Cancel(Protocol):
+    def is_set(self) -> bool: ...
+
+
+class Stopped(Exception):
+    """Unwinds Python code when the run is over. It never reaches the user."""
+
+
+class GaveUp(Exception):
+    """An engine met a fixed cap of its own, such as on subsets, and can prove no more.
+
+    Results report it as the memory limit, since more time would not help.
+    """
+
+
+class Run:
+    """As a context manager on the main thread, it turns the first Ctrl-C into a cancel."""
+
+    def __init__(self, options: Options, cancel: Cancel | None = None) -> None:
+        self._began = time.monotonic()
+        self._deadline = self._began + options.time_limit
+        self._cancel = cancel
+        self._interrupted = False
+        self._whole: Run | None = None
+        self._halted = False
+        self._handles_interrupt = False
+        self._process = psutil.Process()
+        self._memory_before = self._process.memory_info().rss
+        self._next_memory_look = self._began + _MEMORY_LOOK_SECONDS
+        self._exemptions = 0
+        limit = options.memory_limit
+        self.memory_bytes = available_memory() // 2 if limit is None else limit * MIB
+        self.threads: int = getattr(options, "threads", None) or available_cores()
+        self.signals = np.zeros(2, np.int64)
+        self.stopped_by: StoppedBy | None = None
+        self.tally = Tally()
+
+    def __enter__(self) -> Self:
+        on_main = threading.current_thread() is threading.main_thread()
+        if on_main and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+            signal.signal(signal.SIGINT, self._on_interrupt)
+            self._handles_interrupt = True
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.halt()
+        if self._handles_interrupt:
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self._began
+
+    @property
+    def seconds_left(self) -> float:
+        return self._deadline - time.monotonic()
+
+    @property
+    def memory_used(self) -> int:
+        """What this process has grown by."""
+        return self._process.memory_info().rss - self._memory_before
+
+    def reserve(self, seconds: float) -> None:
+        """Stop this much earlier, to leave time for checking the answer."""
+        self._deadline -= seconds
+
+    def halt(self, reason: StoppedBy | None = None) -> None:
+        """Tell every engine to return. The first reason stands."""
+        self.stopped_by = self.stopped_by or reason
+        self._halted = True
+        self.signals[STOP] = 1
+
+    def is_over(self) -> bool:
+        """Look at every limit, and halt if one is reached."""
+        if not self._halted:
+            now = time.monotonic()
+            cancelled = self._cancel is not None and self._cancel.is_set()
+            if cancelled or (self._whole or self)._interrupted or self.signals[STOP]:
+                self.halt("cancel")
+            elif now >= self._deadline:
+                self.halt("time")
+            elif now >= self._next_memory_look and not self._exemptions:
+                self._next_memory_look = now + _MEMORY_LOOK_SECONDS
+                if self.memory_used > self.memory_bytes:
+                    self.halt("memory")
+        return self._halted
+
+    def poll(self) -> None:
+        """For long loops in Python."""
+        if self.is_over():
+            raise Stopped
+
+    @contextmanager
+    def stage(self, seconds: float = math.inf) -> Iterator["Run"]:
+        """For one of several races: the same limits, but halting it leaves this run going."""
+        stage = copy.copy(self)
+        stage._whole, stage.signals = self._whole or self, self.signals.copy()
+        stage._deadline = min(self._deadline, time.monotonic() + seconds)
+        yield stage
+        self._memory_before = stage._memory_before
+
+    @contextmanager
+    def loading_code(self) -> Iterator[None]:
+        """Libraries and compiled kernels do not count against the memory limit."""
+        before = self.memory_used
+        self._exemptions += 1
+        try:
+            yield
+        finally:
+            self._memory_before += max(0, self.memory_used - before)
+            self._exemptions -= 1
+
+    def _on_interrupt(self, _number: int, _frame: FrameType | None) -> None:
+        if self._interrupted:
+            raise KeyboardInterrupt
+        self._interrupted = True
+
+
+def available_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def available_memory() -> int:
+    """The least of the machine's free memory, a container's limit and the address space."""
+    limits = [psutil.virtual_memory().available]
+    if hasattr(psutil, "RLIMIT_AS"):
+        process = psutil.Process()
+        if (address_space := process.rlimit(psutil.RLIMIT_AS)[0]) > 0:
+            limits.append(address_space - process.memory_info().vms)
+    try:
+        with open(_CGROUP_LIMIT) as file:
+            limits.append(int(file.read()))
+    except (OSError, ValueError):
+        pass  # no container, or one without a limit
+    return min(limits)

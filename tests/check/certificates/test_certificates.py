@@ -1,0 +1,222 @@
+"""Certificates verify, and no false claim does."""
+
+import copy
+import json
+import subprocess
+import sys
+from fractions import Fraction
+from pathlib import Path
+
+import pytest
+from hypothesis import assume, given, settings
+
+import exactree
+from exactree import InputError, InternalError, decide, minimize, verify
+from exactree.check.certificates import boxes
+from exactree.formats.tables import read_table
+from exactree.solver.certificates import derive, issue
+from exactree.solver.runtime.board import Board
+from tests import fit_brute_force
+from tests.fit_tables import fit_case, noisy
+from tests.minimize_brute_force import INFINITE, optimum, output_at, points_of
+from tests.random_models import forests, plain_features, random_forest, randoms, trees
+from tests.solver.test_minimize_optimum import choices, models
+
+TREE = "p(q(3,r(1,2)),r(q(0,1),2))"
+plain = trees(plain_features(5), 20) | forests(plain_features(4), 5)
+
+
+def stored(certificate):
+    return json.loads(json.dumps(certificate, allow_nan=False))
+
+
+def is_true(certificate):
+    """By brute force, whether a certificate of minimize makes a true claim."""
+    problem, tree = certificate["problem"], certificate["tree"]
+    model, points = problem["model"], points_of(problem["model"])
+    best = optimum(model, points, problem["splits"], problem["objective"], problem["max_depth"])
+    agrees = tree is None or all(output_at(tree, p) == output_at(model, p) for p in points)
+    return agrees and float(certificate["lower_bound"]) <= best
+
+
+@settings(max_examples=250)
+@given(models | plain, choices)
+def test_the_optimum_is_certified_and_one_more_is_not(document, options):
+    assume(0 < len(points := points_of(document)) <= 256)
+    best = optimum(document, points, **options)
+    certificate = stored(minimize(document, certificate=True, **options).certificate)
+    result = verify(certificate)
+    assert (result.answer, float(result.lower_bound)) == ("yes", best)
+    assert result.optimal == (best != INFINITE)
+    if best != INFINITE:
+        assert verify(certificate | {"lower_bound": str(best + 1)}).answer == "no"
+
+
+@settings(max_examples=40)
+@given(models, choices, randoms)
+def test_the_optimum_on_rows_is_certified(document, options, random):
+    assume(points := points_of(document))
+    rows = random.sample(points, min(len(points), 12))
+    result = minimize(document, certificate=True, scope="data", data=rows, **options)
+    assert float(verify(stored(result.certificate)).lower_bound) == optimum(
+        document, rows, **options
+    )
+
+
+@settings(max_examples=120)
+@given(fit_brute_force.cases(max_rows=10))
+def test_a_fit_is_certified_in_exact_arithmetic(case):
+    best, result = fit_brute_force.optimum(case), fit_case(case, certificate=True)
+    checked = verify(stored(result.certificate))
+    assert checked.lower_bound == ("infinity" if best is None else str(best))
+    if best is not None:
+        higher = str(best + Fraction(1, 10**30))
+        assert checked.optimal
+        assert verify(result.certificate | {"lower_bound": higher}).answer == "no"
+
+
+@settings(max_examples=30)
+@given(trees(most_size=4) | trees(most_size=4, constrained=True), choices)
+def test_sat_gives_a_refutation_of_the_problems_own_formula(document, options):
+    assume(points := points_of(document))
+    assume(1 < (best := optimum(document, points, **options)) <= 3)
+    certificate = minimize(document, certificate=True, engine="sat", **options).certificate
+    assert (certificate["evidence"]["kind"], verify(certificate).optimal) == ("drat", True)
+    assert "not the formula" in verify(certificate | {"lower_bound": str(best + 1)}).reason
+
+
+def test_a_refutation_that_is_cut_short_is_rejected():
+    certificate = decide(TREE, max_size=3, engine="sat", certificate=True).certificate
+    assert verify(certificate).lower_bound == "4"
+    certificate["evidence"]["proof"] = "0\n"
+    assert "does not refute" in verify(certificate).reason
+
+
+def mutants(certificate, random):
+    """Each raises the bound, or changes a label or a threshold; most also bend the steps."""
+    for _ in range(12):
+        mutant = copy.deepcopy(certificate)
+        model = mutant["problem"]["model"]
+        nodes = random.choice([mutant["tree"], random.choice(model.get("trees", [model]))])["nodes"]
+        node, steps = random.choice(nodes), mutant["evidence"]["steps"]
+        change = random.choice(["bound", "bound", "node", "both"])
+        if change != "bound" and "le" in node:
+            node["le"] = random.choice([0, 1, 2, -1.0, 0.25, 3.0]) if node["le"] in (1, 2) else 3.0
+        elif change != "bound" and "label" in node:
+            node["label"] = random.choice([n["label"] for n in nodes if "label" in n])
+        if change != "node":
+            mutant["lower_bound"] = str(int(mutant["lower_bound"]) + 1)
+            for step in steps:
+                step[1] = str(int(step[1]) + (random.random() < 0.8 or not step[0]))
+            if steps and random.random() < 0.5:
+                rules = [
+                    ("split", None),
+                    ("part", random.randrange(4)),
+                    ("apart", random.randrange(4)),
+                ]
+                random.choice(steps)[2:] = random.choice([*rules, ("points", "f" * 8)])
+        yield mutant
+
+
+@settings(max_examples=80)
+@given(plain | trees(), randoms)
+def test_every_mutant_with_a_false_claim_is_rejected(document, random):
+    assume(len(points_of(document)) <= 128)
+    certificate = stored(minimize(document, certificate=True).certificate)
+    for mutant in mutants(certificate, random):
+        assert verify(mutant).answer == "no" or is_true(mutant)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_changed_row_is_rejected_unless_the_claim_still_holds(seed):
+    X, y = noisy(seed, 24, 3)
+    certificate = stored(exactree.fit(X, y, penalty=0.03, certificate=True).certificate)
+    answers = []
+    for row in range(24):
+        for key, value in (("target", int(1 - y[row])), ("rows", (X[row] == 0).tolist())):
+            mutant = copy.deepcopy(certificate)
+            problem = mutant["problem"]
+            problem[key][row] = value
+            answers.append(verify(mutant).answer)
+            columns = {f"x{at}": [int(r[at]) for r in problem["rows"]] for at in range(3)}
+            case = fit_brute_force.Case(columns, problem["target"], None, {"penalty": 0.03})
+            assert answers[-1] == "no" or str(fit_brute_force.optimum(case)) == mutant["value"]
+    assert "no" in answers
+
+
+def test_a_dropped_step_is_missed_by_the_step_that_rests_on_it():
+    certificate = stored(minimize(random_forest(7, 8), certificate=True).certificate)
+    steps = certificate["evidence"]["steps"]
+    assert len(steps) > 10
+    del steps[1:]
+    assert verify(certificate).reason.startswith("steps[0] claims")
+
+
+def test_an_unsound_rule_gives_a_wrong_optimum_that_cannot_be_certified(monkeypatch):
+    """The rule: a lower bound may be raised by two."""
+    honest = Board.raise_bound
+
+    def unsound(board, bound, engine=None):
+        honest(board, min(bound + 2, board.upper), engine)
+
+    monkeypatch.setattr(Board, "raise_bound", unsound)
+    assert (minimize(TREE).status, minimize(TREE).size) == ("optimal", 5)
+    with pytest.raises(InternalError, match="lower bound is wrong"):
+        minimize(TREE, certificate=True)
+
+    # The same rule in the derivation yields a certificate, which the verifier rejects.
+    split_bound = derive.split_bound
+    monkeypatch.setattr(derive, "split_bound", lambda *given: split_bound(*given) + 1)
+    monkeypatch.setattr(issue, "check", lambda *_: None)
+    certificate = minimize(TREE, certificate=True).certificate
+    assert (certificate["value"], certificate["lower_bound"]) == ("5", "5")
+    assert "the rule split gives only" in verify(certificate).reason
+
+
+def test_a_function_too_large_to_list_keeps_its_tree_and_claims_no_bound(monkeypatch):
+    monkeypatch.setattr(boxes, "MOST_BOXES", 2)
+    result = minimize(TREE, certificate=True)
+    assert (result.status, result.stopped_by, result.size) == ("feasible", "memory", 4)
+    assert (result.lower_bound, verify(result.certificate).lower_bound) == (0, "0")
+
+
+def test_a_stopped_answer_certifies_its_lower_bound():
+    result = minimize(random_forest(11, 16), certificate=True, time_limit=3)
+    checked = verify(stored(result.certificate))
+    assert result.stopped_by == "time"
+    assert (checked.answer, checked.lower_bound) == ("yes", str(result.lower_bound))
+
+
+def test_checking_a_search_imports_no_engine():
+    path = Path(__file__).parents[1] / "released/certificates/minimize-search.json"
+    script = (
+        f"import exactree, sys; assert exactree.verify({path.read_text()!r}); print(*sys.modules)"
+    )
+    modules = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, check=True
+    )
+    assert not [
+        w
+        for w in ("numba", "solver.fit", "solver.minimize", "exactree.encodings", "pysat")
+        if w in modules.stdout
+    ]
+
+
+@pytest.mark.parametrize(
+    "damage", [{"problem": 3}, {"evidence": {}}, {"lower_bound": "1e9"}, {"tree": []}]
+)
+def test_a_damaged_certificate_is_rejected(damage):
+    assert verify(minimize(TREE, certificate=True).certificate | damage).answer == "no"
+
+
+def test_what_is_no_certificate_is_bad_input():
+    with pytest.raises(InputError, match="expected the format"):
+        verify(exactree.parse(TREE).to_dict())
+
+
+def test_real_problems_are_certified(shared):
+    table = read_table(shared / "data/osdt/compas-binary.csv")
+    results = [exactree.fit(*table.split_off(table.headers[-1]), penalty=0.01, certificate=True)]
+    for name in ("trees/compas-binary-full", "trees/primary-tumor-full", "forests/htru2-2"):
+        results.append(minimize(exactree.load(shared / f"data/{name}.json"), certificate=True))
+    assert all(verify(stored(result.certificate)).optimal for result in results)
