@@ -20,7 +20,7 @@ from tests import fit_brute_force
 from tests.fit_tables import fit_case, noisy
 from tests.minimize_brute_force import INFINITE, optimum, output_at, points_of
 from tests.random_models import forests, plain_features, random_forest, randoms, trees
-from tests.solver.test_minimize_optimum import choices, models
+from tests.solver.minimize.test_optimum import choices, models
 
 TREE = "p(q(3,r(1,2)),r(q(0,1),2))"
 plain = trees(plain_features(5), 20) | forests(plain_features(4), 5)
