@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field, create_model
 from exactree.envelope import Job
 from exactree.problem.options import Settings
 from exactree.verbs import VERBS, Input, Verb
+from exactree.verbs.verb import ReadOptions
 
 ID_PATTERN = "^[0-9a-f]{32}$"
 JOB_VERBS = tuple(name for name, verb in VERBS.items() if verb.is_job)
@@ -64,6 +65,8 @@ def _input_field(given: Input) -> tuple[Any, Any]:
 
 def _request_schema(verb: Verb) -> type[BaseModel]:
     fields: dict[str, Any] = {given.name: _input_field(given) for given in verb.inputs}
+    if verb.reads_tables:
+        fields |= {name: (f.annotation, f) for name, f in ReadOptions.model_fields.items()}
     return create_model(f"{_title(verb)}Request", __base__=verb.options, **fields)
 
 

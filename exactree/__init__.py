@@ -4,6 +4,8 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from exactree.evaluation.evaluate import evaluate
+    from exactree.evaluation.results import Evaluation
     from exactree.formats.exporters import export
     from exactree.formats.models import load, parse
     from exactree.model.errors import InputError, InternalError
@@ -26,6 +28,8 @@ if TYPE_CHECKING:
 
 # Names load on first use, so that checking a certificate imports no engine.
 _NAMES_BY_MODULE = {
+    "evaluation.evaluate": ("evaluate",),
+    "evaluation.results": ("Evaluation",),
     "formats.exporters": ("export",),
     "formats.models": ("load", "parse"),
     "model.errors": ("InputError", "InternalError"),

@@ -4,18 +4,19 @@ from dataclasses import replace
 from typing import Any
 
 from exactree.check.answers.regions import Space
-from exactree.formats.domain_file import read_constraints
+from exactree.formats.domain_file import named_as_booleans, read_constraints
 from exactree.formats.models import as_model
+from exactree.model.alignment import with_booleans
 from exactree.model.dataset import Dataset
 from exactree.model.domain import Domain
 from exactree.model.errors import InputError, placed, quote
-from exactree.model.forest import Forest, Model
+from exactree.model.forest import Model, on_domain
 from exactree.model.tree import Tree
 from exactree.problem.options import DomainOptions, Scope
 
 
 def read_model(model: Any, options: DomainOptions) -> Model:
-    model = as_model(model)
+    model = with_booleans(as_model(model), named_as_booleans(options.constraints))
     if options.missing or not any(feature.missing for feature in model.domain.features):
         return model
     features = tuple(replace(feature, missing=False) for feature in model.domain.features)
@@ -32,13 +33,6 @@ def start_tree(start: Any, domain: Domain) -> Tree:
         if domain.by_name.get(name) != tree.domain.by_name[name]:
             raise InputError(f"its feature {quote(name)} is not the problem's")
     return replace(tree, domain=domain)
-
-
-def on_domain(model: Model, domain: Domain) -> Model:
-    if isinstance(model, Forest):
-        trees = tuple(replace(tree, domain=domain) for tree in model.trees)
-        return replace(model, domain=domain, trees=trees)
-    return replace(model, domain=domain)
 
 
 def constrained(domain: Domain, constraints: list[dict[str, Any]] | None) -> Domain:

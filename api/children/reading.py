@@ -17,6 +17,7 @@ from exactree.model.forest import Model, trees_of
 from exactree.model.table import Table, from_rows
 from exactree.problem.options import validate
 from exactree.verbs import VERBS
+from exactree.verbs.verb import ReadOptions
 
 
 def parse_object(body: bytes) -> dict[str, Any]:
@@ -41,6 +42,9 @@ class Request:
             if given.required and given.name not in self.inputs:
                 raise InputError("this field is required", given.name)
         names = {given.name for given in self.verb.inputs}
+        reading = ReadOptions.model_fields.keys() & document if self.verb.reads_tables else set()
+        self._reading = ReadOptions.of(**{name: document[name] for name in reading})
+        names |= reading
         self.options = {name: value for name, value in document.items() if name not in names}
         self.checked = validate(self.verb.options, self.options)
         for name, most in (("time_limit", limits.max_time), ("memory_limit", limits.max_memory)):
@@ -67,14 +71,14 @@ class Request:
                 _require_at_most(len(raw.rows), self._limits.max_rows, "rows")
                 return from_rows(raw.rows, raw.columns)
             content = raw.encode() if isinstance(raw, str) else blobs[raw.dataset]
-            return read_table_file(content, self._limits)
+            return read_table_file(content, self._limits, self._reading)
 
     def arguments(self, blobs: Mapping[str, bytes]) -> dict[str, Any]:
         return {name: self.read(name, blobs) for name in self.inputs} | self.options
 
 
-def read_table_file(content: bytes, limits: Limits) -> Table:
-    table = read_table(content)
+def read_table_file(content: bytes, limits: Limits, reading: ReadOptions) -> Table:
+    table = read_table(content, sheet=reading.sheet, decimal=reading.decimal)
     _require_at_most(table.height, limits.max_rows, "rows")
     return table
 

@@ -19,6 +19,7 @@ from exactree.model.errors import InputError
 from exactree.problem.options import MIB, validate
 from exactree.solver.runtime.progress import Progress
 from exactree.solver.runtime.run import available_cores, available_memory
+from exactree.verbs.verb import ReadOptions
 
 _VERSION = version("exactree")
 # A proven answer is the same under any limits.
@@ -79,9 +80,9 @@ def answer(parent: Parent, limits: Limits, verb: str) -> bytes:
     return _json(request.verb.call(request.arguments(parent.blobs)).model_dump())
 
 
-def describe_table(parent: Parent, limits: Limits, id: str) -> bytes:
+def describe_table(parent: Parent, limits: Limits, id: str, reading: dict[str, Any]) -> bytes:
     content = parent.blobs["table"]
-    table = read_table_file(content, limits)
+    table = read_table_file(content, limits, ReadOptions.of(**reading))
     dataset = Dataset(id=id, columns=list(table.headers), rows=table.height, bytes=len(content))
     return _json(dataset.model_dump())
 

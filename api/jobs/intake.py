@@ -99,11 +99,11 @@ class Intake:
             lambda: self._call("answer", verb, blobs=self._blobs(body, datasets)),
         )
 
-    async def upload(self, owner: str, content: bytes) -> DatasetRow:
+    async def upload(self, owner: str, content: bytes, reading: dict[str, Any]) -> DatasetRow:
         def add() -> DatasetRow:
             id = dataset_id(owner, content)
             if not self._datasets.get(owner, id):
-                description = self._call("describe_table", id, blobs={"table": content})
+                description = self._call("describe_table", id, reading, blobs={"table": content})
                 self._datasets.add(owner, id, content, description)
             return self._use(owner, [id])[0]
 

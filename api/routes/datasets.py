@@ -1,6 +1,8 @@
 """Tables that are uploaded once and then named by id."""
 
-from fastapi import APIRouter, Request, Response
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Query, Request, Response
 
 from exactree.api.access import Owner
 from exactree.api.problems import Problem
@@ -8,7 +10,9 @@ from exactree.api.routes.requests import Body, Cursor, Id, PageSize
 from exactree.api.routes.responses import json_response, page_response
 from exactree.api.service import ServiceOf
 from exactree.envelope import Dataset, DatasetPage
+from exactree.verbs.verb import ReadOptions
 
+_READING = ReadOptions.model_fields
 UPLOAD = {
     "required": True,
     "content": {
@@ -32,9 +36,16 @@ def _missing() -> Problem:
     openapi_extra={"requestBody": UPLOAD},
 )
 async def upload_dataset(
-    request: Request, service: ServiceOf, owner: Owner, body: Body
+    request: Request,
+    service: ServiceOf,
+    owner: Owner,
+    body: Body,
+    sheet: Annotated[str | None, Query(description=_READING["sheet"].description)] = None,
+    decimal: Annotated[
+        Literal[".", ","] | None, Query(description=_READING["decimal"].description)
+    ] = None,
 ) -> Response:
-    dataset = await service.intake.upload(owner, body)
+    dataset = await service.intake.upload(owner, body, {"sheet": sheet, "decimal": decimal})
     location = f"{request.scope['root_path']}/v1/datasets/{dataset.id}"
     return json_response(dataset.description, 201, {"Location": location})
 

@@ -1,11 +1,12 @@
 """The progress display: incumbent, bound and gap, on standard error."""
 
 import sys
+from collections.abc import Iterable
 from typing import Any, Self
 
 from exactree.envelope import JobProgress
 from exactree.model.columns.doubts import doubt_about_spelling
-from exactree.model.outline import column_types
+from exactree.model.outline import column_types, plain
 from exactree.solver.runtime.progress import Progress
 
 # A run that is shorter than this shows nothing.
@@ -44,15 +45,21 @@ class Display:
         self._shown = state
 
 
-def show_columns(result: Any) -> None:
-    """How the table was typed, and what looks wrong with it."""
+def show_columns(result: Any, quiet: bool) -> None:
+    """How the table was typed and, however quiet, what looks wrong with it."""
     fits = getattr(result, "steps", [result])
     if fits and (tree := getattr(fits[0], "tree", None)) is not None:
         doubts = tree.domain.warnings or list(tree.meta.get("warnings", ()))
         if doubt := doubt_about_spelling(tree.labels or ()):
             doubts.append(f"the target {doubt}")
-        for line in (*column_types(tree.domain.features), *(f"warning: {d}" for d in doubts)):
+        for line in () if quiet else column_types(tree.domain.features):
             print(line, file=sys.stderr)
+        show_warnings(doubts)
+
+
+def show_warnings(warnings: Iterable[object]) -> None:
+    for warning in warnings:
+        print(f"warning: {plain(warning)}", file=sys.stderr)
 
 
 def _number(value: float | None) -> str:

@@ -11,6 +11,7 @@ from exactree.model.errors import InputError
 from exactree.problem.minimize.options import DecideOptions
 from exactree.solver.formulas import encode
 from exactree.verbs import VERBS
+from exactree.verbs.verb import ReadOptions, categorical
 
 _FIT = VERBS["fit"].options
 _OF_SOLVING = ("engine", "threads", "certificate")
@@ -30,6 +31,7 @@ def _parameters() -> list[click.Parameter]:
         click.Option(["-o", "--output"], metavar="FILE", help="Default: standard output."),
         click.Option(["--data"], metavar="FILE", help='The rows that scope "data" is about.'),
         *both,
+        *flags.flags_of(ReadOptions),
     ]
 
 
@@ -38,7 +40,14 @@ def _header(values: Mapping[str, Any]) -> dict[str, Any]:
         raise InputError("give --max-size with a model, or --target and --penalty with a table")
     is_fit = values["target"] is not None
     schema = _FIT if is_fit else DecideOptions
-    allowed = {*schema.model_fields, "input", "format", "output", *(() if is_fit else ["data"])}
+    allowed = {
+        *schema.model_fields,
+        *ReadOptions.model_fields,
+        "input",
+        "format",
+        "output",
+        *(() if is_fit else ["data"]),
+    }
     for name, value in values.items():
         if value is not None and name not in allowed:
             raise InputError("is for the other question", flags.spelled(name))
@@ -52,7 +61,8 @@ def _header(values: Mapping[str, Any]) -> dict[str, Any]:
     else:
         header["model"] = read_model(values["input"]).to_dict()
     if path := values["input" if is_fit else "data"]:
-        header["data"] = read_data(path).to_dict()
+        table = read_data(path, values["sheet"], values["decimal"])
+        header["data"] = table.with_written(categorical(options.get("types"))).to_dict()
     return header
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
+from exactree.cli.display import show_warnings
 from exactree.formats.exporters import export
 from exactree.formats.files import decode, read_with
 from exactree.formats.models import parse
@@ -27,17 +28,21 @@ def read_file(path: str, reader: Callable[[bytes], T]) -> T:
 def read_model(path: str) -> Model:
     if "(" in path and not os.path.exists(path):
         raise InputError("no such file; to give a tree itself, pipe it to `-`", path)
-    return read_file(path, parse)
+    model = read_file(path, parse)
+    # A fitted tree's warnings are about its table, and were shown by the fit.
+    if not model.domain.is_open and isinstance(doubts := model.meta.get("warnings"), list):
+        show_warnings(doubts)
+    return model
 
 
 def read_text(path: str) -> str:
     return read_file(path, decode)
 
 
-def read_data(path: str) -> Table:
+def read_data(path: str, sheet: str | None = None, decimal: str | None = None) -> Table:
     from exactree.formats.tables import read_table  # Polars is slow to import
 
-    return read_file(path, read_table)
+    return read_file(path, lambda content: read_table(content, sheet=sheet, decimal=decimal))
 
 
 def require_writable(path: str) -> None:

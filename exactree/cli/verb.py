@@ -3,12 +3,13 @@
 import json
 import time
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, SupportsBytes
 
 import click
 
 from exactree.cli import flags
-from exactree.cli.display import Display, show_columns
+from exactree.cli.display import Display, show_columns, show_warnings
 from exactree.cli.files import (
     read_data,
     read_file,
@@ -21,6 +22,7 @@ from exactree.cli.files import (
 )
 from exactree.model.errors import InputError
 from exactree.verbs import Verb
+from exactree.verbs.verb import ReadOptions
 
 _EXIT_CODES = {"no": 1, "infeasible": 1, "unknown": 3}
 # A mistyped URL should fail soon, yet a restart of the server should not end a long wait.
@@ -50,6 +52,7 @@ def _parameters(verb: Verb) -> list[click.Parameter]:
         for given in verb.inputs
     ]
     parameters += flags.flags_of(verb.options, ["certificate"])
+    parameters += flags.flags_of(ReadOptions) if verb.reads_tables else []
     if "certificate" in verb.options.model_fields:
         help = "Also write a certificate of the answer, for `exactree verify`."
         parameters.append(
@@ -87,8 +90,9 @@ def _run(verb: Verb, values: Mapping[str, Any]) -> int:
     if isinstance(result, SupportsBytes):
         _deliver_file(result, values)
         return 0
-    if "types" in verb.options.model_fields and not values.get("quiet"):
-        show_columns(result)
+    if "types" in verb.options.model_fields:
+        show_columns(result, values.get("quiet", False))
+    show_warnings(getattr(result, "warnings", ()))
     try:
         if certificate:
             write_text(certificate, json.dumps(result.certificate, separators=(",", ":")) + "\n")
@@ -114,7 +118,7 @@ def _here(
     verb: Verb, values: Mapping[str, Any], time_limit: float | None, progress: Display | None
 ) -> Any:
     began = time.monotonic()
-    arguments = _arguments(verb, values, read_data)
+    arguments = _arguments(verb, values, partial(read_data, **flags.given(ReadOptions, values)))
     if time_limit is not None:
         arguments["time_limit"] = max(0.0, time_limit - (time.monotonic() - began))
     return verb.call(arguments, progress=progress)
@@ -124,8 +128,10 @@ def _on_server(verb: Verb, values: Mapping[str, Any], progress: Display | None) 
     from exactree.client import Client
 
     with Client(values["server"], patience=_PATIENCE_SECONDS) as client:
-        arguments = _arguments(verb, values, lambda path: read_file(path, client.upload))
-        return client.run(verb.name, progress=progress, **arguments)
+        reading = flags.given(ReadOptions, values)
+        upload = partial(client.upload, **reading)
+        arguments = _arguments(verb, values, lambda path: read_file(path, upload))
+        return client.run(verb.name, progress=progress, **arguments, **reading)
 
 
 def _arguments(

@@ -1,6 +1,7 @@
 """The client."""
 
 import os
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from inspect import Parameter, Signature
 from typing import TYPE_CHECKING, Any, Self
@@ -82,7 +83,10 @@ class Client:
         return self.run("verify", certificate=certificate, **options)
 
     def predict(self, model: Any, X: Any, **options: Any) -> NDArray[Any]:
-        return value_array(self.run("predict", model=model, data=X, **options).predictions)
+        result = self.run("predict", model=model, data=X, **options)
+        for note in result.warnings:
+            warnings.warn(note, stacklevel=2)
+        return value_array(result.predictions)
 
     def export(self, model: Any, **options: Any) -> str | bytes:
         written = self.run("export", model=model, **options)
@@ -154,10 +158,23 @@ class Client:
             yield from page.jobs
             cursor = page.next
 
-    def upload(self, file: str | os.PathLike[str] | bytes) -> Dataset:
-        """Store a table file on the server, given its path or its content."""
+    def upload(
+        self,
+        file: str | os.PathLike[str] | bytes,
+        *,
+        sheet: str | None = None,
+        decimal: str | None = None,
+    ) -> Dataset:
+        """Store a table file on the server, given its path or its content.
+
+        A file that needs `sheet` or `decimal` needs them again in each call that names it.
+        """
         content = file if isinstance(file, bytes) else read_bytes(file)
-        return Dataset(**self._transport.call("POST", "/v1/datasets", content))
+        return Dataset(
+            **self._transport.call(
+                "POST", "/v1/datasets", content, query={"sheet": sheet, "decimal": decimal}
+            )
+        )
 
     def delete_dataset(self, id: str) -> None:
         self._transport.call("DELETE", _path("datasets", id))

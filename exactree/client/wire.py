@@ -9,7 +9,7 @@ import numpy as np
 
 from exactree.envelope import Dataset, Job
 from exactree.formats.models import as_model
-from exactree.model.document import FORMAT
+from exactree.model.document import FORMATS
 from exactree.model.errors import InputError, quote
 from exactree.model.table import Table, as_column, as_table
 from exactree.verbs import VERBS
@@ -19,8 +19,14 @@ def write_fields(verb: str, fields: Mapping[str, Any]) -> dict[str, Any]:
     if verb not in VERBS:
         raise InputError(f"expected one of {', '.join(VERBS)}, not {quote(verb)}", "verb")
     written = dict(fields)
-    for given in VERBS[verb].inputs:
+    inputs = VERBS[verb].inputs
+    for given in inputs:
         if (value := fields.get(given.name)) is not None:
+            if hasattr(value, "toarray"):  # what it does not store depends on the model
+                models = (fields.get(other.name) for other in inputs if other.kind == "model")
+                value = as_table(
+                    value, any(as_model(m).domain.absent_is_missing for m in models if m)
+                )
             write = {"model": _write_model, "table": _write_table}.get(given.kind)
             written[given.name] = write(value) if write else value
     return written
@@ -82,6 +88,6 @@ def _with_trees(value: Any) -> Any:
         return [_with_trees(entry) for entry in value]
     if not isinstance(value, dict):
         return value
-    if value.get("format") == FORMAT and isinstance(value.get("features"), list):
+    if value.get("format") in FORMATS and isinstance(value.get("features"), list):
         return as_model(value)
     return {key: v if key == "certificate" else _with_trees(v) for key, v in value.items()}

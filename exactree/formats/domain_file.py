@@ -1,5 +1,7 @@
 """The parts of a tree file that describe the domain: features, tests, constraints and rows."""
 
+import contextlib
+import datetime
 from dataclasses import replace
 from typing import Any, get_args
 
@@ -7,7 +9,7 @@ from exactree.formats import expect
 from exactree.model.dataset import Dataset
 from exactree.model.domain import Condition, Constraint, Domain, Never, OneHot
 from exactree.model.errors import InputError, placed, quote
-from exactree.model.feature import Feature, FeatureType, Value, json_type
+from exactree.model.feature import Feature, FeatureType, Value, day_number, json_type
 from exactree.model.nodes import Test
 from exactree.model.table import from_rows
 
@@ -17,6 +19,7 @@ _KEYS_OF_TYPE = {
     "categorical": ("values", "unseen_as"),
     "integer": ("min", "max"),
     "real": ("min", "max"),
+    "date": ("min", "max"),
 }
 
 
@@ -38,6 +41,21 @@ def read_domain(document: dict[str, Any]) -> Domain:
 def read_constraints(raw: Any, domain: Domain) -> tuple[Constraint, ...]:
     listed = expect.items(raw, "constraints", may_be_empty=True)
     return tuple(_read_constraint(c, domain, f"constraints[{at}]") for at, c in enumerate(listed))
+
+
+def named_as_booleans(raw: Any) -> set[str]:
+    """The features that constraints treat as booleans. What is malformed is refused later."""
+    names = []
+    for rule in raw or ():
+        for kind, body in rule.items():
+            for entry in body if isinstance(body, list | tuple) else ():
+                if kind != "never":
+                    names.append(entry)
+                elif isinstance(entry, dict) and entry.keys().isdisjoint(
+                    ("le", "in", "is_missing")
+                ):
+                    names.append(entry.get("feature"))
+    return {name for name in names if isinstance(name, str)}
 
 
 def named_feature(raw: Any, domain: Domain, place: str) -> Feature:
@@ -64,7 +82,7 @@ def read_test(raw: dict[str, Any], domain: Domain, place: str) -> Test:
         raise InputError(cause, place)
     return Test(
         feature.name,
-        le=expect.number(raw["le"], f"{place}.le") if wanted == "le" else None,
+        le=_read_bound(raw["le"], feature.type, f"{place}.le") if wanted == "le" else None,
         values=read_values(raw["in"], feature, f"{place}.in") if wanted == "in" else None,
         missing_as=expect.flag(raw.get("missing_as", False), f"{place}.missing_as")
         and feature.missing,
@@ -79,6 +97,15 @@ def read_values(raw: Any, feature: Feature, place: str) -> tuple[Value, ...]:
     return values
 
 
+def _read_bound(raw: Any, kind: FeatureType, place: str) -> float:
+    if kind != "date":
+        return expect.number(raw, place)
+    with contextlib.suppress(TypeError, ValueError):
+        if (day := datetime.date.fromisoformat(raw)).isoformat() == raw:
+            return day_number(day)
+    raise InputError(f'expected a date such as "2024-01-31", not {quote(raw)}', place)
+
+
 def _read_feature(raw: Any, place: str) -> Feature:
     expect.entries(raw, place, ("name", "type"), ("values", "min", "max", "missing", "unseen_as"))
     kind = expect.choice(raw["type"], f"{place}.type", get_args(FeatureType))
@@ -88,8 +115,8 @@ def _read_feature(raw: Any, place: str) -> Feature:
         expect.text(raw["name"], f"{place}.name"),
         kind,
         expect.distinct_scalars(raw.get("values", []), f"{place}.values") if categorical else (),
-        expect.number(raw["min"], f"{place}.min") if "min" in raw else None,
-        expect.number(raw["max"], f"{place}.max") if "max" in raw else None,
+        _read_bound(raw["min"], kind, f"{place}.min") if "min" in raw else None,
+        _read_bound(raw["max"], kind, f"{place}.max") if "max" in raw else None,
         expect.flag(raw.get("missing", False), f"{place}.missing"),
     )
     if "unseen_as" in raw:

@@ -18,6 +18,11 @@ _COMPRESSED = (b"\x1f\x8b", b"PK\x03\x04", b"\x78\x01", b"\x78\x9c", b"\x78\xda"
 _JSON_AFTER_A_PREAMBLE = re.compile(r'\s*(```|//|#)[^\n]*\n\s*\{\s*"')
 # Possessive, or a long run of spaces takes quadratic time.
 _FILE_NAME = re.compile(r"\s*+[^(),\n]*\.[A-Za-z]{2,7}\s*|\s*[.~]*/[^(),\n]++\s*")
+_NOTATION = re.compile(r"\s*+[^\s(),]*+\s*+(\(|$)")
+_XGBOOST_DUMP = re.compile(r'\s*+(booster\[0\]:|0:(\[|leaf=)|\[?\s*+"?\s*+\{\s*+\\?"nodeid)')
+# After a mark in later versions, three numbers and then room for more.
+_OLD_XGBOOST = re.compile(rb"binf|.{4}..\0\0..\0\0.{20}\0{100}", re.DOTALL)
+_SAVE_MODEL = 'in XGBoost, write the model with save_model("model.json")'
 _LIGHTGBM_TEXT = re.compile(r"\s*tree\s+version=")
 
 
@@ -41,14 +46,24 @@ def parse(text: str | bytes) -> Model:
         if _PICKLE.match(content):
             advice = "load it yourself and pass the estimator, or save it as JSON, ONNX or PMML"
             raise InputError(f"a pickle can run code, so none is read; {advice}")
+        if content.startswith(b"PAR1") or (content.startswith(b"PK") and b"xl/workbook" in content):
+            raise _no_model("a table")
         if content.startswith(_COMPRESSED):
             raise InputError("the file is compressed; unpack it first")
+        if _OLD_XGBOOST.match(content):
+            raise InputError(f"XGBoost's old binary format is not read; {_SAVE_MODEL}")
         if ubjson.is_ubjson(content):
             return xgboost.from_document(ubjson.loads(content))
         if content.startswith(b"\x08"):  # the first field of an ONNX model is its version
             return onnx.from_bytes(content)
         text = decode(content)
     text = text.removeprefix("\ufeff")
+    if _XGBOOST_DUMP.match(text):
+        raise InputError(f"a dump of XGBoost lacks the base score and objective; {_SAVE_MODEL}")
+    if "\0" in text:
+        raise _no_model("a binary file of another kind")
+    if re.match(r"\s*<(!doctype html|html)\b", text, re.IGNORECASE):
+        raise _no_model("a web page")
     if text.lstrip().startswith(("{", "[")) or _JSON_AFTER_A_PREAMBLE.match(text):
         return _from_document(strict_json.loads(text))
     if re.match(r"\s*<[?!\w]", text) and text.rstrip()[-1] != ")":
@@ -57,7 +72,25 @@ def parse(text: str | bytes) -> Model:
         return lightgbm.from_text(text)
     if _FILE_NAME.fullmatch(text):  # it would pass for one leaf with that label
         raise InputError(f"expected a model, not the name of a file, {quote(text.strip())}")
-    return parse_notation(text)
+    try:
+        return parse_notation(text)
+    except InputError:
+        if _NOTATION.match(text) and not _is_table(text):
+            raise
+        raise _no_model("a table" if _is_table(text) else "other text") from None
+
+
+def _is_table(text: str) -> bool:
+    lines = text.strip().split("\n", 3)[:3]
+    counts = ({line.count(sign) for line in lines} for sign in ",;\t|")
+    is_even = len(lines) > 1 and any(len(count) == 1 and count != {0} for count in counts)
+    is_closed = lines[:1] and lines[0].count("(") == lines[0].count(")")
+    return bool(is_even and is_closed) or "@relation" in text[:10_000].lower()
+
+
+def _no_model(what: str) -> InputError:
+    accepted = "a tree file, the notation p(1,0), XGBoost's JSON or UBJSON, LightGBM's text or JSON"
+    return InputError(f"this is {what}, not a model; a model is {accepted}, ONNX or PMML")
 
 
 def as_model(model: Any) -> Model:
@@ -88,4 +121,8 @@ def _from_document(document: Any) -> Model:
             return xgboost.from_document(document)
         if "tree_info" in document:
             return lightgbm.from_document(document)
+    if not isinstance(document, dict) or document.keys().isdisjoint(("format", "nodes", "trees")):
+        raise _no_model("JSON of another kind")
+    if str(document.get("format")).startswith("exactree-certificate"):
+        raise _no_model("a certificate")
     return tree_file.from_dict(document)

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, get_args
 
 import numpy as np
@@ -15,34 +15,41 @@ from exactree.formats.domain_file import (
     read_test,
     read_values,
 )
-from exactree.model.document import FORMAT
+from exactree.model.document import FORMAT, FORMATS, READING
 from exactree.model.domain import Domain
 from exactree.model.errors import InputError, quote
 from exactree.model.feature import Value, json_type, require_one_type
 from exactree.model.forest import Combine, Forest, Model, Precision
 from exactree.model.nodes import Case, Leaf, Multiway, Node, Split
+from exactree.model.probabilities import Link, LinkKind
 from exactree.model.tree import Task, Tree
 
 _COMMON_KEYS = ("task", "labels", "constraints", "rows", "meta")
 
 
 def from_dict(document: Any) -> Model:
-    if isinstance(document, dict) and document.get("format", FORMAT) != FORMAT:
-        cause = f"this release reads {quote(FORMAT)}, not {quote(document['format'])}"
+    if isinstance(document, dict) and document.get("format", FORMAT) not in FORMATS:
+        cause = f"this release reads {' and '.join(FORMATS)}, not {quote(document['format'])}"
         raise InputError(cause, "format")
     is_forest = isinstance(document, dict) and "trees" in document
     body = ("trees", "combine") if is_forest else ("nodes",)
-    optional = (*_COMMON_KEYS, "precision") if is_forest else _COMMON_KEYS
+    optional = (*_COMMON_KEYS, "precision", "link") if is_forest else (*_COMMON_KEYS, "rules")
     expect.entries(document, "", ("format", "features", *body), optional)
     domain = read_domain(document)
     task = expect.choice(document.get("task", "classification"), "task", get_args(Task))
     labels = expect.distinct_scalars(document["labels"], "labels") if "labels" in document else None
     if task == "regression" and labels is not None:
         raise InputError("a regression model has no labels", "labels")
-    meta = _read_meta(document.get("meta", {}))
+    meta = _read_object(document.get("meta", {}), "meta")
+    for flag, (key, word) in READING.items():
+        if meta.get(key) == word:
+            del meta[key]
+            changes: dict[str, Any] = {flag: True}
+            domain = replace(domain, **changes)
     if not is_forest:
         nodes = _NodeReader(domain, task, labels).read(document["nodes"], "nodes")
-        return Tree(domain, nodes, task, labels, meta)
+        rules = _read_object(document["rules"], "rules") if "rules" in document else None
+        return Tree(domain, nodes, task, labels, meta, rules)
 
     combine = expect.choice(document["combine"], "combine", get_args(Combine))
     if task == "classification" and labels is None:
@@ -57,21 +64,35 @@ def from_dict(document: Any) -> Model:
     for at, raw in enumerate(expect.items(document["trees"], "trees")):
         member = expect.entries(raw, f"trees[{at}]", ("nodes",), ("meta",))
         trees.append(Tree(domain, reader.read(member["nodes"], f"trees[{at}].nodes"), task, labels))
-    forest = Forest(domain, tuple(trees), combine, task, labels, precision, meta)
+    forest = Forest(
+        domain, tuple(trees), combine, task, labels, precision, meta, _read_link(document, task)
+    )
     with np.errstate(over="ignore"):
         if not np.isfinite(sum(np.abs(table).max() for table in forest.scores)):
             raise InputError(f"the scores can add up to more than {precision} holds", "trees")
     return forest
 
 
-def _read_meta(raw: Any) -> dict[str, Any]:
+def _read_link(document: dict[str, Any], task: Task) -> Link | None:
+    if "link" not in document:
+        return None
+    raw = expect.entries(document["link"], "link", ("kind",), ("scale",))
+    expect.choice(
+        raw["kind"], "link.kind", ["logistic"] if task == "regression" else get_args(LinkKind)
+    )
+    if (link := Link.read({"scale": 1.0} | raw)) is None:
+        raise InputError("expected a positive number", "link.scale")
+    return link
+
+
+def _read_object(raw: Any, place: str) -> dict[str, Any]:
     """A private copy, known to be JSON that can be written again."""
     if not isinstance(raw, dict):
-        raise InputError(f"expected an object, not {quote(raw)}", "meta")
+        raise InputError(f"expected an object, not {quote(raw)}", place)
     try:
         return json.loads(json.dumps(raw, allow_nan=False, ensure_ascii=False).encode())
     except (TypeError, ValueError, RecursionError):
-        raise InputError("holds a value that JSON cannot", "meta") from None
+        raise InputError("holds a value that JSON cannot", place) from None
 
 
 @dataclass
@@ -100,7 +121,8 @@ class _NodeReader:
     def _leaf(self, raw: Any, place: str) -> Leaf:
         required = "scores" if self.leaves_need_scores else "label"
         optional = [key for key in ("label", "counts", "scores", "meta") if key != required]
-        expect.entries(raw, place, (required,), optional)
+        about_rows = ("rows", "spread", "weight") if self.task == "regression" else ()
+        expect.entries(raw, place, (required,), (*optional, *about_rows))
         label: Value | None = None
         if "label" in raw:
             read = expect.number if self.task == "regression" else expect.scalar
@@ -112,7 +134,12 @@ class _NodeReader:
         counts, scores = (self._per_label(raw, key, place) for key in ("counts", "scores"))
         if counts and min(counts) < 0:
             raise InputError("a count cannot be negative", f"{place}.counts")
-        return Leaf(label, counts, scores)
+        amounts: dict[str, Any] = {key: raw[key] for key in about_rows if key in raw}
+        for key, amount in amounts.items():
+            if expect.number(amount, f"{place}.{key}") < 0 or (key == "rows" and amount % 1):
+                kind = "a whole number" if key == "rows" else "a number"
+                raise InputError(f"expected {kind} that is not negative", f"{place}.{key}")
+        return Leaf(label, counts, scores, **amounts)
 
     def _per_label(self, leaf: dict[str, Any], key: str, place: str) -> tuple[float, ...] | None:
         if key not in leaf:

@@ -1,12 +1,13 @@
 """A table with a type for each column, and its values as float64 codes."""
 
+import warnings
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from exactree.model.columns.codes import encode
+from exactree.model.columns.codes import encode, strays
 from exactree.model.columns.spellings import GAP_WORDS, paired
 from exactree.model.domain import Columns, Domain
 from exactree.model.errors import InputError, quote
@@ -21,6 +22,7 @@ class Dataset:
     domain: Domain
     columns: Columns
     height: int
+    warnings: tuple[str, ...] = ()
 
     @classmethod
     def rows_of(cls, domain: Domain) -> "Dataset":
@@ -29,22 +31,40 @@ class Dataset:
 
     @classmethod
     def within(
-        cls, domain: Domain, data: Any, needed: Collection[str], check_domain: bool = True
+        cls, domain: Domain, data: Any, needed: Collection[str], check_domain: bool | None = True
     ) -> "Dataset":
-        """Read rows as points of a domain. Features outside `needed` may be absent."""
-        table = as_table(data)
-        given = _match_columns(domain, table)
+        """Read rows as points of a domain. Features outside `needed` may be absent.
+
+        With None for `check_domain`, rows outside an open domain are counted in `warnings`, and
+        those outside any other are refused.
+        """
+        is_counted = check_domain is None and domain.is_open
+        check_domain = check_domain is not False and not is_counted
+        table = as_table(data, domain.absent_is_missing)
+        given = match_columns(domain, table)
         for feature in domain.features:
             constrained = check_domain and feature.name in domain.constrained
             if feature.name not in given and (feature.name in needed or constrained):
-                raise InputError(f"the table has no column {quote(feature.name)}")
+                cause = f"the table has no column {quote(feature.name)}"
+                raise InputError(f"{cause}; {table.hint}" if table.hint else cause)
         columns = {
             name: encode(domain.by_name[name], column, check_domain)
             for name, column in given.items()
+            if check_domain or name in needed
         }
         if check_domain:
             domain.require_inside(columns)
-        return cls(domain, columns, table.height)
+        counted = columns.items() if is_counted else ()
+        notes = [note for name, codes in counted for note in strays(domain.by_name[name], codes)]
+        notes += [
+            f"column {quote(n)} {table.doubt_about(n)}" for n in table.repeated if n in needed
+        ]
+        return cls(domain, columns, table.height, tuple(notes))
+
+    def warn(self) -> None:
+        """On behalf of the caller's caller."""
+        for note in self.warnings:
+            warnings.warn(note, stacklevel=4)
 
     def table(self) -> Table:
         """The values that the codes stand for."""
@@ -56,7 +76,7 @@ class Dataset:
         return Table(tuple(self.columns), tuple(columns), self.height)
 
 
-def _match_columns(domain: Domain, table: Table) -> dict[str, Column]:
+def match_columns(domain: Domain, table: Table) -> dict[str, Column]:
     if table.names is not None:
         literal = [
             f.name for f in domain.features if f.name in table.as_written and _lists_a_gap(f)

@@ -1,6 +1,8 @@
 """Models as the plain data of a tree file."""
 
+import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from exactree.model.domain import Constraint, Domain, OneHot
@@ -8,6 +10,12 @@ from exactree.model.feature import Feature, Value
 from exactree.model.nodes import Case, Leaf, Node, Split, Test
 
 FORMAT = "exactree/1"
+# The same with more keys. It is written only where one of them is needed.
+LATER_FORMAT = "exactree/2"
+FORMATS = (FORMAT, LATER_FORMAT)
+# How rows are read does not change the function, so `meta` holds it, which any release can skip.
+READING = {"is_open": ("new_rows", "routed"), "absent_is_missing": ("sparse", "absent is missing")}
+_QUOTED = re.compile(r'"(?:[^"\\]|\\.)*"?')
 
 
 def model_to_dict(
@@ -17,16 +25,35 @@ def model_to_dict(
     body: Mapping[str, Any],
     meta: Mapping[str, Any],
 ) -> dict[str, Any]:
+    reading = dict(entry for flag, entry in READING.items() if getattr(domain, flag))
     return _given(
-        format=FORMAT,
+        format=LATER_FORMAT if _needs_later_keys(domain, body) else FORMAT,
         task=None if task == "classification" else task,
         features=[_feature_to_dict(feature) for feature in domain.features],
         constraints=[constraint_to_dict(rule, domain) for rule in domain.constraints] or None,
         labels=_listed(labels),
         **body,
         rows=None if domain.rows is None else [list(row) for row in domain.rows],
-        meta={**meta, **_given(warnings=domain.warnings or None)} or None,
+        meta={**meta, **reading, **_given(warnings=_warnings(domain) or None)} or None,
     )
+
+
+def _needs_later_keys(domain: Domain, body: Mapping[str, Any]) -> bool:
+    nodes = (node for tree in body.get("trees", [body]) for node in tree.get("nodes", ()))
+    return (
+        any(feature.type == "date" for feature in domain.features)
+        or not body.keys().isdisjoint(("rules", "link"))
+        or any(not node.keys().isdisjoint(("rows", "spread", "weight")) for node in nodes)
+    )
+
+
+def _warnings(domain: Domain) -> list[str]:
+    """Those about a column whose values are withheld quote none of them."""
+    features = (
+        replace(f, doubt=_QUOTED.sub('"…"', f.doubt)) if f.doubt and f.is_withheld else f
+        for f in domain.features
+    )
+    return Domain(tuple(features)).warnings
 
 
 def nodes_to_list(nodes: Sequence[Node], domain: Domain) -> list[dict[str, Any]]:
@@ -48,24 +75,30 @@ def _feature_to_dict(feature: Feature) -> dict[str, Any]:
         name=feature.name,
         type=feature.type,
         values=list(feature.values) or None,
-        min=feature.min,
-        max=feature.max,
+        min=_written(feature, feature.min),
+        max=_written(feature, feature.max),
         missing=feature.missing or None,
         unseen_as=feature.unseen_as,
     )
 
 
+def _written(feature: Feature, bound: float | None) -> float | str | None:
+    return None if bound is None else feature.written(bound)
+
+
 def _test_to_dict(test: Test, domain: Domain) -> dict[str, Any]:
     if test.is_missing:
         return {"feature": test.feature, "is_missing": True}
-    missing_as = test.missing_as if domain.by_name[test.feature].missing else None
+    feature = domain.by_name[test.feature]
+    le, missing_as = _written(feature, test.le), test.missing_as if feature.missing else None
     values = {"in": _listed(test.values)}
-    return _given(feature=test.feature, le=test.le, **values, missing_as=missing_as)
+    return _given(feature=test.feature, le=le, **values, missing_as=missing_as)
 
 
 def _node_to_dict(node: Node, domain: Domain) -> dict[str, Any]:
     if isinstance(node, Leaf):
-        return _given(label=node.label, counts=_listed(node.counts), scores=_listed(node.scores))
+        lists = {"counts": _listed(node.counts), "scores": _listed(node.scores)}
+        return _given(**node._asdict() | lists)
     if isinstance(node, Split):
         children = {"if_true": node.if_true, "if_false": node.if_false}
         return _test_to_dict(node.test, domain) | children

@@ -1,7 +1,7 @@
 """The points on which a model is defined."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -43,11 +43,17 @@ Constraint = Never | OneHot
 
 @dataclass(frozen=True)
 class Domain:
-    """The product of the features' ranges, cut down by `constraints` and, if given, to `rows`."""
+    """The product of the features' ranges, cut down by `constraints` and, if given, to `rows`.
+
+    A domain `is_open` if it was only inferred from the rows of a fit, so that new rows may lie
+    outside it. `absent_is_missing` says how a sparse matrix is read. Neither changes its points.
+    """
 
     features: tuple[Feature, ...]
     constraints: tuple[Constraint, ...] = ()
     rows: tuple[Row, ...] | None = None
+    is_open: bool = field(default=False, compare=False)
+    absent_is_missing: bool = field(default=False, compare=False)
 
     @cached_property
     def by_name(self) -> dict[str, Feature]:
@@ -70,10 +76,7 @@ class Domain:
         """`rows` as columns of codes."""
         rows = self.rows or ()
         return {
-            feature.name: np.array(
-                [feature.codes.get(row[at], row[at]) for row in rows],  # type: ignore[arg-type]
-                dtype=np.float64,
-            )
+            feature.name: np.array([feature.code_of(row[at]) for row in rows], np.float64)
             for at, feature in enumerate(self.features)
         }
 

@@ -1,5 +1,6 @@
 """A feature, and the JSON values that features and labels take."""
 
+import datetime
 import math
 import sys
 from collections.abc import Iterable
@@ -13,12 +14,21 @@ from numpy.typing import NDArray
 from exactree.model.errors import InputError
 
 Value = bool | int | float | str
-FeatureType = Literal["boolean", "categorical", "integer", "real"]
+FeatureType = Literal["boolean", "categorical", "integer", "real", "date"]
 
 # Columns are held as float64, which has every integer up to here.
 LARGEST_INTEGER = 2**53
 # Of a table or an imported model. Work and memory grow with the labels for every row or leaf.
 MOST_LABELS = 1000
+_EPOCH = datetime.date(1970, 1, 1)
+
+
+def day_number(day: datetime.date) -> int:
+    return (day - _EPOCH).days
+
+
+def day_text(number: float) -> str:
+    return (_EPOCH + datetime.timedelta(days=math.floor(number))).isoformat()
 
 
 def json_type(value: object) -> str:
@@ -47,8 +57,9 @@ class Feature:
     """A named input.
 
     In a column a value is a float64 *code*: 0 or 1 for a boolean, the position in `values`
-    for a category, the number itself otherwise, and NaN when it is missing. `unseen_as`
-    is the one of `values` that stands for every category that is not listed.
+    for a category, the days since 1970-01-01 for a date, the number itself otherwise, and NaN
+    when it is missing. `min`, `max` and thresholds are codes too. `unseen_as` is the one of
+    `values` that stands for every category that is not listed.
     """
 
     name: str
@@ -62,7 +73,18 @@ class Feature:
 
     @property
     def is_numeric(self) -> bool:
-        return self.type in ("integer", "real")
+        """Whether it is tested against thresholds."""
+        return self.type in ("integer", "real", "date")
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether it is tested against thresholds, and has no value between n and n + 1."""
+        return self.type in ("integer", "date")
+
+    @property
+    def is_withheld(self) -> bool:
+        """Whether it lists no category, and so takes any."""
+        return self.values == (self.unseen_as,)
 
     @cached_property
     def codes(self) -> dict[Value, int]:
@@ -76,9 +98,24 @@ class Feature:
         if self.type == "categorical":
             return 0, len(self.values) - 1
         extreme = LARGEST_INTEGER if self.type == "integer" else sys.float_info.max
-        low = -extreme if self.min is None else max(self.min, -extreme)
-        high = extreme if self.max is None else min(self.max, extreme)
-        return (math.ceil(low), math.floor(high)) if self.type == "integer" else (low, high)
+        low, high = -extreme, extreme
+        if self.type == "date":
+            low, high = day_number(datetime.date.min), day_number(datetime.date.max)
+        low = low if self.min is None else max(self.min, low)
+        high = high if self.max is None else min(self.max, high)
+        return (math.ceil(low), math.floor(high)) if self.is_whole else (low, high)
+
+    def written(self, bound: float) -> float | str:
+        """A threshold, `min` or `max` as people and tree files write it."""
+        return day_text(bound) if self.type == "date" else bound
+
+    def code_of(self, value: Value | None) -> float:
+        """The code of a value that `value_of` gave."""
+        if value is None:
+            return math.nan
+        if self.type == "date":
+            return day_number(datetime.date.fromisoformat(str(value)))
+        return self.codes[value] if self.type == "categorical" else float(value)
 
     def value_of(self, code: float) -> Value | None:
         if math.isnan(code):
@@ -87,4 +124,6 @@ class Feature:
             return self.values[int(code)]
         if self.type == "boolean":
             return bool(code)
+        if self.type == "date":
+            return day_text(code)
         return int(code) if self.type == "integer" else float(code)

@@ -1,7 +1,7 @@
 """An ensemble of trees over one domain."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -12,7 +12,8 @@ from exactree.model import document
 from exactree.model.dataset import Dataset
 from exactree.model.domain import Columns, Domain
 from exactree.model.feature import Value, value_array
-from exactree.model.nodes import Leaf
+from exactree.model.nodes import Leaf, Node
+from exactree.model.probabilities import Link, by_sorted_label, require_labels
 from exactree.model.tree import Task, Tree
 
 Combine = Literal["vote", "sum", "mean"]
@@ -24,7 +25,7 @@ class Forest:
     """Each tree adds its leaf's row of `scores` to the totals, in order and in `precision`.
 
     The largest total wins, and a tie goes to the first of `labels`. In regression there is
-    one total, and it is the prediction.
+    one total, and it is the prediction, after `link` if there is one.
     """
 
     domain: Domain
@@ -34,6 +35,7 @@ class Forest:
     labels: tuple[Value, ...] | None = None
     precision: Precision = "float64"
     meta: Mapping[str, Any] = field(default_factory=dict, compare=False)
+    link: Link | None = None
 
     @property
     def size(self) -> int:
@@ -66,16 +68,44 @@ class Forest:
                     table[at] = node.scores
         return tables
 
-    def predict(self, X: Any, *, check_domain: bool = True) -> NDArray[Any]:
+    @cached_property
+    def to_probabilities(self) -> Link:
+        """`link` or, without one, the shares of votes and of means, and the softmax of sums."""
+        is_share = self.combine != "sum" and all(table.min() >= 0 for table in self.scores)
+        return self.link or Link("share" if is_share else "softmax")
+
+    def predict(self, X: Any, *, check_domain: bool | None = None) -> NDArray[Any]:
         """The label of each row. A row outside the domain is refused unless told otherwise."""
-        data = Dataset.within(self.domain, X, self.tested, check_domain)
+        data = self._rows(X, check_domain)
         return self.predict_codes(data.columns, data.height)
+
+    def predict_proba(self, X: Any, *, check_domain: bool | None = None) -> NDArray[np.float64]:
+        """[row, label]: the probability of each label, with the labels sorted."""
+        data = self._rows(X, check_domain)
+        return self.proba_codes(data.columns, data.height)
 
     def predict_codes(self, columns: Columns, height: int) -> NDArray[Any]:
         totals = self.totals(columns, height)
         if self.labels is None:
-            return totals[:, 0].astype(np.float64)
+            return self._values(totals)
         return value_array(self.labels)[totals.argmax(axis=1)]
+
+    def proba_codes(self, columns: Columns, height: int) -> NDArray[np.float64]:
+        require_labels(self.task)
+        return by_sorted_label(self.to_probabilities(self.totals(columns, height)), self.classes)
+
+    @property
+    def classes(self) -> list[Value]:
+        return list(self.labels or ())
+
+    def _rows(self, X: Any, check_domain: bool | None) -> Dataset:
+        data = Dataset.within(self.domain, X, self.tested, check_domain)
+        data.warn()
+        return data
+
+    def _values(self, totals: NDArray[np.floating]) -> NDArray[np.float64]:
+        linked = totals if self.link is None else self.link(totals).astype(self.precision)
+        return linked[:, 0].astype(np.float64)
 
     def totals(self, columns: Columns, height: int) -> NDArray[np.floating]:
         """[row, label], already divided by `divisor`."""
@@ -87,7 +117,7 @@ class Forest:
     def output(self, totals: NDArray[np.floating]) -> Leaf:
         """The whole output for one row of `totals`."""
         if self.labels is None:
-            return Leaf(float(totals[0]))
+            return Leaf(float(self._values(totals[None])[0]))
         return Leaf(self.labels[int(totals.argmax())], scores=tuple(totals.tolist()))
 
     def to_dict(self) -> dict[str, Any]:
@@ -95,6 +125,8 @@ class Forest:
         body: dict[str, Any] = {"combine": self.combine}
         if self.precision != "float64":
             body["precision"] = self.precision
+        if self.link is not None:
+            body["link"] = self.link._asdict()
         body["trees"] = [
             {"nodes": document.nodes_to_list(t.nodes, self.domain)} for t in self.trees
         ]
@@ -109,6 +141,22 @@ Model = Tree | Forest
 
 def trees_of(model: Model) -> tuple[Tree, ...]:
     return model.trees if isinstance(model, Forest) else (model,)
+
+
+def on_domain(model: Model, domain: Domain) -> Model:
+    if isinstance(model, Forest):
+        trees = tuple(replace(tree, domain=domain) for tree in model.trees)
+        return replace(model, domain=domain, trees=trees)
+    return replace(model, domain=domain)
+
+
+def tree_for(model: Model, nodes: tuple[Node, ...]) -> Tree:
+    """A tree that stands for a model. What is proven of it holds on the domain alone."""
+    meta = dict(model.meta)
+    has_scores = any(isinstance(node, Leaf) and node.scores for node in nodes)
+    if isinstance(model, Forest) and has_scores:
+        meta["link"] = model.to_probabilities._asdict()
+    return Tree(replace(model.domain, is_open=False), nodes, model.task, model.labels, meta)
 
 
 def outputs_on(model: Model, columns: Columns, height: int, whole_output: bool) -> list[Leaf]:

@@ -31,11 +31,18 @@ class Test(NamedTuple):
 
 
 class Leaf(NamedTuple):
-    """`label` is None only in a summing forest, whose leaves speak through `scores`."""
+    """`label` is None only in a summing forest, whose leaves speak through `scores`.
+
+    `counts` are the training rows of each label. A regression leaf has its `rows` instead, their
+    total `weight` if they were weighted, and as `spread` their standard deviation.
+    """
 
     label: Value | None
     counts: tuple[float, ...] | None = None
     scores: tuple[float, ...] | None = None
+    rows: int | None = None
+    spread: float | None = None
+    weight: float | None = None
 
     @property
     def children(self) -> tuple[int, ...]:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 
+from exactree.model.domain import Domain
 from exactree.model.feature import Feature
 from exactree.model.nodes import Leaf, Node, Split, Test
 
@@ -11,7 +12,7 @@ _WIDEST_INDENT = 160
 _MOST_NAMES = 20
 
 
-def lines(nodes: Sequence[Node]) -> Iterator[str]:
+def lines(nodes: Sequence[Node], domain: Domain) -> Iterator[str]:
     stack = [(0, "", "")]
     while stack:
         at, lead, indent = stack.pop()
@@ -20,7 +21,7 @@ def lines(nodes: Sequence[Node]) -> Iterator[str]:
             yield f"{lead}→ {plain(list(node.scores or ()) if node.label is None else node.label)}"
             continue
         if isinstance(node, Split):
-            yield f"{lead}{describe(node.test)}?"
+            yield f"{lead}{describe(node.test, domain.by_name[node.feature])}?"
             branches = ["yes", "no"]
         else:
             yield f"{lead}{plain(node.feature)}?"
@@ -48,12 +49,12 @@ def column_types(features: Sequence[Feature]) -> Iterator[str]:
         yield f"{kind} columns: {', '.join(names[:_MOST_NAMES])}{more}"
 
 
-def describe(test: Test) -> str:
+def describe(test: Test, feature: Feature) -> str:
     name = plain(test.feature)
     if test.is_missing:
         return f"{name} is missing"
     if test.le is not None:
-        name += f" ≤ {test.le}"
+        name += f" ≤ {feature.written(test.le)}"
     elif test.values is not None:
         listed = ", ".join(map(plain, test.values))
         name += f" = {listed}" if len(test.values) == 1 else f" in {{{listed}}}"
@@ -73,9 +74,9 @@ def condition(test: Test, outcome: bool, feature: Feature) -> str:
     if test.is_missing:
         return f"{name} is {'' if outcome else 'not '}missing"
     if outcome:
-        text = describe(test._replace(missing_as=False))
+        text = describe(test._replace(missing_as=False), feature)
     elif test.le is not None:
-        text = f"{name} > {test.le}"
+        text = f"{name} > {feature.written(test.le)}"
     elif test.values is None:
         text = f"not {name}"
     else:
@@ -85,8 +86,9 @@ def condition(test: Test, outcome: bool, feature: Feature) -> str:
 
 
 def leaf_text(leaf: Leaf) -> str:
-    if leaf.counts is None:
+    rows = leaf.rows if leaf.counts is None else sum(leaf.counts)
+    if rows is None:
         return plain(leaf.label)
-    rows = sum(leaf.counts)
     amount = {0.0: "no rows", 1.0: "1 row"}.get(rows, f"{rows:.10g} rows")
-    return f"{plain(leaf.label)} ({amount})"
+    spread = "" if leaf.spread is None else f", spread {leaf.spread:.4g}"
+    return f"{plain(leaf.label)} ({amount}{spread})"

@@ -1,8 +1,9 @@
 """A table as the user gave it: columns of raw values, with or without names."""
 
+import datetime
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -19,12 +20,18 @@ _BLOCK_BYTES = 2**18
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """`as_written` has the text columns of a file in which a word such as NA was read as a gap."""
+    """`as_written` has the text columns of a file in which a word such as NA was read as a gap.
+
+    `repeated` has each name that a file gave to a second column, with the name that one got.
+    `hint` says where else in the file a column may be.
+    """
 
     names: tuple[str, ...] | None
     columns: tuple[Column, ...]
     height: int
     as_written: Mapping[str, Column] = field(default_factory=dict)
+    repeated: Mapping[str, str] = field(default_factory=dict)
+    hint: str = ""
 
     def __post_init__(self) -> None:
         for name, count in Counter(self.names or ()).items():
@@ -50,7 +57,11 @@ class Table:
         """In these columns a word such as NA is a value, and only an empty cell is a gap."""
         named = zip(self.headers, self.columns, strict=True)
         columns = tuple(self.as_written.get(n, c) if n in names else c for n, c in named)
-        return Table(self.names, columns, self.height, self.as_written)
+        return replace(self, columns=columns)
+
+    def doubt_about(self, name: str) -> str | None:
+        second = self.repeated.get(name)
+        return second and f"is the first of that name; the next is read as {quote(second)}"
 
     def split_off(self, name: str) -> tuple["Table", Column]:
         """The other columns, and the named one."""
@@ -59,20 +70,26 @@ class Table:
         if name not in self.headers:
             listed = ", ".join(map(quote, self.headers[-8:]))
             more = "…, " if len(self.columns) > 8 else ""
-            raise InputError(f"no column is named {quote(name)}; the table has {more}{listed}")
+            cause = f"no column is named {quote(name)}; the table has {more}{listed}"
+            raise InputError(f"{cause}; {self.hint}" if self.hint else cause)
+        if name in self.repeated:
+            raise InputError(f"2 columns are named {quote(name)}, and they differ; rename one")
         at = self.headers.index(name)
         names = self.headers[:at] + self.headers[at + 1 :]
         rest = self.columns[:at] + self.columns[at + 1 :]
-        return Table(names, rest, self.height, self.as_written), self.columns[at]
+        return replace(self, names=names, columns=rest), self.columns[at]
 
 
-def as_table(data: Any) -> Table:
+def as_table(data: Any, absent_is_missing: bool = False) -> Table:
     """From a dataframe, a 2-D array, a list of rows or of dicts, a dict of columns,
-    or `{"columns": […], "rows": […]}`."""
+    or `{"columns": […], "rows": […]}`.
+
+    What a sparse matrix does not store is 0, unless `absent_is_missing`.
+    """
     if isinstance(data, Table):
         return data
     if hasattr(data, "toarray"):  # first, since one kind of sparse matrix is a dict
-        data = data.toarray()
+        data = _with_gaps(data) if absent_is_missing else data.toarray()
     if isinstance(data, Mapping):
         if set(data) == {"columns", "rows"}:
             return from_rows(data["rows"], data["columns"])
@@ -128,6 +145,13 @@ def as_column(values: Any) -> Column:
     return _narrowest(values)
 
 
+def _with_gaps(sparse: Any) -> NDArray[np.float64]:
+    stored = sparse.tocsr().tocoo()  # the first step adds up repeated entries
+    dense = np.full(stored.shape, np.nan)
+    dense[stored.row, stored.col] = stored.data
+    return dense
+
+
 def _iso_dates(array: NDArray[Any]) -> list[str]:
     return np.datetime_as_string(array, unit="auto").tolist()
 
@@ -153,6 +177,9 @@ def _narrowest(values: Sequence[Any]) -> Column:
     if any(issubclass(kind, np.generic) for kind in types):
         values = [value.item() if isinstance(value, np.generic) else value for value in values]
         types = set(map(type, values))
+    if any(issubclass(kind, datetime.date) or kind.__name__ == "Interval" for kind in types):
+        values = list(map(as_scalar, values))
+        types = set(map(type, values))
     if types in ({bool}, {int}, {float}):
         array = np.array(values)
         if types != {int} or array.dtype.kind in "iu":
@@ -160,6 +187,13 @@ def _narrowest(values: Sequence[Any]) -> Column:
     # Only NaN differs from itself.
     gaps_as_none = (None if isinstance(v, float) and v != v else v for v in values)
     return np.fromiter(gaps_as_none, dtype=object, count=len(values))
+
+
+def as_scalar(value: Any) -> Any:
+    """A date, or an interval of pandas, is held as its text."""
+    if isinstance(value, datetime.date):
+        return value.isoformat().removesuffix("T00:00:00") if value == value else None
+    return str(value) if type(value).__name__ == "Interval" else value
 
 
 def _from_dataframe(frame: Any) -> Table:

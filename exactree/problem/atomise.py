@@ -126,7 +126,7 @@ class Atomiser:
         return tuple(constraints)
 
     def _tested_axis(self, feature: Feature, thresholds: set[float]) -> Axis:
-        if feature.type == "integer":
+        if feature.is_whole:
             thresholds = {math.floor(threshold) for threshold in thresholds}
         low, high = feature.span
         inside = sorted(threshold for threshold in thresholds if low <= threshold < high)

@@ -31,7 +31,7 @@ class Axis:
         values = np.unique(codes[~np.isnan(codes)])
         lower, upper = values[:-1], values[1:]
         middle = lower / 2 + upper / 2
-        if feature.type == "integer":
+        if feature.is_whole:
             middle = np.floor(middle)
         elif len(middle) and 1e-9 < (largest := max(-values[0], values[-1])) < 1e12:
             # Halfway between 0.1 and 0.2 should read 0.15, not 0.15000000000000002.

@@ -121,7 +121,7 @@ def _node(cut: Cut, axis: Axis, children: list[int], multiway: bool) -> Node:
             missing_as = feature.missing and not cut.missing_low
             return Split(Test(feature.name, missing_as=missing_as), high, low)
         threshold = float(axis.thresholds[cut.rank])
-        le = int(threshold) if feature.type == "integer" else threshold
+        le = int(threshold) if feature.is_whole else threshold
         return Split(Test(feature.name, le=le, missing_as=cut.missing_low), low, high)
     if cut.groups == ((axis.size,),):
         return Split(Test(feature.name, is_missing=True), *children)

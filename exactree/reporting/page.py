@@ -56,7 +56,7 @@ def report(model: Any, *, certificate: Any = None, data: Any = None, **options: 
         raise InputError("expected a tree, not a forest; minimise it first", "model")
     if target is not None and data is None:
         raise InputError("needs data", "target")
-    rows = None if data is None else as_table(data)
+    rows = None if data is None else as_table(data, tree.domain.absent_is_missing)
     guarantees = confusion = None
     if rows is not None and target is not None:
         rows, column = rows.split_off(target)
@@ -88,7 +88,7 @@ def _confusion(tree: Tree, data: Labelled) -> Counter[tuple[Any, Any]]:
 def _rules(tree: Tree, rows: Any) -> list[dict[str, Any]]:
     support: Counter[int] = Counter()
     if rows is not None:
-        data = Dataset.within(tree.domain, rows, tree.tested)
+        data = Dataset.within(tree.domain, rows, tree.tested, None)
         support.update(tree.leaf_indices(data.columns, data.height).tolist())
     space = Space(tree.domain)
     return [

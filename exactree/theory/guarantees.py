@@ -8,11 +8,13 @@ from pydantic import Field
 
 from exactree.check.answers.regions import Space
 from exactree.check.answers.walks import leaf_regions
+from exactree.model.dataset import match_columns
 from exactree.model.document import condition_to_dict
 from exactree.model.errors import InputError, placed
-from exactree.model.feature import Value
+from exactree.model.feature import Feature, Value
 from exactree.model.nodes import Leaf
 from exactree.model.outline import plain
+from exactree.model.table import Table, as_table
 from exactree.model.tree import Tree
 from exactree.problem.options import Settings
 from exactree.problem.results import Facts
@@ -96,7 +98,7 @@ def leaf_guarantees(
         fresh = None if held_out is None else labelled(tree, *held_out)
     # With two labels, one's share settles the other's.
     log_labels = math.log(len(training.labels)) if len(training.labels) > 2 else 0
-    log_boxes = _log_boxes(tree, training.rows.height) + log_labels
+    log_boxes = _log_boxes(tree, as_table(X)) + log_labels
     space, leaves = Space(tree.domain), []
     for at, region in sorted(leaf_regions(tree, space), key=lambda leaf: leaf[0]):
         node = tree.nodes[at]
@@ -131,10 +133,16 @@ def sample_size(*, features: int, tolerance: float, **options: Any) -> SampleSiz
     return SampleSize(rows=rows, rows_per_leaf=math.ceil(rows**s.leaf_exponent))
 
 
-def _log_boxes(tree: Tree, rows: int) -> float:
+def _log_boxes(tree: Tree, table: Table) -> float:
     """(m + 3)² for each feature, or more where missing values or subsets make more."""
+    columns = match_columns(tree.domain, table)
+
+    def categories(feature: Feature) -> int:
+        """The fit chose among those of a column too that the tree does not list."""
+        return len(set(columns[feature.name].tolist()) if feature.is_withheld else feature.values)
+
     return sum(
-        max(2 * math.log(rows + 3), len(feature.values) * math.log(2))
+        max(2 * math.log(table.height + 3), categories(feature) * math.log(2))
         + feature.missing * math.log(2)
         for feature in tree.domain.features
     )

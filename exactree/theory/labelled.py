@@ -8,12 +8,11 @@ from numpy.typing import NDArray
 from exactree.formats.models import as_model
 from exactree.model.columns.codes import encode, encode_labels
 from exactree.model.dataset import Dataset
-from exactree.model.errors import InputError
+from exactree.model.errors import InputError, placed
 from exactree.model.feature import Feature, Value, json_type
 from exactree.model.nodes import Leaf, parents_first
 from exactree.model.table import as_column
 from exactree.model.tree import Tree
-from exactree.solver.inputs import rows_in
 
 
 class Labelled(NamedTuple):
@@ -33,7 +32,8 @@ def classification_tree(model: Any) -> Tree:
 
 
 def labelled(tree: Tree, X: Any, y: Any) -> Labelled:
-    rows, column = rows_in(tree.domain, X), as_column(y)
+    with placed("data"):
+        rows, column = Dataset.within(tree.domain, X, tree.domain.by_name, None), as_column(y)
     if not rows.height or len(column) != rows.height:
         raise InputError(f"has {len(column)} labels for {rows.height} rows", "target")
     given, _ = encode_labels(column)

@@ -27,6 +27,9 @@ class Candidate(Facts):
 class FitSRMResult(Result):
     status: Status = Field(description="That of the path of trees that it was chosen from.")
     tree: TreeField | None
+    bins: int | None = Field(
+        None, description="If not null, the status holds for that many bins only."
+    )
     chosen: Candidate | None
     candidates: list[Candidate]
 
@@ -36,7 +39,8 @@ class FitSRMResult(Result):
             f"leaves {row.leaves}, errors {row.errors}, risk {row.risk:.4f}"
             for row in self.candidates
         ]
-        return "\n".join([f"{self.status} {self._run_summary()}", *lines, str(self.tree or "")])
+        status = self.status if self.bins is None else f"{self.status} for {self.bins} bins"
+        return "\n".join([f"{status} {self._run_summary()}", *lines, str(self.tree or "")])
 
 
 @FitSRMOptions.documents
@@ -63,5 +67,5 @@ def fit_srm(X: Any, y: Any, *, cancel: Cancel | None = None, **options: Any) -> 
         tree=chosen and path.steps[candidates.index(chosen)].tree,
         chosen=chosen,
         candidates=candidates,
-        **path.model_dump(exclude={"steps", "bins"}),
+        **path.model_dump(exclude={"steps"}),
     )

@@ -1,11 +1,12 @@
 """The verbs that write a model in another form."""
 
 import base64
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
 from exactree.formats import exporters
+from exactree.model.feature import Value
 from exactree.model.forest import Model
 from exactree.problem.options import Settings
 from exactree.problem.results import Facts
@@ -17,6 +18,13 @@ class ExportOptions(Settings):
     format: exporters.FileFormat = Field(
         "json", description="json is the tree file, and alone takes a forest too."
     )
+    returns: exporters.Returns = Field(
+        "label", description="What it gives for a row: the label, a probability, or the leaf."
+    )
+    positive: Value | None = Field(
+        None, description="The label whose probability it gives. Default: the last when sorted."
+    )
+    dialect: exporters.Dialect = Field("standard", description="The database that runs the SQL.")
 
 
 class Exported(Facts):
@@ -28,8 +36,8 @@ class Exported(Facts):
         return self.content.encode() if self.encoding == "text" else base64.b64decode(self.content)
 
 
-def export(model: Model, format: exporters.FileFormat = "json") -> Exported:
-    written = exporters.export(model, format=format)
+def export(model: Model, format: exporters.FileFormat = "json", **options: Any) -> Exported:
+    written = exporters.export(model, format=format, **options)
     if isinstance(written, str):
         return Exported(format=format, encoding="text", content=written)
     return Exported(format=format, encoding="base64", content=base64.b64encode(written).decode())

@@ -1,13 +1,5 @@
-"""The verbs that minimise, compare, fit and predict."""
+"""The verbs that minimise, compare and fit."""
 
-from typing import Any
-
-from pydantic import Field
-
-from exactree.model.feature import Value
-from exactree.model.forest import Model
-from exactree.model.outline import plain
-from exactree.model.table import Table
 from exactree.problem.fit.options import FitCVOptions, FitOptions, FitPathOptions
 from exactree.problem.fit.results import FitCVResult, FitPathResult, FitResult
 from exactree.problem.forests.equivalent import EquivalentOptions, EquivalentResult
@@ -15,26 +7,9 @@ from exactree.problem.minimize.frontier import FrontierOptions, FrontierResult
 from exactree.problem.minimize.options import DecideOptions, MinimizeOptions
 from exactree.problem.minimize.results import DecideResult, MinimizeResult
 from exactree.problem.minimize.suggestions import Suggestions, SuggestOptions
-from exactree.problem.options import Options, Settings
-from exactree.problem.results import Facts
+from exactree.problem.options import Options
 from exactree.solver.certificates.verify import VerifyResult
 from exactree.verbs.verb import MODEL, TRAINING, Input, Verb, with_target
-
-
-class PredictOptions(Settings):
-    check_domain: bool = Field(True, description="Refuse a row outside the model's domain.")
-
-
-class Predictions(Facts):
-    predictions: list[Value] = Field(description="One for each row, in order.")
-
-    def __str__(self) -> str:
-        return "\n".join(map(plain, self.predictions))
-
-
-def predict(model: Model, data: Table, **options: Any) -> Predictions:
-    return Predictions.model_construct(predictions=model.predict(data, **options).tolist())
-
 
 _TREE = "p(q(3,r(1,2)),r(q(0,1),2))"
 _BUYERS = {"columns": ["age", "buys"], "rows": [[23, "no"], [30, "no"], [41, "yes"], [58, "yes"]]}
@@ -153,15 +128,5 @@ VERBS = (
         VerifyResult,
         {"certificate": _CERTIFICATE},
         "certificate.json",
-    ),
-    Verb(
-        "predict",
-        "Give a model's label for each row of a table.",
-        "exactree.verbs.solving:predict",
-        (MODEL, Input("data", "table", "The rows.")),
-        PredictOptions,
-        Predictions,
-        {"model": "p(q(1,0),0)", "data": {"columns": ["p", "q"], "rows": [[True, False]]}},
-        "tree.json rows.csv",
     ),
 )

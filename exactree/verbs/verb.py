@@ -10,7 +10,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field, create_model
 
 from exactree.model.table import Table
-from exactree.problem.options import Options
+from exactree.problem.options import Options, Settings
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,17 @@ class Input:
     kind: Literal["model", "table", "text", "word", "document"]
     description: str
     required: bool = True
+
+
+class ReadOptions(Settings):
+    """What a table file may leave in doubt. Every verb that takes a table takes these."""
+
+    sheet: str | None = Field(
+        None, description="The sheet of a workbook. Default: the first that holds a table."
+    )
+    decimal: Literal[".", ","] | None = Field(
+        None, description="The decimal mark of a table file. Default: as its numbers show."
+    )
 
 
 MODEL = Input("model", "model", "A tree or a forest.")
@@ -52,6 +63,10 @@ class Verb:
         """A verb with a time limit makes a job. Any other is answered in its request."""
         return issubclass(self.options, Options)
 
+    @property
+    def reads_tables(self) -> bool:
+        return any(given.kind == "table" for given in self.inputs)
+
     def takes(self, hook: str) -> bool:
         return hook in self._parameters
 
@@ -71,9 +86,13 @@ def with_target(options: type[BaseModel]) -> type[BaseModel]:
     return create_model(options.__name__, __base__=options, target=target)
 
 
+def categorical(types: Mapping[str, str] | None) -> list[str]:
+    """The columns that are declared so, in which a word such as NA is a category."""
+    return [name for name, kind in (types or {}).items() if kind == "categorical"]
+
+
 def _split_at_target(data: Table, target: str, **others: Any) -> dict[str, Any]:
-    types = others.get("types") or {}
-    data = data.with_written([name for name in types if types[name] == "categorical"])
+    data = data.with_written(categorical(others.get("types")))
     if "held_out" in others:
         others["held_out"] = others["held_out"].split_off(target)
     X, y = data.split_off(target)

@@ -106,7 +106,7 @@ def for_fit(
         "rows": [list(row) for row in training.data.table().to_dict()["rows"]],
         "labels": list(labels),
         "target": [labels[at] for at in training.target.tolist()],
-        "weights": None if weights is None else weights.tolist(),
+        "weights": None if weights is None else _as_typed(weights.tolist()),
         "class_weight": list(map(str, training.class_weight)),
         "cost_matrix": training.cost_matrix.tolist(),
         "penalty": float(problem.penalty),
@@ -127,7 +127,17 @@ def for_fit(
         shown, evidence = _derive(game, cost)
         bound = min(goal, problem.penalty + shown * game.unit)
     falls_short = bound < goal - (0 if problem.loss.exact else _TOLERANCE)
-    return _issued(statement, tree, value, bound, evidence, falls_short, run)
+    issued = _issued(statement, tree, value, bound, evidence, falls_short, run)
+    # The engines round such weights, and so may miss a tree that is better by a hair.
+    return issued._replace(lower_bound=bound) if lower is None and bound < goal else issued
+
+
+def _as_typed(weights: list[float]) -> list[float]:
+    """Short decimals in the same proportions as whole numbers, in which 0.1 + 0.2 is 0.3."""
+    for scale in (10**digits for digits in range(7)):
+        if all(abs(w) < 1e9 and round(w * scale) / scale == w for w in set(weights)):
+            return [float(round(weight * scale)) for weight in weights]
+    return weights
 
 
 @contextmanager

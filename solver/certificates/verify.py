@@ -68,7 +68,8 @@ def verify(certificate: Any, *, cancel: Cancel | None = None, **options: Any) ->
         except Rejected as rejection:
             answer, reason = "no", str(rejection)
         shown = certificate if answer == "yes" else {"problem": {}}
-        model = shown["problem"].get("model", {"rows": ()})
+        is_minimize = shown["problem"].get("question") == "minimize"
+        model = shown["problem"]["model"] if is_minimize else {"rows": ()}
         return VerifyResult(
             answer=answer,
             reason=reason,

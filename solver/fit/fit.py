@@ -53,5 +53,6 @@ def _certified(result: FitResult, fitting: Fitting, training: Training, run: Run
     changes: dict[str, Any] = {"certificate": certificate, "seconds": run.seconds}
     if shown is not None:
         changes["status"] = "unknown" if result.tree is None else "feasible"
-        changes |= {"lower_bound": float(shown), "stopped_by": run.stopped_by}
+        bound = float(shown) if result.objective is None else min(float(shown), result.objective)
+        changes |= {"lower_bound": bound, "stopped_by": run.stopped_by}
     return result.model_copy(update=changes)

@@ -9,15 +9,15 @@ import numpy as np
 
 from exactree.check.answers.equivalence import Disagreement, differing_rows, disagreements
 from exactree.check.answers.regions import Point, Space
+from exactree.model.alignment import aligned
 from exactree.model.dataset import Dataset
 from exactree.model.document import condition_to_dict
 from exactree.model.domain import Domain
 from exactree.model.errors import placed
-from exactree.model.forest import Model
+from exactree.model.forest import Model, on_domain
 from exactree.problem.forests.equivalent import Difference, EquivalentOptions, EquivalentResult
 from exactree.solver.inputs import (
     constrained,
-    on_domain,
     read_model,
     require_a_point,
     rows_in,
@@ -41,6 +41,7 @@ def equivalent(
             a = read_model(a, settings)
         with placed("b"):
             b = read_model(b, settings)
+        a, b = aligned(a, b)
         domain = _shared_domain(a.domain, b.domain, settings, data)
         a, b = on_domain(a, domain), on_domain(b, domain)
         rows = None if data is None else rows_in(domain, data)

@@ -9,7 +9,7 @@ import numpy as np
 from exactree.model.dataset import Dataset
 from exactree.model.domain import Domain
 from exactree.model.errors import InternalError
-from exactree.model.forest import Model
+from exactree.model.forest import Model, on_domain
 from exactree.model.nodes import Leaf, Node, Split
 from exactree.model.tree import Tree
 from exactree.problem.atomise import splits_used
@@ -23,7 +23,7 @@ from exactree.problem.options import DomainOptions
 from exactree.problem.plan import Plan
 from exactree.solver.fit.fitting import Fitting, prepared
 from exactree.solver.fit.portfolio import portfolio
-from exactree.solver.inputs import constrained, on_domain, read_model, rows_in
+from exactree.solver.inputs import constrained, read_model, rows_in
 from exactree.solver.runtime.progress import OnProgress, answering
 from exactree.solver.runtime.run import Cancel, Run
 
@@ -133,7 +133,11 @@ class _Sweep:
         )
 
     def _on_the_domain(self, fitted: Tree) -> Tree:
-        tree = Tree(self._model.domain, tuple(map(self._restated, fitted.nodes)), fitted.task)
+        tree = Tree(
+            replace(self._model.domain, is_open=False),
+            tuple(map(self._restated, fitted.nodes)),
+            fitted.task,
+        )
         rows = self._rows.columns, self._rows.height
         if not np.array_equal(tree.leaf_indices(*rows), fitted.leaf_indices(*rows)):
             raise InternalError("a restated tree parts the rows otherwise than the checked one")

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from exactree.check.answers.minimized import same_function
 from exactree.check.answers.regions import Space
 from exactree.model.errors import InputError, placed
+from exactree.model.forest import on_domain
 from exactree.model.tree import Tree
 from exactree.problem.atomise import splits_used
 from exactree.problem.minimize.options import DecideOptions, SmallerTreeOptions
@@ -18,7 +19,6 @@ from exactree.problem.results import Result, Status, StoppedBy
 from exactree.solver.certificates.issue import SOLVING_SHARE, for_minimize
 from exactree.solver.inputs import (
     constrained,
-    on_domain,
     read_model,
     require_a_point,
     scoped,

@@ -120,7 +120,7 @@ def test_cells_keep_their_meaning(text, columns, rows):
         ("a,b\n1,2\n3,4,5\n6,7\n", "line 3: has 3 values"),
         ('a,b\n1,2\n3,"x\n4,5\n', "line 3: a quote is left open"),
         ("a;b\n1,234;x\n2,345;y\n", 'column "a", row 1: the comma in "1,234"'),
-        ("a,a\n1,2\n", '2 columns are named "a"'),
+        ('{"a": [1, 2]}', "this is JSON, not a table"),
         (ARFF + "1,Paris,2,TRUE\n", "line 11: not valid ARFF: bad nominal value"),
         (b"\x1f\x8b\x08\x00", "uncompressed"),
         (parquet()[:-20], "not a Parquet file"),

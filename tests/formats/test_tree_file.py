@@ -44,7 +44,7 @@ def test_a_file_is_read_in_the_encodings_that_editors_save(encoding, tmp_path):
 @pytest.mark.parametrize(
     ("path", "value", "message"),
     [
-        (["format"], "exactree/2", "format: this release reads"),
+        (["format"], "exactree/3", "format: this release reads"),
         (["colour"], 1, 'unknown key "colour"'),
         (["nodes", 0, "if_true"], 0, r"nodes\[0\]: .* is the root"),
         (["nodes", 1, "if_true"], 4, "already has a parent"),

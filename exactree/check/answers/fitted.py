@@ -51,7 +51,7 @@ class RawRows:
         return weights * np.array(list(self.class_weight.values()))[self.positions(self.y)]
 
     def predictions(self, tree: Tree) -> NDArray[Any]:
-        return tree.predict(self._tested_columns(tree))
+        return tree.predict(self._tested_columns(tree), check_domain=True)
 
     def reached(self, tree: Tree) -> NDArray[np.intp]:
         """The position of each row's leaf among the tree's nodes."""

@@ -66,7 +66,7 @@ class Space:
             values = values.intersection(listed) if outcome else values.difference(listed)
         elif test.le is None:
             low, high = (max(low, 1), high) if outcome else (low, min(high, 0))
-        elif self.domain.by_name[test.feature].type == "integer":
+        elif self.domain.by_name[test.feature].is_whole:
             last = math.floor(test.le)
             low, high = (low, min(high, last)) if outcome else (max(low, last + 1), high)
         elif outcome:
@@ -128,7 +128,7 @@ class Space:
                 )
             else:
                 if low > whole.low:
-                    below = low - 1 if feature.type == "integer" else math.nextafter(low, -math.inf)
+                    below = low - 1 if feature.is_whole else math.nextafter(low, -math.inf)
                     yield Condition(
                         Test(name, below, missing_as=whole.missing and not missing), False
                     )

@@ -195,6 +195,6 @@ def _atom_codes(feature: Feature, tree: Tree) -> Any:
         tests += [test for rule in tree.domain.constraints for test, _ in rule.conditions]
         limits = [t.le for t in tests if t.feature == feature.name and t.le is not None]
         low, high = feature.span
-        whole = map(math.floor, limits) if feature.type == "integer" else limits
+        whole = map(math.floor, limits) if feature.is_whole else limits
         values = sorted({high, *(limit for limit in whole if low <= limit < high)})
     return np.array([*values, *[math.nan] * feature.missing], np.float64)

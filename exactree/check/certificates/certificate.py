@@ -2,6 +2,7 @@
 
 import math
 import re
+from dataclasses import replace
 from fractions import Fraction
 from functools import cache, partial
 from typing import Any
@@ -26,6 +27,13 @@ from exactree.model.tree import Tree
 
 FORMAT = "exactree-certificate/1"
 Bound = Fraction | float  # a float only for infinity
+_KEYS = {
+    "minimize": ("model", "objective", "keep", "max_depth"),
+    "fit": (
+        *("features", "rows", "labels", "target", "weights", "class_weight", "cost_matrix"),
+        *("penalty", "max_depth", "max_leaves", "min_rows"),
+    ),
+}
 
 
 def check(certificate: dict[str, Any], poll: Poll, encoder: Encoder) -> None:
@@ -47,6 +55,8 @@ def check(certificate: dict[str, Any], poll: Poll, encoder: Encoder) -> None:
                 raise Rejected("the tree is a forest")
             require_shape(tree, problem["splits"], problem["max_depth"])
         is_fit = expect.choice(problem["question"], "question", ("minimize", "fit")) == "fit"
+        # A key that is not checked here could change what a reader takes to be proven.
+        expect.entries(problem, "problem", ("question", "splits"), _KEYS[problem["question"]])
         half = _check_fit if is_fit else partial(_check_minimize, encoder)
         value = half(problem, tree, bound, certificate["evidence"], poll)
         if (None if value is None else str(value)) != certificate["value"]:
@@ -142,7 +152,12 @@ def read_fit(problem: dict[str, Any]) -> tuple[Dataset, list[tuple[Fraction, ...
 def objective_of(
     tree: Tree, data: Dataset, losses: list[tuple[Fraction, ...]], problem: dict[str, Any]
 ) -> Fraction:
-    if tree.domain != data.domain:
+    # A tree need not list the categories of a column that it does not test.
+    features = tuple(
+        data.domain.by_name.get(f.name, f) if f.is_withheld and f.name not in tree.tested else f
+        for f in tree.domain.features
+    )
+    if replace(tree.domain, features=features) != data.domain:
         raise Rejected("the tree's features are not the table's")
     rows = np.bincount(tree.leaf_indices(data.columns, data.height), minlength=len(tree.nodes))
     is_too_large = problem["max_leaves"] is not None and tree.leaves > problem["max_leaves"]

@@ -2,21 +2,28 @@
 
 import json
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, Literal, get_args
 
 from exactree.formats import expect
-from exactree.formats.exporters import code, drawings, onnx, pmml, rules, sklearn, sql
+from exactree.formats.exporters import c, drawings, onnx, pmml, python, rules, sklearn, sql
+from exactree.formats.exporters.sql import Dialect
 from exactree.formats.models import as_model
+from exactree.model.columns.codes import label_position
 from exactree.model.errors import InputError
+from exactree.model.feature import Value
+from exactree.model.nodes import Leaf
 from exactree.model.tree import Tree
 
+__all__ = ["Dialect", "FileFormat", "Returns", "export"]
+
 FileFormat = Literal["json", "rules", "sql", "python", "c", "dot", "svg", "pmml", "onnx"]
+Returns = Literal["label", "probability", "leaf"]
 
 _WRITERS: dict[str, Callable[[Tree], Any]] = {
     "rules": rules.write,
-    "sql": sql.write,
-    "python": code.write_python,
-    "c": code.write_c,
+    "python": python.write,
+    "c": c.write,
     "dot": drawings.write_dot,
     "svg": drawings.write_svg,
     "pmml": pmml.write,
@@ -25,15 +32,50 @@ _WRITERS: dict[str, Callable[[Tree], Any]] = {
 }
 
 
-def export(model: Any, *, format: FileFormat | Literal["sklearn"] = "json") -> Any:
+def export(
+    model: Any,
+    *,
+    format: FileFormat | Literal["sklearn"] = "json",
+    returns: Returns = "label",
+    positive: Value | None = None,
+    dialect: Dialect = "standard",
+) -> Any:
     """A tree as text; for `onnx`, as bytes; for `sklearn`, as a fitted estimator.
 
-    `json` is the tree file, and is the one format that takes a forest too.
+    `json` is the tree file, and is the one format that takes a forest too. The export `returns`
+    the label, the leaf's position in `nodes`, or the probability of the label `positive`, which
+    by default is the last of the sorted labels. `dialect` is for `sql`.
     """
     expect.choice(format, "format", (*get_args(FileFormat), "sklearn"))
+    expect.choice(returns, "returns", get_args(Returns))
+    if expect.choice(dialect, "dialect", get_args(Dialect)) != "standard" and format != "sql":
+        raise InputError("only the format sql has dialects", "dialect")
+    if positive is not None and returns != "probability":
+        raise InputError('it is used only where returns is "probability"', "positive")
     model = as_model(model)
-    if format == "json":
+    if format == "json" and returns == "label":
         return json.dumps(model.to_dict()) + "\n"
     if not isinstance(model, Tree):
-        raise InputError(f"{format} takes one tree; minimize turns this forest into one")
-    return _WRITERS[format](model)
+        subject = format if returns == "label" else f"returning the {returns}"
+        raise InputError(f"{subject} takes one tree; minimize turns this forest into one")
+    tree = _returning(model, returns, positive)
+    if format == "json":
+        return export(tree)
+    return sql.write(tree, dialect) if format == "sql" else _WRITERS[format](tree)
+
+
+def _returning(tree: Tree, returns: Returns, positive: Value | None) -> Tree:
+    """For a probability or a leaf, the regression tree that predicts it."""
+    leaves = {at: node for at, node in enumerate(tree.nodes) if isinstance(node, Leaf)}
+    if returns == "leaf":
+        leaves = {at: Leaf(at) for at in leaves}
+    elif returns == "probability":
+        shares = tree.shares()[:, label_position(tree.classes, positive)].tolist()
+        leaves = {at: Leaf(shares[at]) for at in leaves}
+    elif "link" in tree.meta and tree.task == "classification":  # its scores are a forest's totals
+        shares = tree.shares().tolist()
+        leaves = {at: leaf._replace(scores=tuple(shares[at])) for at, leaf in leaves.items()}
+    nodes = tuple(leaves.get(at, node) for at, node in enumerate(tree.nodes))
+    return (
+        replace(tree, nodes=nodes) if returns == "label" else Tree(tree.domain, nodes, "regression")
+    )

@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 
 from exactree.formats import extras
-from exactree.model.binary import binary_nodes
 from exactree.model.errors import InputError
 from exactree.model.feature import Feature
 from exactree.model.nodes import Leaf, Test, labels_of, preorder, probabilities
 from exactree.model.tree import Tree
+from exactree.model.views.binary import binary_nodes
 
 
 def write(tree: Tree) -> bytes:
@@ -57,6 +57,8 @@ def write(tree: Tree) -> bytes:
         "feature_names": [feature.name for feature in features],
         "categories": {feature.name: feature.values for feature in features if feature.values},
     }
+    if dates := [feature.name for feature in features if feature.type == "date"]:
+        about["days_since_1970"] = dates
     make.set_model_props(model, {key: json.dumps(value) for key, value in about.items()})
     return model.SerializeToString()
 

@@ -1,42 +1,64 @@
 """A PMML 4.4 TreeModel. A node's first child has its test, and the second takes the rest."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from xml.etree.ElementTree import tostring
 from xml.sax.saxutils import quoteattr
 
-from exactree.model.binary import binary_nodes
+from exactree.formats.exporters.categories import forms_of
+from exactree.formats.importers.pmml.truths import truth_as_number
+from exactree.model.columns.spellings import gap_words
 from exactree.model.errors import InputError, quote
 from exactree.model.feature import Feature, Value
 from exactree.model.nodes import Leaf, Test, probabilities
 from exactree.model.tree import Tree
+from exactree.model.views.binary import binary_nodes
 
 _NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _DEEPEST_INDENT = 40
 
 
 def write(tree: Tree) -> str:
-    features, target = tree.domain.features, "prediction"
-    while target in tree.domain.by_name:
-        target += "_"
-    labels = tree.classes
+    features, labels, taken = tree.domain.features, tree.classes, set(tree.domain.by_name)
+    target = _fresh("prediction", taken)
     predicted = Feature(target, "categorical" if labels else "real", tuple(labels))
+    tested = [feature for feature in features if feature.name in tree.tested]
+    truths = {f.name: _fresh(f"number({f.name})", taken) for f in tested if f.type == "boolean"}
+    derived = [tostring(truth_as_number(new, old), "unicode") for old, new in truths.items()]
     lines = [
         '<?xml version="1.0" encoding="UTF-8"?>',
         '<PMML xmlns="http://www.dmg.org/PMML-4_4" version="4.4">',
         ' <Header><Application name="exactree"/></Header>',
         " <DataDictionary>",
-        *(f"  {_data_field(feature)}" for feature in (*features, predicted)),
+        *(f"  {_data_field(f, f.name in truths, _gaps(f, tree))}" for f in features),
+        f"  {_data_field(predicted, False, [])}",
         " </DataDictionary>",
         f' <TreeModel functionName="{tree.task}" splitCharacteristic="binarySplit">',
         "  <MiningSchema>",
-        *(f"   {_mining_field(feature)}" for feature in features),
+        *(f"   {_mining_field(feature, tree)}" for feature in features),
         f"   {_element('MiningField', name=target, usageType='target')}",
         "  </MiningSchema>",
-        *_nodes(tree, labels),
+        *[f"  {_element('LocalTransformations', ''.join(derived))}"] * bool(derived),
+        *_nodes(tree, labels, truths),
         " </TreeModel>",
         "</PMML>\n",
     ]
     return "\n".join(lines)
+
+
+def _fresh(name: str, taken: set[str]) -> str:
+    while name in taken:
+        name += "_"
+    taken.add(name)
+    return name
+
+
+def _gaps(feature: Feature, tree: Tree) -> list[str]:
+    """PMML lists each spelling of a missing value, so these are the usual cases of each."""
+    if feature.name not in tree.tested or not tree.domain.is_open:
+        return []
+    cases = (str.lower, str.upper, str.title, lambda word: word.replace("nan", "NaN"))
+    return sorted({case(word) for word in gap_words(feature) for case in cases})
 
 
 def _element(tag: str, inside: str = "", **attributes: Value | None) -> str:
@@ -51,19 +73,21 @@ def _quoted(value: Value | None) -> str:
     return quoteattr(text)
 
 
-def _data_field(feature: Feature) -> str:
+def _data_field(feature: Feature, is_read_as_text: bool, gaps: Sequence[str]) -> str:
+    optype = "continuous" if feature.is_numeric else "categorical"
     if feature.is_numeric:
-        # PMML's integers may have only 32 bits, and a double holds all of ours.
         ends = {"leftMargin": feature.min, "rightMargin": feature.max}
-        bounded = feature.min is not None or feature.max is not None
+        bounded = feature.type != "date" and (feature.min is not None or feature.max is not None)
         inside = _element("Interval", "", closure="closedClosed", **ends) if bounded else ""
+        # PMML's integers may have only 32 bits, and a double holds all of ours.
         is_small = feature.type == "integer" and max(map(abs, feature.span)) < 2**31
-        kind = "integer" if is_small else "double"
-        return _element("DataField", inside, name=feature.name, optype="continuous", dataType=kind)
-    values = [value for value in feature.values if value != feature.unseen_as]
-    inside = "".join(_element("Value", value=value) for value in values)
-    kind = _data_type(feature.values or [True])
-    return _element("DataField", inside, name=feature.name, optype="categorical", dataType=kind)
+        kind = "date" if feature.type == "date" else "integer" if is_small else "double"
+    else:
+        values = [value for value in feature.values if value != feature.unseen_as]
+        inside = "".join(_element("Value", value=value) for value in values)
+        kind = "string" if is_read_as_text else _data_type(feature.values or [True])
+    inside += "".join(_element("Value", value=word, property="missing") for word in gaps)
+    return _element("DataField", inside, name=feature.name, optype=optype, dataType=kind)
 
 
 def _data_type(values: Sequence[Value]) -> str:
@@ -72,16 +96,20 @@ def _data_type(values: Sequence[Value]) -> str:
     return "integer" if all(isinstance(v, int) and abs(v) < 2**31 for v in values) else "double"
 
 
-def _mining_field(feature: Feature) -> str:
+def _mining_field(feature: Feature, tree: Tree) -> str:
+    is_open = tree.domain.is_open
+    invalid = "asIs" if feature.unseen_as is not None or (is_open and feature.values) else None
     return _element(
         "MiningField",
         name=feature.name,
-        missingValueTreatment=None if feature.missing else "returnInvalid",
-        invalidValueTreatment=None if feature.unseen_as is None else "asIs",
+        missingValueTreatment=None if feature.missing or is_open else "returnInvalid",
+        invalidValueTreatment="asMissing"
+        if is_open and feature.name not in tree.tested
+        else invalid,
     )
 
 
-def _nodes(tree: Tree, labels: Sequence[Value]) -> Iterator[str]:
+def _nodes(tree: Tree, labels: Sequence[Value], truths: Mapping[str, str]) -> Iterator[str]:
     nodes = binary_nodes(tree.nodes, tree.domain)
     stack: list[tuple[int | None, str, int]] = [(0, "<True/>", 2)]
     while stack:
@@ -94,7 +122,7 @@ def _nodes(tree: Tree, labels: Sequence[Value]) -> Iterator[str]:
         else:
             yield f"{indent}<Node>{predicate}"
             stack += [(None, "", depth), (node.if_false, "<True/>", depth + 1)]
-            stack.append((node.if_true, _predicate(node.test), depth + 1))
+            stack.append((node.if_true, _predicate(node.test, tree, truths), depth + 1))
 
 
 def _shares(leaf: Leaf, labels: Sequence[Value]) -> str:
@@ -108,17 +136,21 @@ def _shares(leaf: Leaf, labels: Sequence[Value]) -> str:
     )
 
 
-def _predicate(test: Test) -> str:
+def _predicate(test: Test, tree: Tree, truths: Mapping[str, str]) -> str:
     """A comparison with a missing value is unknown, which by default counts as false."""
     comparisons: list[tuple[str, Value | None]] = []
+    feature, field = tree.domain.by_name[test.feature], truths.get(test.feature, test.feature)
     if test.le is not None:
-        comparisons.append(("lessOrEqual", test.le))
+        comparisons.append(("lessOrEqual", feature.written(test.le)))
+    elif test.values is not None:
+        values = forms_of(test.values, feature) if tree.domain.is_open else test.values
+        comparisons += [("equal", value) for value in values]
     elif not test.is_missing:
-        comparisons += [("equal", v) for v in ((True,) if test.values is None else test.values)]
+        comparisons.append(("greaterThan", 0.5))
     if test.is_missing or test.missing_as:
         comparisons.append(("isMissing", None))
     simple = [
-        _element("SimplePredicate", field=test.feature, operator=operator, value=value)
+        _element("SimplePredicate", field=field, operator=operator, value=value)
         for operator, value in comparisons
     ]
     if len(simple) < 2:

@@ -1,9 +1,9 @@
 """One readable rule for each leaf."""
 
-from exactree.model.binary import binary_nodes
 from exactree.model.nodes import Leaf
 from exactree.model.outline import condition, leaf_text
 from exactree.model.tree import Tree
+from exactree.model.views.binary import binary_nodes
 
 
 def write(tree: Tree) -> str:

@@ -10,11 +10,11 @@ import numpy as np
 from exactree.formats import extras
 from exactree.formats.floats import as_float32, float32_at_most
 from exactree.formats.forks import Fork, Step, Unfolder
-from exactree.model.binary import binary_nodes
 from exactree.model.errors import quote
 from exactree.model.feature import Feature, Value
-from exactree.model.nodes import Leaf, Split, Test, preorder, probabilities
+from exactree.model.nodes import Leaf, Node, Split, Test, preorder, probabilities
 from exactree.model.tree import Tree
+from exactree.model.views.binary import binary_nodes
 
 
 def build(tree: Tree) -> Any:
@@ -32,7 +32,7 @@ def build(tree: Tree) -> Any:
             node.test.le, features[node.feature]
         ):
             rounded[node.feature] = None
-        return _by_thresholds(node, features[node.feature])
+        return _by_thresholds(node, features[node.feature], tree.domain.is_open)
 
     nodes: Any = Unfolder().nodes(step_at)
     if rounded:
@@ -44,24 +44,21 @@ def build(tree: Tree) -> Any:
         np.zeros(len(nodes), _tree.NODE_DTYPE),
         np.zeros((len(nodes), 1, len(labels) or 1)),
     )
-    weights, order = rows["weighted_n_node_samples"], list(preorder(nodes))
-    for at, _ in reversed(order):
-        node, row = nodes[at], rows[at]
+    for at, node in enumerate(nodes):
+        row = rows[at]
         if isinstance(node, Leaf):
             row["left_child"] = row["right_child"] = _tree.TREE_LEAF
             row["feature"] = row["threshold"] = _tree.TREE_UNDEFINED
             values[at] = _favouring_its_label(node, labels) if labels else node.label
-            weights[at] = sum(node.counts or ()) or 1
         else:
-            children = list(node.children)
-            row["left_child"], row["right_child"] = children
+            row["left_child"], row["right_child"] = node.children
             row["feature"], row["threshold"] = column[node.feature], node.test.le
             row["missing_go_to_left"] = node.test.missing_as
-            weights[at] = weights[children].sum()
-            values[at] = np.average(values[children], axis=0, weights=weights[children])
-    rows["n_node_samples"] = np.ceil(weights)
-    if labels:
-        rows["impurity"] = 1 - (values[:, 0] ** 2).sum(axis=1)
+            values[at] = np.nan
+    rows["impurity"], order = np.nan, list(preorder(nodes))
+    # Where a subtree was repeated, nobody knows how its rows divide among the copies.
+    if len(nodes) == sum(1 for _ in preorder(source)):
+        _add_statistics(nodes, rows, values[:, 0], bool(labels))
     estimator = DecisionTreeClassifier() if labels else DecisionTreeRegressor()
     estimator.n_features_in_ = estimator.max_features_ = len(features) or 1
     estimator.n_outputs_ = 1
@@ -80,23 +77,60 @@ def build(tree: Tree) -> Any:
     return estimator
 
 
+def _add_statistics(nodes: Sequence[Node], rows: Any, values: Any, has_labels: bool) -> None:
+    """As far as the leaves record their training rows. The rest stays 0 or NaN."""
+    leaves = [node for node in nodes if isinstance(node, Leaf)]
+    if any(leaf.counts is None and leaf.rows is None for leaf in leaves):
+        return
+    # Scores beside counts are weighted shares, and the leaf's total weight is not recorded.
+    knows_weights = all(
+        len(leaf.counts or ()) == values.shape[1] and leaf.scores is None
+        if has_labels
+        else leaf.spread is not None or not leaf.rows
+        for leaf in leaves
+    )
+    sizes, weights, impurity = (
+        rows["n_node_samples"],
+        rows["weighted_n_node_samples"],
+        rows["impurity"],
+    )
+    sums = np.zeros(values.shape)
+    for at, _ in reversed(list(preorder(nodes))):
+        node, children = nodes[at], list(nodes[at].children)
+        if isinstance(node, Leaf):
+            size = sum(node.counts or [node.rows or 0])
+            sizes[at] = min(round(size), np.iinfo(sizes.dtype).max // len(leaves))
+        else:
+            sizes[at] = sizes[children].sum()
+        if not knows_weights:
+            continue
+        if isinstance(node, Leaf):
+            weights[at] = size if node.weight is None else node.weight
+            sums[at] = node.counts if has_labels else weights[at] * values[at]
+            impurity[at] = (node.spread or 0) ** 2
+        else:
+            weights[at], sums[at] = weights[children].sum(), sums[children].sum(axis=0)
+            values[at] = sums[at] / (weights[at] or np.nan)
+            scatter = impurity[children] + (values[children, 0] - values[at, 0]) ** 2
+            impurity[at] = weights[children] @ np.nan_to_num(scatter) / (weights[at] or 1)
+        if has_labels:
+            impurity[at] = 1 - ((sums[at] / weights[at]) ** 2).sum() if weights[at] else 0
+
+
 def _survives_rounding(threshold: float, feature: Feature) -> bool:
     last_to_go_left = float32_at_most(as_float32(threshold))
-    return (
-        last_to_go_left < threshold + 1
-        if feature.type == "integer"
-        else last_to_go_left == threshold
-    )
+    return last_to_go_left < threshold + 1 if feature.is_whole else last_to_go_left == threshold
 
 
-def _by_thresholds(split: Split, feature: Feature) -> Fork:
-    """The test on codes: 0 or 1 for a boolean, and a category's position."""
+def _by_thresholds(split: Split, feature: Feature, is_open: bool) -> Fork:
+    """The test on codes: 0 or 1 for a boolean, and a category's position, or -1 if it is unseen."""
     test, yes, no = split
     if test.is_missing:
         return Fork(Test(feature.name, le=math.inf), no, yes)
     if test.le is not None:
         return Fork(test._replace(le=as_float32(test.le)), yes, no)
-    passes = test.holds(feature, np.arange(feature.span[1] + 1, dtype=float))
+    first = -1 if is_open and feature.values else 0
+    passes = test.holds(feature, np.arange(first, feature.span[1] + 1, dtype=float))
     ways = [yes if passed else no for passed in passes]
     if_missing = yes if test.missing_as else no
     cuts = [code for code in range(len(ways) - 1) if ways[code] != ways[code + 1]]
@@ -108,7 +142,7 @@ def _by_thresholds(split: Split, feature: Feature) -> Fork:
         )
     onward: Step = ways[-1]
     for code in reversed(cuts):
-        cut = Test(feature.name, le=code + 0.5, missing_as=ways[code] == if_missing)
+        cut = Test(feature.name, le=first + code + 0.5, missing_as=ways[code] == if_missing)
         onward = fork = Fork(cut, ways[code], onward)
     return fork
 

@@ -8,8 +8,11 @@ from collections import defaultdict
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from exactree.formats.importers.sklearn import categories_of
 from exactree.model.errors import InputError
+from exactree.model.feature import Feature
 from exactree.model.forest import Forest, Model, trees_of
 from exactree.model.nodes import Split
 
@@ -18,27 +21,88 @@ _TOLERANCE = 1e-5  # an estimator may add in another order, or compare rounded p
 
 
 def audited(model: Model, estimator: Any) -> Model:
-    """Refuses a model on numbers that predicts otherwise than the estimator."""
-    features = model.domain.features
-    if not all(feature.type == "real" for feature in features):
-        return model  # each library wants its categories in a form of its own
+    """Refuses a model that predicts otherwise than the estimator, on dense or on sparse rows."""
+    random = np.random.default_rng(0)
+    features, cuts = model.domain.features, _thresholds(model)
+    codes = np.column_stack([random.choice(_codes(f, cuts[f.name]), _ROWS) for f in features])
+    _require_agreement(model, estimator, codes, _as_taken(model, estimator, codes))
+    if _takes_sparse(estimator) and not any(feature.values for feature in features):
+        from scipy.sparse import csr_matrix  # scikit-learn needs it too
+
+        # LightGBM reads a tiny number as 0 in a dense row, but not in a sparse one.
+        is_stored = (np.abs(codes) > 1e-30) & (random.random(codes.shape) < 0.7)
+        stored = np.where(is_stored, codes, 0)
+        absent = np.nan if model.domain.absent_is_missing else 0
+        _require_agreement(model, estimator, np.where(is_stored, codes, absent), csr_matrix(stored))
+    return model
+
+
+def _thresholds(model: Model) -> dict[str, list[float]]:
     thresholds: dict[str, list[float]] = defaultdict(list)
     for tree in trees_of(model):
         for node in tree.nodes:
             if isinstance(node, Split) and node.test.le is not None and abs(node.test.le) < 1e30:
                 thresholds[node.feature].append(node.test.le)
-    random = np.random.default_rng(0)
-    rows = np.zeros((_ROWS, len(features)))
+    return thresholds
+
+
+def _codes(feature: Feature, cuts: list[float]) -> NDArray[np.float64]:
+    """Each category, or the numbers on both sides of each threshold; and a gap."""
+    present = (
+        np.arange(len(feature.values))
+        if feature.values
+        else np.r_[0, cuts, np.nextafter(cuts, np.inf)]
+    )
+    return np.r_[present, [np.nan] * feature.missing]
+
+
+def _as_taken(model: Model, estimator: Any, codes: NDArray[np.float64]) -> Any:
+    """The rows in the form that the library wants: each has its own for categories."""
+    features = model.domain.features
+    if not any(feature.values for feature in features):
+        return codes
+    known = categories_of(estimator)
+    frame_lists = list(
+        getattr(getattr(estimator, "booster_", None), "pandas_categorical", None) or ()
+    )
+    columns: dict[str, Any] = {}
+    in_pandas = []
     for at, feature in enumerate(features):
-        if cuts := thresholds.get(feature.name):
-            around = np.r_[cuts, np.nextafter(cuts, np.inf), [np.nan] * feature.missing]
-            rows[:, at] = random.choice(around, _ROWS)
+        values = [*known[at], feature.unseen_as] if at in known else feature.values
+        column = codes[:, at].tolist()
+        columns[feature.name] = [values[int(c)] if values and c == c else c for c in column]
+        listed = [value for value in feature.values if value != feature.unseen_as]
+        is_lightgbm_s = frame_lists[:1] == [listed] and frame_lists.pop(0)
+        if is_lightgbm_s or (listed and feature.unseen_as is None and at not in known):
+            in_pandas.append(feature.name)
+    if not in_pandas and not hasattr(estimator, "feature_names_in_"):
+        has_words = any(isinstance(f.unseen_as, str) for f in features)
+        return np.array(list(columns.values()), object if has_words else float).T
+    import pandas  # the estimator was fitted on a dataframe
+
+    return pandas.DataFrame(columns | {n: _categorical(pandas, columns[n]) for n in in_pandas})
+
+
+def _categorical(pandas: Any, values: list[Any]) -> Any:
+    """A gap must not turn integer categories into floats."""
+    return pandas.Categorical(values, sorted({value for value in values if value == value}))
+
+
+def _takes_sparse(estimator: Any) -> bool:
+    """All do but scikit-learn's histogram boosters."""
+    return not hasattr(estimator, "_predictors")
+
+
+def _require_agreement(model: Model, estimator: Any, codes: NDArray[np.float64], rows: Any) -> None:
     with warnings.catch_warnings(action="ignore"):  # that the rows have no column names
-        theirs = np.ravel(estimator.predict(rows))
-    ours = model.predict(rows)
+        theirs = np.asarray(estimator.predict(rows))
+    # XGBoost answers with one column for each label if multi:softprob has only two.
+    theirs = theirs.argmax(axis=1) if theirs.size == 2 * _ROWS else theirs.ravel()
+    columns = dict(zip(model.domain.by_name, codes.T, strict=True))
+    ours = model.predict_codes(columns, _ROWS)
     agree = ours == theirs
     if isinstance(model, Forest):
-        totals = model.totals(dict(zip(model.domain.by_name, rows.T, strict=True)), _ROWS)
+        totals = model.totals(columns, _ROWS)
         doubt = _TOLERANCE * max(1.0, float(np.abs(totals).max()))
         if model.task == "regression":
             agree = np.abs(ours - theirs) <= doubt
@@ -47,4 +111,3 @@ def audited(model: Model, estimator: Any) -> Model:
     if not agree.all():
         cause = "its own predictions differ from those of its trees as we read them"
         raise InputError(f"this {type(estimator).__name__} is not supported: {cause}")
-    return model

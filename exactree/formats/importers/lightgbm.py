@@ -3,17 +3,20 @@
 import math
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
 from exactree.formats import expect, strict_json
 from exactree.formats.floats import as_float32, last_where
 from exactree.formats.forks import Fork, Unfolder, at_most
+from exactree.formats.importers import lightgbm_frames as frames
 from exactree.formats.importers import parts
 from exactree.model.errors import InputError, placed, quote
 from exactree.model.feature import Feature, Value
 from exactree.model.forest import Combine, Model
 from exactree.model.nodes import Leaf
+from exactree.model.probabilities import Link
 
 # LightGBM reads every number within this of 0 as 0.
 _ZERO = as_float32(1e-35)
@@ -53,29 +56,44 @@ def from_object(model: Any) -> Model:
 
 def from_text(text: str, labels: Sequence[Value] | None = None) -> Model:
     with parts.reading("LightGBM"):
-        body, end, tail = text.replace("\r\n", "\n").partition("\nend of trees")
-        if not end:
+        text = text.replace("\r\n", "\n")
+        # Version 2 goes straight on to the importances.
+        body, *tail = re.split(r"\n(?:end of trees|feature importances:)", text, maxsplit=1)
+        if not tail:
             raise InputError('it breaks off before "end of trees"')
         header, *blocks = map(_entries, body.split("\nTree="))
-        infos = header["feature_infos"].split(" ")
-        categorical = {at for at, info in enumerate(infos) if info != "none" and info[0] != "["}
-        if declared := re.search(r"^\[categorical_feature: ([\d,]+)\]", tail, re.MULTILINE):
-            categorical |= set(map(int, declared[1].split(",")))
-        named = re.search(r"^pandas_categorical:(.*)", tail, re.MULTILINE)
-        header |= {
-            "feature_names": header["feature_names"].split(" "),
-            "average_output": "average_output" in header,
-            "pandas_categorical": named and strict_json.loads(named[1]),
-        }
-        return _model(header, categorical, list(map(_text_nodes, blocks)), labels)
+        if "tree_sizes" in header and len(header["tree_sizes"].split()) != len(blocks):
+            raise InputError("it does not hold all of the trees that tree_sizes counts")
+        infos = list(map(_text_info, header["feature_infos"].split(" ")))
+        declared = re.search(r"^\[categorical_feature: ([\d,]+)\]", tail[0], re.MULTILINE)
+        for key in ("pandas_categorical", frames.KEY):
+            line = re.search(f"^{key}:(.*)", tail[0], re.MULTILINE)
+            header[key] = line and strict_json.loads(line[1])
+        if "parameters:" in tail[0] and "end of parameters" not in tail[0]:
+            raise InputError('it breaks off before "end of parameters"')
+        header["feature_names"] = header["feature_names"].split(" ")
+        header["average_output"] = "average_output" in header
+        categorical = set(map(int, declared[1].split(","))) if declared else set()
+        return _model(header, infos, categorical, list(map(_text_nodes, blocks)), labels)
 
 
 def from_document(document: Any) -> Model:
     with parts.reading("LightGBM"):
-        infos, names = document.get("feature_infos", {}), document["feature_names"]
-        categorical = {at for at, name in enumerate(names) if infos.get(name, {}).get("values")}
+        known = document.get("feature_infos", {})
+        infos = [known.get(name, {}) for name in document["feature_names"]]
         trees = [_json_nodes(tree["tree_structure"]) for tree in document["tree_info"]]
-        return _model(document, categorical, trees, None)
+        return _model(document, infos, set(), trees, None)
+
+
+def _text_info(info: str) -> dict[str, Any]:
+    """What training saw of a feature, as the JSON dump has it."""
+    if info == "none":
+        return {}
+    if info.startswith("["):
+        low, high = map(float, info.strip("[]").split(":"))
+        return {"min_value": low, "max_value": high}
+    codes = list(map(int, info.split(":")))
+    return {"min_value": min(codes), "max_value": max(codes), "values": codes}
 
 
 def _entries(block: str) -> dict[str, Any]:
@@ -127,7 +145,11 @@ def _json_nodes(root: Any) -> _Nodes:
 
 
 def _model(
-    header: Any, categorical: set[int], trees: list[_Nodes], labels: Sequence[Value] | None
+    header: Any,
+    infos: list[Any],
+    categorical: set[int],
+    trees: list[_Nodes],
+    labels: Sequence[Value] | None,
 ) -> Model:
     objective, *settings = header.get("objective", "custom").split(" ")
     count = int(header["num_tree_per_iteration"])
@@ -140,12 +162,15 @@ def _model(
             f"the objective {quote(' '.join([objective, *settings]))} is not supported"
         )
     margins = parts.Margins(labels, count)
-    features = _features(header, categorical, trees)
+    features, warnings = _features(header, infos, categorical, trees)
     is_mean = header.get("average_output", False)
     members, unfolder = [], Unfolder()
+    slope = float(dict(part.partition(":")[::2] for part in settings).get("sigmoid", 1))
+    rounds = max(1, len(trees) // count) if is_mean else 1
+    link = None
+    if labels is not None and (slope != rounds or objective == "multiclassova"):
+        link = Link("softmax" if objective == "multiclass" else "logistic", slope / rounds)
     if objective == "binary":
-        slope = float(dict(setting.split(":") for setting in settings)["sigmoid"])
-        rounds = len(trees) if is_mean else 1
         boundary = last_where(lambda total: 1 / (1 + math.exp(-slope * (total / rounds))) <= 0.5)
         members.append(margins.start([0.0], boundary))
     for number, nodes in enumerate(trees):
@@ -153,28 +178,59 @@ def _model(
             step_at = partial(_step, nodes, features, partial(margins.leaf, number % count))
             members.append(unfolder.nodes(step_at, root=0 if 0 in nodes else -1))
     combine: Combine = "mean" if is_mean and labels is None else "sum"
-    return parts.checked(parts.forest(features, members, labels, combine))
+    return parts.checked(
+        parts.forest(features, members, labels, combine, link=link, warnings=warnings)
+    )
 
 
-def _features(header: Any, categorical: set[int], trees: list[_Nodes]) -> list[Feature]:
+def _features(
+    header: Any, infos: list[Any], categorical: set[int], trees: list[_Nodes]
+) -> tuple[list[Feature], list[str]]:
+    """The features, and doubts about them."""
     given = header["feature_names"]
     is_unnamed = given == [f"Column_{at}" for at in range(len(given))]
     names = parts.feature_names(None if is_unnamed else given, len(given))
-    codes: dict[int, set[int]] = {at: {0} for at in sorted(categorical)}
-    for nodes in trees:
-        for node in nodes.values():
-            if isinstance(node, _Split) and isinstance(node.threshold, list):
-                codes.setdefault(node.feature, {0}).update(node.threshold)
-    values: list[Any] = header.get("pandas_categorical") or [sorted(c) for c in codes.values()]
-    if len(values) != len(codes) or list(codes) != sorted(codes):
-        cause = "it does not say which features its pandas categories belong to"
-        raise InputError(f"{cause}; use unordered categories, and the text format")
+    categorical |= {at for at, info in enumerate(infos) if info.get("values")}
+    codes: dict[int, set[int]] = {at: {0} for at in categorical}
+    fractional = set()
+    for split in (node for nodes in trees for node in nodes.values() if isinstance(node, _Split)):
+        if isinstance(split.threshold, list):
+            codes.setdefault(split.feature, {0}).update(split.threshold)
+        elif abs(math.remainder(min(abs(split.threshold), 2**31), 0.5)) > 1e-6:
+            fractional.add(split.feature)  # a threshold lies halfway between two values
+
+    def seen(at: int) -> frames.Seen:
+        low, high = (float(infos[at].get(f"{end}_value", 0)) for end in ("min", "max"))
+        is_whole = low >= 0 and low.is_integer() and high.is_integer() and at not in fractional
+        high = max([high, *codes.get(at, ())])
+        return frames.Seen(names[at], at in codes, low, high, is_whole or at in codes)
+
+    lists, reading = header.get("pandas_categorical") or [], frames.Reading(())
+    if header.get(frames.KEY) is not None:
+        reading = frames.Reading(_positions(header[frames.KEY], names, len(lists)))
+    elif lists:
+        reading = frames.reading_of(lists, list(map(seen, range(len(names)))))
+    named = dict(zip(reading.columns, lists, strict=True))
+    numbered = {at: sorted(listed) for at, listed in codes.items() if at not in named}
+    _number_by_position(trees, numbered)
     features = [Feature(name, "real", missing=True) for name in names]
-    for at, listed in zip(codes, values, strict=True):
+    for at, listed in (named | numbered).items():
         features[at] = parts.open_categories(parts.at(names, at), listed)
-    if not header.get("pandas_categorical"):
-        _number_by_position(trees, dict(zip(codes, values, strict=True)))
-    return features
+        if reading.closes_numbers and at in named:
+            features[at] = replace(features[at], values=tuple(listed), unseen_as=None)
+    taken = ", ".join(quote(names[at]) for at in named)
+    doubt = f"the pandas categories are taken to be those of {taken}; {frames.KEY} can name others"
+    return features, [] if reading.certain else [doubt]
+
+
+def _positions(wanted: Any, names: list[str], count: int) -> tuple[int, ...]:
+    listed = [
+        expect.text(name, frames.KEY).replace(" ", "_")
+        for name in expect.items(wanted, frames.KEY, True)
+    ]
+    if len(set(listed)) != count or len(listed) != count or not set(listed) <= set(names):
+        raise InputError(f"expected the names of {count} of its features", frames.KEY)
+    return tuple(sorted(map(names.index, listed)))
 
 
 def _number_by_position(trees: list[_Nodes], values: dict[int, list[int]]) -> None:
@@ -182,7 +238,11 @@ def _number_by_position(trees: list[_Nodes], values: dict[int, list[int]]) -> No
     positions = {at: {code: p for p, code in enumerate(listed)} for at, listed in values.items()}
     for nodes in trees:
         for at, node in nodes.items():
-            if isinstance(node, _Split) and isinstance(node.threshold, list):
+            if (
+                isinstance(node, _Split)
+                and isinstance(node.threshold, list)
+                and node.feature in values
+            ):
                 listed = [positions[node.feature][code] for code in node.threshold]
                 nodes[at] = node._replace(threshold=listed)
 
@@ -202,6 +262,14 @@ def _step(
     if -_ZERO <= threshold < _ZERO:
         threshold = _ZERO if zero_left else _BELOW_ZERO
     missing_left = zero_left if node.missing_type == "None" else node.default_left
+    if feature.values:  # an ordered category, which LightGBM knows by its code
+
+        def goes_left(code: int, value: Value) -> bool:
+            is_missing = value == feature.unseen_as or (code == 0 and node.missing_type == "Zero")
+            return missing_left if is_missing else code <= threshold
+
+        listed = [value for code, value in enumerate(feature.values) if goes_left(code, value)]
+        return parts.among(feature, listed, missing_left, left, right)
     if node.missing_type != "Zero" or missing_left == zero_left:
         return at_most(name, threshold, missing_left, left, right)
     # Zero counts as missing, and goes against the threshold.

@@ -18,6 +18,7 @@ from exactree.model.errors import InputError, placed, quote
 from exactree.model.feature import Feature, Value
 from exactree.model.forest import Forest, Model
 from exactree.model.nodes import Leaf, Node
+from exactree.model.probabilities import Link
 from exactree.model.tree import Tree
 
 _ORDER_MODES = ("BRANCH_LEQ", "BRANCH_LT", "BRANCH_GT", "BRANCH_GTE")
@@ -50,7 +51,9 @@ def from_bytes(content: bytes) -> Model:
             raise InputError("AVERAGE together with base_values is not supported")
         precision: Any = "float64" if ensemble.is_double else "float32"
         combine: Any = "mean" if is_mean else "sum"
-        forest = parts.forest(features, members + last, labels, combine, precision)
+        forest = parts.forest(
+            features, members + last, labels, combine, precision, _link(ensemble, weights)
+        )
         model = parts.checked(forest)
         if len(members) == 1 and isinstance(model, Forest):
             return parts.checked(_as_tree(model, ensemble))
@@ -82,10 +85,11 @@ def _features(ensemble: Ensemble, trees: dict[int, dict[int, _Branch]]) -> list[
     count = ensemble.width or 1 + max([0, *ordered, *equal_to])
     features = []
     for at, name in enumerate(parts.feature_names(ensemble.names, count)):
+        missing = not ensemble.is_integer
         if at not in equal_to:
-            features.append(Feature(name, "real", missing=True))
+            features.append(Feature(name, "real" if missing else "integer", missing=missing))
         elif at not in ordered and all(v.is_integer() and abs(v) < 2**24 for v in equal_to[at]):
-            features.append(parts.open_categories(name, sorted(map(int, equal_to[at]))))
+            features.append(parts.open_categories(name, sorted(map(int, equal_to[at])), missing))
         else:
             raise InputError(f"a test of the number {quote(name)} for equality is not supported")
     return features
@@ -124,9 +128,12 @@ def _outputs(
     outputs = {output for leaf in weights.values() for output in leaf}
     is_positive = all(weight >= 0 for leaf in weights.values() for weight in leaf.values())
     if len(labels) == 2:
-        if outputs != {0} or len(base) > 1:
-            raise InputError("two labels are supported only with one score, that of class id 0")
         margins = parts.Margins(labels, 1)
+        if outputs != {0} and not base and _are_mirrored(weights):
+            return labels, lambda w: margins.leaf(0, w.get(1, 0.0)), []
+        if outputs != {0} or len(base) > 1:
+            cause = "two labels need one score, or two opposite scores and no base_values"
+            raise InputError(f"{cause}: ONNX Runtime misreads any other form")
         last = margins.start(base or [0.0], 0.5 if is_positive else 0.0)
         return labels, lambda w: margins.leaf(0, w.get(0, 0.0)), [last]
     order = parts.numbered_labels(len(labels))
@@ -137,6 +144,28 @@ def _outputs(
         return Leaf(None, scores=tuple(added.get(at, 0.0) for at in range(len(labels))))
 
     return labels, leaf_of, [(Leaf(None, scores=tuple(base)),)] if any(base) else []
+
+
+def _are_mirrored(weights: dict[tuple[int, int], dict[int, float]]) -> bool:
+    """As CatBoost writes two labels."""
+    return all(leaf.keys() == {0, 1} and leaf[0] == -leaf[1] for leaf in weights.values() if leaf)
+
+
+def _link(ensemble: Ensemble, weights: dict[tuple[int, int], dict[int, float]]) -> Link | None:
+    """None where the probabilities are the softmax of the totals, or there are none."""
+    given = ensemble.attributes
+    if not ensemble.is_classifier:
+        return None
+    transform = given.get("post_transform", "NONE")
+    is_positive = all(weight >= 0 for leaf in weights.values() for weight in leaf.values())
+    is_pair = len(given.get("classlabels_strings") or given["classlabels_int64s"]) == 2
+    if transform == "LOGISTIC":
+        return None if is_pair and not is_positive else Link("logistic")
+    if transform.startswith("SOFTMAX") and not is_pair:
+        return None
+    if transform.startswith("SOFTMAX") and _are_mirrored(weights):
+        return Link("softmax", 2.0)
+    return Link("identity" if is_positive and transform != "PROBIT" else "step")
 
 
 def _step(
@@ -183,10 +212,10 @@ def _as_tree(forest: Forest, ensemble: Ensemble) -> Tree:
         leaf = forest.output(totals[at])
         if lookup is not None:
             leaf = Leaf(parts.at(lookup, int(totals[at, 0])))
-        elif forest.labels and len(forest.labels) == 2:
-            share = float(totals[at, 1])
-            is_share = totals[at, 0] and ensemble.attributes.get("post_transform", "NONE") == "NONE"
-            leaf = Leaf(leaf.label, scores=(1 - share, share) if is_share else None)
+        elif forest.labels:
+            leaf = Leaf(
+                leaf.label, scores=tuple(forest.to_probabilities(totals[at, None])[0].tolist())
+            )
         elif forest.labels is None:
             leaf = Leaf(float(np.float32(totals[at, 0])))
         nodes[at] = leaf

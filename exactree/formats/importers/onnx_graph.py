@@ -6,7 +6,7 @@ from exactree.formats import extras, strict_json
 from exactree.model.errors import InputError, quote
 
 _ENSEMBLES = ("TreeEnsembleClassifier", "TreeEnsembleRegressor")
-_FLOAT, _INT64, _DOUBLE = 1, 7, 11
+_FLOAT, _INT32, _INT64, _DOUBLE = 1, 6, 7, 11
 
 
 class Ensemble(NamedTuple):
@@ -15,6 +15,7 @@ class Ensemble(NamedTuple):
     attributes: dict[str, Any]
     is_classifier: bool
     is_double: bool
+    is_integer: bool
     width: int
     names: list[str] | None
     output: str
@@ -56,11 +57,16 @@ def read_ensemble(content: bytes) -> Ensemble:
     is_classifier = node.op_type == _ENSEMBLES[0]
     if name != node.output[0] or (lookup is not None if is_classifier else is_cut):
         raise InputError("the graph's first output is not the ensemble's prediction")
-    if (source := makers.get(node.input[0])) is not None:
+    name, cast = node.input[0], None
+    if (source := makers.get(name)) is not None and source.op_type == "Cast":
+        name, cast = source.input[0], {a.name: a.i for a in source.attribute}["to"]
+    if (source := makers.get(name)) is not None:
         raise InputError(f"the operator {quote(source.op_type)} before the trees is not supported")
-    tensor = {given.name: given for given in graph.input}[node.input[0]].type.tensor_type
-    if tensor.elem_type not in (_FLOAT, _DOUBLE):
-        raise InputError("only an input of float or double is supported")
+    tensor = {given.name: given for given in graph.input}[name].type.tensor_type
+    if tensor.elem_type not in (_FLOAT, _DOUBLE, _INT32, _INT64):
+        raise InputError("only an input of float, double, int32 or int64 is supported")
+    if cast not in (None, _FLOAT, tensor.elem_type):
+        raise InputError("before the trees, only a Cast to float is supported")
     attributes = {
         given.name.removesuffix("_as_tensor"): plain(onnx.helper.get_attribute_value(given))
         for given in node.attribute
@@ -69,7 +75,8 @@ def read_ensemble(content: bytes) -> Ensemble:
     return Ensemble(
         attributes,
         is_classifier,
-        tensor.elem_type == _DOUBLE,
+        (cast or tensor.elem_type) == _DOUBLE,
+        tensor.elem_type in (_INT32, _INT64),
         tensor.shape.dim[-1].dim_value if tensor.shape.dim else 0,
         strict_json.loads(names) if names.startswith('["') else None,
         graph.output[0].name,

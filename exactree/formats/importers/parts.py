@@ -11,6 +11,7 @@ from exactree.model.errors import InputError, quote
 from exactree.model.feature import MOST_LABELS, Feature, Value
 from exactree.model.forest import Combine, Forest, Model, Precision
 from exactree.model.nodes import Leaf, Node, Test
+from exactree.model.probabilities import Link
 from exactree.model.tree import Task, Tree
 
 # A file states this number in a few bytes, and we would build that many things.
@@ -96,12 +97,14 @@ def forest(
     labels: Sequence[Value] | None,
     combine: Combine = "sum",
     precision: Precision = "float64",
+    link: Link | None = None,
+    warnings: Sequence[str] = (),
 ) -> Forest:
-    domain = Domain(tuple(features))
+    domain, meta = Domain(tuple(features)), {"warnings": list(warnings)} if warnings else {}
     task: Task = "regression" if labels is None else "classification"
     order = None if labels is None else tuple(labels)
     members = tuple(Tree(domain, nodes, task, order) for nodes in trees)
-    return Forest(domain, members, combine, task, order, precision)
+    return Forest(domain, members, combine, task, order, precision, meta, link)
 
 
 def checked(model: Model) -> Model:

@@ -13,6 +13,8 @@ from exactree.model.errors import InputError
 from exactree.model.feature import Feature, Value
 from exactree.model.forest import Forest, Model
 from exactree.model.nodes import Leaf, Node, Split
+from exactree.model.probabilities import Link
+from exactree.model.table import as_scalar
 from exactree.model.tree import Tree
 
 _Labels = tuple[Value, ...] | None
@@ -42,8 +44,8 @@ def from_object(estimator: Any) -> Model:
     missing = get_tags(estimator).input_tags.allow_nan
     features = [Feature(name, "real", missing=missing) for name in names]
     labels = tuple(estimator.classes_.tolist()) if hasattr(estimator, "classes_") else None
-    if getattr(estimator, "is_categorical_", None) is not None:
-        _list_categories(estimator, features)
+    for at, values in categories_of(estimator).items():
+        features[at] = parts.open_categories(names[at], list(map(as_scalar, values)))
     if isinstance(estimator, single):
         nodes = _nodes(estimator.tree_, features, _leaves(estimator.tree_, labels))
         task: Any = "regression" if labels is None else "classification"
@@ -57,12 +59,14 @@ def from_object(estimator: Any) -> Model:
     return parts.forest(features, trees, labels, "mean")
 
 
-def _list_categories(estimator: Any, features: list[Feature]) -> None:
+def categories_of(estimator: Any) -> dict[int, list[Any]]:
+    """By position, the categories of each categorical feature, as the estimator holds them."""
+    if getattr(estimator, "is_categorical_", None) is None:
+        return {}
     steps = estimator._preprocessor.named_transformers_.values()
     [known] = [step.categories_ for step in steps if hasattr(step, "categories_")]
-    for at, values in zip(np.flatnonzero(estimator.is_categorical_), known, strict=True):
-        present = [v for v in values.tolist() if v is not None and v == v]
-        features[at] = parts.open_categories(features[at].name, present)
+    pairs = zip(np.flatnonzero(estimator.is_categorical_).tolist(), known, strict=True)
+    return {at: [v for v in values.tolist() if v is not None and v == v] for at, values in pairs}
 
 
 def _by_bits(feature: Feature, words: Any, missing_left: bool, left: int, right: int) -> Fork:
@@ -116,7 +120,8 @@ def _boosted(estimator: Any, features: list[Feature], labels: _Labels) -> Forest
             trees.append(_nodes(member.tree_, features, [margins.leaf(margin, s) for s in scores]))
     if labels is not None and len(base) == 1:  # a margin of 0 is the second label's
         labels, trees = labels[::-1], [tuple(map(_mirrored, nodes)) for nodes in trees]
-    return parts.forest(features, trees, labels)
+    link = Link("softmax", 2.0) if estimator.loss == "exponential" else None
+    return parts.forest(features, trees, labels, link=link)
 
 
 def _mirrored(node: Node) -> Node:

@@ -3,16 +3,18 @@
 import itertools
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
-from exactree.formats import expect, ubjson
-from exactree.formats.floats import as_float32, float32_below, last_where
+from exactree.formats import expect, strict_json, ubjson
+from exactree.formats.floats import as_float32, float32_at_most, float32_below, last_where
 from exactree.formats.forks import Fork, Unfolder, at_most
 from exactree.formats.importers import parts
 from exactree.model.errors import InputError, placed, quote
 from exactree.model.feature import Feature, Value
-from exactree.model.forest import Model
+from exactree.model.forest import Model, on_domain
 from exactree.model.nodes import Leaf
+from exactree.model.probabilities import Link
 
 
 def _probability(margin: float) -> float:
@@ -26,6 +28,10 @@ _BOUNDARIES: dict[str, Callable[[], float]] = {
     "binary:hinge": lambda: 0.0,
 }
 _MULTICLASS = ("multi:softmax", "multi:softprob")
+_LOGISTIC = ("binary:logistic", "reg:logistic")
+# The others' probabilities are the softmax of the totals, which needs no mention.
+_LINKS = {"binary:logitraw": Link("identity"), "binary:hinge": Link("step")}
+_REGRESSION_LINKS = dict.fromkeys(_LOGISTIC, Link("logistic"))
 _PLAIN_SUMS = (
     *("reg:squarederror", "reg:linear", "reg:squaredlogerror", "reg:absoluteerror"),
     *("reg:pseudohubererror", "reg:quantileerror", "rank:pairwise", "rank:ndcg", "rank:map"),
@@ -41,57 +47,86 @@ def from_object(model: Any) -> Model:
     is_estimator = hasattr(model, "get_booster")
     if is_estimator and not model.__sklearn_is_fitted__():
         raise InputError(f"the {type(model).__name__} is not fitted")
-    if is_estimator and model.missing is not None and not math.isnan(model.missing):
-        raise InputError(f"XGBoost's missing={model.missing} is not supported; use NaN")
     booster = model.get_booster() if is_estimator else model
     if not hasattr(booster, "save_raw"):
         raise InputError(f"expected a model, not {type(model).__name__}")
-    imported = from_document(ubjson.loads(bytes(booster.save_raw("ubj"))), is_estimator)
+    settings = None
+    if is_estimator:
+        kind = "classifier" if hasattr(model, "classes_") else "regressor"
+        settings = {"missing": model.missing, "_estimator_type": kind}
+    imported = from_document(ubjson.loads(bytes(booster.save_raw("ubj"))), settings)
     if is_estimator and hasattr(model, "classes_") != (imported.task == "classification"):
         objective = quote(model.objective)
         raise InputError(f"the objective {objective} is not supported in {type(model).__name__}")
     return imported
 
 
-def from_document(document: Any, is_estimator: bool = False) -> Model:
+def from_document(document: Any, estimator: dict[str, Any] | None = None) -> Model:
+    """`estimator` holds the settings of one. A file that an estimator saved has its own."""
     with parts.reading("XGBoost"):
         learner = document["learner"]
         booster, settings = learner["gradient_booster"], learner["learner_model_param"]
         if booster["name"] != "gbtree":
             raise InputError(f"the booster {quote(booster['name'])} is not supported")
+        model, attributes = booster["model"], learner.get("attributes", {})
+        if estimator is None and "scikit_learn" in attributes:
+            estimator = strict_json.loads(attributes["scikit_learn"])
         objective = learner["objective"]["name"]
         count = max(int(settings["num_class"]), int(settings.get("num_target", 1)))
-        labels = _labels(objective, count)
+        labels = _labels(objective, count, estimator or {})
         margins = parts.Margins(labels, count)
         base = [as_float32(float(score)) for score in settings["base_score"].strip("[]").split(",")]
-        if objective == "binary:logistic":
+        if objective in _LOGISTIC:
             base = [-as_float32(math.log(as_float32(as_float32(1 / base[0]) - 1)))]
         boundary = _BOUNDARIES[objective]() if objective in _BOUNDARIES else 0.0
         trees = [margins.start(base * count if len(base) == 1 else base, boundary)]
 
-        model, attributes = booster["model"], learner.get("attributes", {})
         if "weight_drop" in model:  # in later versions, dart calls itself gbtree
             raise InputError("dart, which drops trees and weighs the rest, is not supported")
         expect.entries(model, "gradient_booster.model", (), _MODEL_KEYS)
         members = list(zip(model["trees"], model["tree_info"], strict=True))
-        if "best_iteration" in attributes and (is_estimator or "scikit_learn" in attributes):
+        if "best_iteration" in attributes and estimator is not None:
             each_round = count * int(model["gbtree_model_param"].get("num_parallel_tree", 1))
             members = members[: (int(attributes["best_iteration"]) + 1) * each_round]
         features, unfolder = _features(learner, model), Unfolder()
+        gap = _gap_number(estimator or {}, features)
         for number, (tree, margin) in enumerate(members):
             with placed(f"tree {number}"):
-                trees.append(unfolder.nodes(_steps(tree, features, margins, margin)))
-        return parts.checked(parts.forest(features, trees, labels, precision="float32"))
+                trees.append(unfolder.nodes(_steps(tree, features, margins, margin, gap)))
+        link = (_LINKS if labels else _REGRESSION_LINKS).get(objective)
+        coded = ", ".join(quote(f.name) for f in features if f.unseen_as is not None)
+        warnings = [f"the categories of {coded} are codes, as in cat.codes"] if coded else []
+        forest = parts.forest(features, trees, labels, "sum", "float32", link, warnings)
+        return parts.checked(on_domain(forest, replace(forest.domain, absent_is_missing=True)))
 
 
-def _labels(objective: str, count: int) -> tuple[Value, ...] | None:
-    if objective in _MULTICLASS:
-        return parts.numbered_labels(count)
-    if objective not in _BOUNDARIES and objective not in _PLAIN_SUMS:
+def _labels(objective: str, count: int, estimator: dict[str, Any]) -> tuple[Value, ...] | None:
+    if objective not in (*_MULTICLASS, *_BOUNDARIES, *_PLAIN_SUMS, *_LOGISTIC):
         raise InputError(f"the objective {quote(objective)} is not supported")
-    if count != 1:
+    if count != 1 and objective not in _MULTICLASS:
         raise InputError("models with several targets are not supported")
-    return (0, 1) if objective in _BOUNDARIES else None
+    if objective not in _MULTICLASS and objective not in _BOUNDARIES:
+        return None
+    if estimator.get("_estimator_type") == "regressor" or estimator.get("type") == "XGBRegressor":
+        if objective not in ("binary:logistic", "binary:logitraw"):
+            raise InputError(f"the objective {quote(objective)} is not supported in a regressor")
+        return None
+    numbered = parts.numbered_labels(count if objective in _MULTICLASS else 2)
+    # Before version 1.6 a classifier took any labels, and saved them with its encoder.
+    named = (estimator.get("_le") or {}).get("classes_") or numbered
+    if len(named) != len(numbered):
+        raise InputError(f"it names {len(named)} labels, and its trees have {len(numbered)}")
+    return expect.distinct_scalars(named, "classes_")
+
+
+def _gap_number(estimator: dict[str, Any], features: list[Feature]) -> float | None:
+    """The number that an estimator reads as missing, besides NaN."""
+    gap = estimator.get("missing")
+    if gap is None or not math.isfinite(gap):
+        return None
+    if any(feature.values for feature in features):
+        raise InputError(f"missing={gap} is not supported with categories; use NaN")
+    return as_float32(gap)
 
 
 def _features(learner: Any, model: Any) -> list[Feature]:
@@ -131,7 +166,7 @@ def _categories(tree: Any) -> dict[int, list[int]]:
 
 
 def _steps(
-    tree: Any, features: list[Feature], margins: parts.Margins, margin: int
+    tree: Any, features: list[Feature], margins: parts.Margins, margin: int, gap: float | None
 ) -> Callable[[int], Leaf | Fork]:
     if int(tree["tree_param"].get("size_leaf_vector", 1)) > 1:
         raise InputError("multi_output_tree is not supported")
@@ -145,10 +180,24 @@ def _steps(
         feature = parts.at(features, tree["split_indices"][node])
         missing_left = bool(tree["default_left"][node])
         if node not in categories:
-            return at_most(feature.name, float32_below(number), missing_left, left, right)
+            return _below(feature.name, number, gap, missing_left, left, right)
         listed: list[Any] = categories[node]
         if feature.unseen_as is None:
             listed = [parts.at(feature.values, code) for code in listed]
         return parts.among(feature, listed, not missing_left, right, left)
 
     return step_at
+
+
+def _below(
+    name: str, number: float, gap: float | None, missing_left: bool, left: int, right: int
+) -> Fork:
+    """The test `feature < number`, where the number `gap` goes the way of a missing value."""
+    plain = at_most(name, float32_below(number), missing_left, left, right)
+    if gap is None or (gap < number) == missing_left:
+        return plain
+    before, through = float32_below(gap), float32_at_most(gap)
+    if missing_left:  # the gap lies at or above the threshold, and goes left
+        under = left if gap == number else at_most(name, before, False, plain, left)
+        return at_most(name, through, True, under, right)
+    return at_most(name, before, False, left, at_most(name, through, True, right, plain))

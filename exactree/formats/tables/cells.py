@@ -8,11 +8,12 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from exactree.model.columns.spellings import GAP_WORDS, GAP_WORDS_AMONG_NUMBERS, TRUTH_WORDS
+from exactree.model.columns.spellings import GAP_WORDS, GAP_WORDS_AMONG_NUMBERS, TRUTH_WORDS, is_gap
 from exactree.model.errors import InputError, quote
 from exactree.model.table import Column, Table, as_column
 
 _SAMPLE = 100
+_LONGEST_NOTE = 20  # rows
 _NUMBER = re.compile(r"[-+]?(\d+(?:[.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
 _UNIT = re.compile(r"\([^\d()]*\)|\[[^\d\[\]]*\]|-+")
 _GROUPERS = " \u00a0\u202f'’"
@@ -40,7 +41,37 @@ def are_numbers(row: Sequence[str]) -> bool:
     return all(_NUMBER.fullmatch(cell.strip()) for cell in row)
 
 
-def header_position(rows: Sequence[Sequence[str]]) -> int:
+def header_position(rows: Sequence[Sequence[str]], after_blanks: Sequence[int] = ()) -> int:
+    """The first row that is neither a title nor part of a note that a blank row sets off.
+
+    `after_blanks` has the rows before which a blank one was left out.
+    """
+    first = _past_titles(rows)
+    for at in range(first + 1, min(len(rows) - 1, first + _LONGEST_NOTE)):
+        is_set_off = at in after_blanks or not "".join(rows[at - 1]).strip()
+        if is_set_off and _heads_numbers(rows[at], rows[first:at], rows[at + 1 : at + _SAMPLE]):
+            return at
+    return first
+
+
+def _heads_numbers(
+    row: Sequence[str], above: Sequence[Sequence[str]], below: Sequence[Sequence[str]]
+) -> bool:
+    """Whether it is all names, one of them over numbers that the rows above do not go on from."""
+    names = [cell.strip() for cell in row if cell.strip()]
+    if len(names) < max(2, sum(map(bool, above[0]))) or list(row) == list(above[0]):
+        return False
+    if any(is_gap(n) or _NUMBER.fullmatch(n) or _UNIT.fullmatch(n) or n[0] == "#" for n in names):
+        return False
+
+    def is_numbers(at: int, rows: Sequence[Sequence[str]]) -> bool:
+        column = [other[at] for other in rows if at < len(other) and not is_gap(other[at])]
+        return bool(column) and are_numbers(column)
+
+    return any(is_numbers(at, below) and not is_numbers(at, above[1:]) for at in range(len(row)))
+
+
+def _past_titles(rows: Sequence[Sequence[str]]) -> int:
     """The first row that is no title. A title has fewer cells than the rows, or fills few."""
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows[:_SAMPLE]]
     if not any(filled):
@@ -57,7 +88,7 @@ def header_position(rows: Sequence[Sequence[str]]) -> int:
     return filled.index(fullest)
 
 
-def typed_table(grid: pl.DataFrame) -> Table:
+def typed_table(grid: pl.DataFrame, decimal: str | None = None) -> Table:
     """The first row names the columns, unless it is all numbers."""
     grid = grid.select(pl.all().str.strip_chars().replace("", None))
     if grid.is_empty():
@@ -77,8 +108,11 @@ def typed_table(grid: pl.DataFrame) -> Table:
             grid = grid.slice(1)
     else:
         names = tuple(f"x{at}" for at in range(grid.width))
-    texts = dict(enumerate(grid.get_columns()))
+    names, kept, repeated = _distinct_names(names, grid.get_columns())
+    texts = dict(enumerate(kept))
     readings = {at: _readings(text) for at, text in texts.items()}
+    if decimal is not None:
+        readings = {at: _only(own, decimal, names[at]) for at, own in readings.items()}
     columns, as_written = [], {}
     for at, text in texts.items():
         if readings[at]:
@@ -91,7 +125,28 @@ def typed_table(grid: pl.DataFrame) -> Table:
             as_written[names[at]] = _words(text)
         truths = _truths(text)
         columns.append(_words(words) if truths is None else as_column(truths))
-    return Table(names if has_header else None, tuple(columns), grid.height, as_written)
+    return Table(names if has_header else None, tuple(columns), grid.height, as_written, repeated)
+
+
+def _distinct_names(
+    names: Sequence[str], texts: Sequence[pl.Series]
+) -> tuple[tuple[str, ...], list[pl.Series], dict[str, str]]:
+    """A second column "a" becomes "a.1", as in pandas, or is left out if it is the same."""
+    kept: dict[str, pl.Series] = {}
+    repeated: dict[str, str] = {}
+    taken, copies = set(names), Counter[str]()
+    for name, text in zip(names, texts, strict=True):
+        new = name
+        if name in kept:
+            if kept[name].equals(text):
+                continue
+            while new in taken:
+                copies[name] += 1
+                new = f"{name}.{copies[name]}"
+            taken.add(new)
+            repeated.setdefault(name, new)
+        kept[new] = text
+    return tuple(kept), list(kept.values()), repeated
 
 
 def _are_units(row: Sequence[str | None], below: Sequence[str | None]) -> bool:
@@ -129,6 +184,14 @@ def _readings(text: pl.Series) -> _Readings:
     return {notation: read for notation, read in found.items() if read is not None}
 
 
+def _only(own: _Readings, decimal: str, name: str) -> _Readings:
+    wanted = _POINT if decimal == "." else _COMMA
+    if own and wanted not in own:
+        cause = f"its numbers do not have the decimal mark {quote(decimal)}"
+        raise InputError(cause, f"column {quote(name)}")
+    return {wanted: own[wanted]} if own else {}
+
+
 def _choose(own: _Readings, every: Sequence[_Readings], name: str, text: pl.Series) -> pl.Series:
     """1,234 and 1.234 go by the notation that other columns of the file leave no doubt of."""
     if len(own) == 1 or own[_POINT] is own[_COMMA] or own[_POINT].equals(own[_COMMA]):
@@ -137,12 +200,13 @@ def _choose(own: _Readings, every: Sequence[_Readings], name: str, text: pl.Seri
     if len(certain) == 1:
         return own[certain.pop()]
     has_comma = text.str.contains(",", literal=True).fill_null(False)
-    if not has_comma.any():
+    # Dollars, pounds and yen are written with a decimal point.
+    if not has_comma.any() or text.filter(has_comma).str.contains("[$£¥]").all():
         return own[_POINT]
     row = int(has_comma.arg_true()[0])
     cause = (
         f"the comma in {quote(text[row])} may mark decimals or thousands; "
-        "save the file with decimal points and no thousands separator"
+        'say which with the option decimal, as "," or "."'
     )
     raise InputError(cause, f"column {quote(name)}, row {row + 1}")
 

@@ -20,7 +20,16 @@ _SAMPLE_ROWS = 100
 _DECLARED_SEPARATOR = re.compile(r'"?sep=([\t;|,])"?\r?\n')
 
 
-def read_delimited(text: str) -> Table:
+def is_prose(text: str) -> bool:
+    """Whether it opens with sentences, which no separator cuts into even rows."""
+    lines = [line.split() for line in text[:5000].splitlines() if line.strip()]
+    has_sentence = any(len(words) >= 4 and words[-1][-1] in ".!?" for words in lines)
+    if not has_sentence or sum(map(len, lines)) < 2.5 * len(lines):
+        return False
+    return max(_fit(text.replace("\r", "\n"), sign) for sign in _SEPARATORS) <= 0.6
+
+
+def read_delimited(text: str, decimal: str | None = None) -> Table:
     text = unicodedata.normalize("NFC", text)  # macOS stores an accent apart from its letter
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
@@ -29,14 +38,20 @@ def read_delimited(text: str) -> Table:
         text = text[declared.end() - 1 :]
     separator = declared[1] if declared else max(_SEPARATORS, key=lambda sign: _fit(text, sign))
     sample = _sample(text, separator)
-    line, header = sample[cells.header_position([row for _, row in sample])]
+    line, header = sample[cells.header_position([row for _, row in sample], _after_blanks(sample))]
     body = text.split("\n", line - 1)[-1]
     frame = _by_polars(body, separator, len(header))
     if frame is None:
         rows = [row for _, row in _even_records(body, separator, len(header), line)]
         schema = [(str(at), pl.String) for at in range(len(header))]
         frame = pl.DataFrame(rows, schema, orient="row")
-    return cells.typed_table(frame)
+    return cells.typed_table(frame, decimal)
+
+
+def _after_blanks(sample: list[tuple[int, list[str]]]) -> list[int]:
+    """The positions of the rows that follow a blank line."""
+    ends = (line + "".join(row).count("\n") for line, row in sample[:-1])
+    return [at for at, end in enumerate(ends, 1) if sample[at][0] > end + 1]
 
 
 def _by_polars(body: str, separator: str, width: int) -> pl.DataFrame | None:

@@ -2,12 +2,20 @@
 
 import math
 import unicodedata
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.model.columns.spellings import TRUTH_WORDS, spelling
+from exactree.model.columns.dates import days_of
+from exactree.model.columns.spellings import (
+    TRUTH_WORDS,
+    gap_words,
+    ignores_padding,
+    is_gap,
+    spelling,
+)
 from exactree.model.errors import InputError, quote
 from exactree.model.feature import (
     LARGEST_INTEGER,
@@ -35,6 +43,18 @@ def encode_labels(column: Column, place: str = "target") -> tuple[list[Value], N
     return labels.tolist(), codes
 
 
+def label_position(labels: Sequence[Value], positive: Value | None) -> int:
+    """That of the label `positive`, however it is spelled, or by default of the greatest."""
+    if positive is None:
+        return labels.index(max(labels))
+    feature = Feature("positive", "categorical", tuple(labels))
+    [code] = _category_codes(feature, np.array([positive], object))
+    if not code >= 0:
+        listed = ", ".join(map(quote, labels[:10]))
+        raise InputError(f"{quote(positive)} is not among the labels, {listed}", "positive")
+    return int(code)
+
+
 def encode(feature: Feature, column: Column, check_domain: bool = True) -> NDArray[np.float64]:
     """The codes of a column's values."""
 
@@ -46,6 +66,8 @@ def encode(feature: Feature, column: Column, check_domain: bool = True) -> NDArr
 
     if feature.type == "categorical":
         codes = _category_codes(feature, column)
+    elif feature.type == "date":
+        codes = days_of(column, f"column {quote(feature.name)}")
     else:
         codes = _numbers(feature, column)
         refuse(np.isinf(codes), f"is not a {'finite number' if feature.is_numeric else 'boolean'}")
@@ -63,6 +85,21 @@ def encode(feature: Feature, column: Column, check_domain: bool = True) -> NDArr
     return codes
 
 
+def strays(feature: Feature, codes: NDArray[np.float64]) -> Iterator[str]:
+    """What a column holds that the rows of a fit did not, and where that goes."""
+    kinds = {"a gap, which fails every test": np.isnan(codes) & (not feature.missing)}
+    if feature.type == "categorical":
+        kinds["an unseen category, which fails every test"] = codes == _UNSEEN_CATEGORY
+    if feature.type == "boolean":
+        kinds["a number that counts as the nearer of 0 and 1"] = ~np.isin(codes, (0, 1)) & (
+            codes == codes
+        )
+    for kind, rows in kinds.items():
+        if count := int(rows.sum()):
+            subject = "1 row has" if count == 1 else f"{count} rows have"
+            yield f"column {quote(feature.name)}: {subject} {kind} (first: row {rows.argmax() + 1})"
+
+
 def _is_huge(value: Any) -> bool:
     return isinstance(value, int) and abs(value) > LARGEST_INTEGER
 
@@ -72,9 +109,10 @@ def _range_text(feature: Feature) -> str:
         return "which does not list this value"
     if feature.type == "boolean":
         return "which is true or false"
-    low = "" if feature.min is None else f" from {feature.min}"
-    high = "" if feature.max is None else f" up to {feature.max}"
-    return f"which is the {feature.type} numbers{low}{high}"
+    low = "" if feature.min is None else f" from {feature.written(feature.min)}"
+    high = "" if feature.max is None else f" up to {feature.written(feature.max)}"
+    kind = "dates" if feature.type == "date" else f"{feature.type} numbers"
+    return f"which is the {kind}{low}{high}"
 
 
 def gaps_in(column: Column) -> NDArray[np.bool_]:
@@ -103,7 +141,7 @@ def _numbers(feature: Feature, column: Column) -> NDArray[np.float64]:
         try:
             return float(value)
         except (TypeError, ValueError, OverflowError):
-            return math.inf
+            return math.nan if is_gap(value) else math.inf
 
     return np.fromiter(map(number, column), np.float64, len(column))
 
@@ -114,6 +152,7 @@ def _category_codes(feature: Feature, column: Column) -> NDArray[np.float64]:
     for value, position in feature.codes.items():
         key = spelling(value)
         by_spelling[key] = _UNSEEN_CATEGORY if key in by_spelling else position
+    gaps, is_stripped = gap_words(feature), ignores_padding(feature)
 
     def code(value: Any) -> float:
         if value is None or value != value:
@@ -122,7 +161,10 @@ def _category_codes(feature: Feature, column: Column) -> NDArray[np.float64]:
             return _UNSEEN_CATEGORY
         if (exact := feature.codes.get(value)) is not None:
             return exact
+        if isinstance(value, str) and value.strip().lower() in gaps:
+            return math.nan
         if isinstance(value, str) and isinstance(feature.values[0], str):
+            value = value.strip() if is_stripped else value
             forms = (unicodedata.normalize(form, value) for form in ("NFC", "NFD"))
             same = (feature.codes[form] for form in forms if form in feature.codes)
             return next(same, _unseen_code(feature, value))

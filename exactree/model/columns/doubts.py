@@ -23,7 +23,7 @@ def doubt_about(feature: Feature, codes: NDArray[np.float64]) -> str | None:
     if feature.type == "categorical" and isinstance(feature.values[0], str):
         words = list(map(str, feature.values))
         if all(map(_DATE_OR_SHARE.fullmatch, words)):
-            return "holds dates or percentages, taken as categories; as numbers they keep order"
+            return "holds dates or percentages, taken as categories; `types` can order dates"
         strays = [word for word in words if not _NUMBER.fullmatch(word)]
         if strays and len(strays) * 4 <= len(words):
             row = int(np.argmax(codes == feature.codes[strays[0]])) + 1

@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exactree.model.columns.codes import encode, encode_labels, gaps_in, require_scalars
+from exactree.model.columns.dates import is_iso
 from exactree.model.columns.doubts import doubt_about
-from exactree.model.columns.spellings import TRUTH_WORDS
+from exactree.model.columns.spellings import TRUTH_WORDS, is_gap
 from exactree.model.dataset import Dataset
 from exactree.model.domain import Domain
 from exactree.model.errors import InputError, quote
@@ -51,14 +52,18 @@ def infer(data: Any, types: Mapping[str, FeatureType] | None = None) -> Dataset:
     features, columns = [], {}
     for name, column in zip(table.headers, table.columns, strict=True):
         if name not in types and _is_zeros_and_ones(column):
-            features.append(Feature(name, "boolean"))
+            features.append(Feature(name, "boolean", doubt=table.doubt_about(name)))
             columns[name] = column
             continue
         feature = _infer_feature(name, column, types.get(name))
+        if feature.type != "categorical" and column.dtype == object and name in types:
+            feature = replace(feature, missing=feature.missing or any(map(is_gap, column)))
         codes = encode(feature, column)
         doubt = None if name in types else doubt_about(feature, codes)
-        features.append(replace(feature, doubt=doubt))
-        is_its_own_code = column.dtype.kind in "biu" and feature.type != "categorical"
+        if feature.type == "date" and not is_iso(column):
+            doubt = "is not written as in 2024-01-31, which exports need unless it is a true date"
+        features.append(replace(feature, doubt=table.doubt_about(name) or doubt))
+        is_its_own_code = column.dtype.kind in "biu" and feature.type not in ("categorical", "date")
         columns[name] = column if is_its_own_code else codes
     return Dataset(Domain(tuple(features)), CompactCodes(columns), table.height)
 

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-from exactree.model.feature import Value
+from exactree.model.feature import Feature, Value
 
 TRUTH_WORDS = {
     **dict.fromkeys(("true", "t", "yes", "y"), True),
@@ -14,6 +14,28 @@ TRUTH_WORDS = {
 GAP_WORDS = frozenset(("na", "n/a", "#n/a", "<na>", "nan", "null", "\\n", "?"))
 # Among words these are often categories, so they are gaps only among numbers and booleans.
 GAP_WORDS_AMONG_NUMBERS = GAP_WORDS | {"none", "nil", "missing", "n.a.", "-", "--", "–", "—", "."}
+_BLANK_OR_GAP_WORDS = GAP_WORDS_AMONG_NUMBERS | {""}
+
+
+def is_gap(value: object) -> bool:
+    """Whether it is text that stands for a missing number, boolean or date."""
+    return isinstance(value, str) and value.strip().lower() in _BLANK_OR_GAP_WORDS
+
+
+def gap_words(feature: Feature) -> list[str]:
+    """The texts, in lower case, that are read as a missing value of a feature."""
+    if feature.type != "categorical":
+        return sorted(_BLANK_OR_GAP_WORDS)
+    if feature.unseen_as is not None or not feature.missing:
+        return []
+    listed = {str(value).strip().lower() for value in feature.values}
+    return sorted({"", *GAP_WORDS} - listed)
+
+
+def ignores_padding(feature: Feature) -> bool:
+    """Whether a category is recognised with spaces around it. An imported model's is not."""
+    is_bare = all(isinstance(value, str) and value == value.strip() for value in feature.values)
+    return is_bare and feature.unseen_as is None
 
 
 def folded(text: str) -> str:

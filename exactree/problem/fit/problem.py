@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exactree.model.errors import InputError
+from exactree.model.fitted import fitted_tree
 from exactree.model.tree import Tree
 from exactree.problem.fit.cuts import cuts_on
 from exactree.problem.fit.losses import LOSSES
@@ -157,7 +158,8 @@ class FitProblem(MergedRows):
         leaves = self.loss.leaves(training, reached, [s if isinstance(s, int) else 0 for s in plan])
         numbered: Plan = [at if isinstance(step, int) else step for at, step in enumerate(plan)]
         nodes = to_nodes(numbered, self.grid, leaves, self.splits == "multiway")
-        return Tree(training.data.domain, nodes, self.loss.task, training.labels)
+        rows = reached, training.target, training.weights
+        return fitted_tree(training.data.domain, nodes, training.labels, *rows)
 
     def _loss_at(self, plan: Plan, reached: NDArray[np.intp]) -> int:
         return self.loss.total(reached, np.array([s if isinstance(s, int) else 0 for s in plan]))

@@ -16,6 +16,9 @@ class EquivalentOptions(FunctionOptions, Options):
     regions: int = Field(
         0, ge=0, le=100_000, description="List up to this many regions where the models differ."
     )
+    threads: int | None = Field(
+        None, ge=1, le=1024, description="The most cores to use. Default: all that are available."
+    )
 
 
 class Difference(Facts):

@@ -67,7 +67,7 @@ def atom_masses(axis: Axis) -> NDArray[np.float64]:
         cause = f"feature {quote(feature.name)} is unbounded, or real and may be missing"
         raise InputError(f"there is no uniform measure, since {cause}; give data")
     low, high = feature.span
-    if feature.type == "integer":
+    if feature.is_whole:
         counts = np.diff([low - 1, *axis.thresholds, high])
         return np.append(counts, np.ones(int(feature.missing)))
     lengths = np.diff(np.array([low, *axis.thresholds, high]) / 2)

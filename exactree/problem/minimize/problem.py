@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from exactree.model.forest import Model, outputs_on
+from exactree.model.forest import Model, outputs_on, tree_for
 from exactree.model.nodes import Leaf, Split, parents_first
 from exactree.model.tree import Tree
 from exactree.problem.atomise import Atomiser, splits_used
@@ -46,7 +46,7 @@ class MinimizeProblem:
     def tree(self, plan: Plan) -> Tree:
         model = self.model
         nodes = to_nodes(plan, self.grid, list(self.outputs), self.splits == "multiway")
-        return Tree(model.domain, nodes, model.task, model.labels, model.meta)
+        return tree_for(model, nodes)
 
     def plan_of(self, tree: Tree, poll: Poll) -> Plan:
         """A tree over the same features, in the problem's split family and no larger than

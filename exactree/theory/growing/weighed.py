@@ -9,12 +9,13 @@ import numpy as np
 from exactree.formats.models import as_model
 from exactree.model.domain import Domain
 from exactree.model.errors import InputError
+from exactree.model.forest import on_domain
 from exactree.problem.boxes import Box, Router, all_atoms, all_values, atoms_in, lowest_atom, sides
 from exactree.problem.minimize.measure import atom_masses
 from exactree.problem.minimize.options import SmallerTreeOptions
 from exactree.problem.minimize.problem import CEILING, MinimizeProblem
 from exactree.problem.plan import Cut
-from exactree.solver.inputs import on_domain, rows_in
+from exactree.solver.inputs import rows_in
 from exactree.solver.minimize.shared import SharedTarget
 from exactree.solver.runtime.board import Board
 from exactree.solver.runtime.run import Run

@@ -72,8 +72,7 @@ def test_a_tiny_margin_goes_as_in_xgboost(margin):
     [
         ({"booster": "dart", "rate_drop": 0.5}, "dart"),
         ({"objective": "count:poisson"}, "count:poisson"),
-        ({"objective": "binary:logistic"}, "binary:logistic"),
-        ({"missing": -1}, "missing=-1"),
+        ({"objective": "binary:hinge"}, "binary:hinge"),
         ({"objective": "reg:quantileerror", "quantile_alpha": np.array([0.1, 0.9])}, "several"),
     ],
 )

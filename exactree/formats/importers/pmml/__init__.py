@@ -10,7 +10,7 @@ from exactree.formats.forks import Fork, Step
 from exactree.formats.importers import parts
 from exactree.formats.importers.pmml.fields import Fields, read_xml, typed, valid_values
 from exactree.formats.importers.pmml.predicates import Extents, Predicates, Undecided
-from exactree.model.domain import Domain
+from exactree.model.domain import Condition, Domain, Never
 from exactree.model.errors import InputError, quote
 from exactree.model.forest import Model
 from exactree.model.nodes import Leaf, Node, Split
@@ -46,7 +46,8 @@ def from_text(text: str) -> Model:
         except _Inexpressible as error:
             tree = _Reader(model, fields, allow_missing=False).tree()
             warning = f"missing values are outside the domain, since with them {error.cause}"
-            return parts.checked(replace(tree, meta={"warnings": [warning]}))
+            warnings = [*tree.meta.get("warnings", ()), warning]
+            return parts.checked(replace(tree, meta={"warnings": warnings}))
 
 
 class _Reader:
@@ -75,26 +76,36 @@ class _Reader:
 
     def tree(self) -> Tree:
         nodes: list[Node] = [Leaf(None)]
+        unanswered: list[Never] = []
         # A step is taken within the choice among one element's children.
-        stack: list[tuple[int, Element, Step, Extents]] = []
-        stack.append((0, self._model, self._choice(self._model, {}), {}))
+        stack: list[tuple[int, Element, Step, Extents, tuple[Condition, ...]]] = []
+        stack.append((0, self._model, self._choice(self._model, {}), {}, ()))
         while stack:
-            at, element, step, region = stack.pop()
+            at, element, step, region, path = stack.pop()
             if isinstance(step, Fork):
                 nodes[at] = Split(step.test, len(nodes), len(nodes) + 1)
                 for outcome, onward in ((True, step.if_true), (False, step.if_false)):
                     inside = self._predicates.narrowed(region, step.test, outcome)
-                    stack.append((len(nodes), element, onward, inside))
+                    way = (*path, Condition(step.test, outcome))
+                    stack.append((len(nodes), element, onward, inside, way))
                     nodes.append(Leaf(None))
             elif step == _STOP:
                 nodes[at] = self._leaf(element)
+            elif step == _NO_PREDICTION and path and path[-1].test.values is not None:
+                # rpart and KNIME name only the categories that reached a node in training.
+                unanswered.append(Never(path))
+                nodes[at] = self._leaf(
+                    next(n for n in element.iter("Node") if n.find("Node") is None)
+                )
             elif step == _NO_PREDICTION or not isinstance(step, int):
                 raise _Inexpressible("some rows get no prediction", _place(element))
             else:
                 child = element.findall("Node")[step]
-                stack.append((at, child, self._choice(child, region), region))
-        domain = Domain(tuple(self._features.values()))
-        return Tree(domain, tuple(nodes), self._task, self._labels)
+                stack.append((at, child, self._choice(child, region), region, path))
+        domain = Domain(tuple(self._features.values()), tuple(unanswered))
+        warning = "its constraints leave out the categories for which the PMML has no prediction"
+        meta = {"warnings": [warning]} if unanswered else {}
+        return Tree(domain, tuple(nodes), self._task, self._labels, meta)
 
     def _choice(self, element: Element, region: Extents, depth: int = 0) -> Step:
         if depth > MOST_TESTS_IN_A_CHOICE:

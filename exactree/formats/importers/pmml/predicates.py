@@ -5,8 +5,10 @@ from collections.abc import Mapping
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
+import numpy as np
+
 from exactree.formats.floats import as_float32, float32_at_most, float32_below
-from exactree.formats.importers.pmml.fields import Fields, literals, typed
+from exactree.formats.importers.pmml.fields import WIDENED, Fields, literals, typed
 from exactree.model.errors import InputError, quote
 from exactree.model.feature import Feature, Value
 from exactree.model.nodes import Test
@@ -31,6 +33,10 @@ class Extent(NamedTuple):
     @property
     def has_a_value(self) -> bool:
         return self.low < self.high and self.values != frozenset()
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.has_a_value or self.missing)
 
     def where(self, test: Test, outcome: bool) -> "Extent":
         if test.is_missing:
@@ -94,24 +100,35 @@ class Predicates:
         name, data_type = self._fields.source[predicate.attrib["field"]]
         feature, extent = self._features[name], self.extent(region, name)
         operator = predicate.get("operator") or predicate.attrib["booleanOperator"]
-        if extent.missing and extent.has_a_value:
+        stand_in = self._fields.replacements.get(name)
+        is_unknown = extent.missing and stand_in is None
+        if is_unknown and extent.has_a_value:
             raise Undecided(Test(name, is_missing=True))
         if operator in ("isMissing", "isNotMissing"):
-            return extent.missing == (operator == "isMissing")
-        if extent.missing:
+            return is_unknown == (operator == "isMissing")
+        if is_unknown:
             return None
 
         def holds(test: Test) -> bool:
-            can_hold = extent.where(test, True).has_a_value
-            if can_hold and extent.where(test, False).has_a_value:
+            if extent.missing and stand_in is not None:
+                code = feature.codes.get(stand_in, -1) if feature.values else float(stand_in)
+                test = test._replace(missing_as=bool(test.holds(feature, np.array([code]))[0]))
+            can_hold, can_fail = (not extent.where(test, way).is_empty for way in (True, False))
+            if can_hold and can_fail:
                 raise Undecided(test)
             return can_hold
 
         def up_to(value: float, inclusive: bool) -> bool:
-            return holds(Test(name, le=_boundary(value, inclusive, data_type)))
+            boundary = _boundary(value, inclusive, data_type)
+            if feature.type == "boolean":  # R compares a logical column as 0 and 1
+                return boundary >= 1 or (boundary >= 0 and not holds(Test(name)))
+            is_whole = feature.is_whole and math.isfinite(boundary)
+            return holds(Test(name, le=math.floor(boundary) if is_whole else boundary))
 
-        values = [typed(text, data_type) for text in literals(predicate)]
-        if operator in ("equal", "notEqual", "isIn", "isNotIn"):
+        is_equality = operator in ("equal", "notEqual", "isIn", "isNotIn")
+        literal_type = "double" if data_type == "boolean" and not is_equality else data_type
+        values = [typed(text, literal_type) for text in literals(predicate)]
+        if is_equality:
             if feature.is_numeric:
                 found = any(up_to(float(v), True) and not up_to(float(v), False) for v in values)
             elif feature.type == "boolean":
@@ -119,7 +136,7 @@ class Predicates:
             else:
                 found = holds(Test(name, values=tuple(v for v in feature.values if v in values)))
             return found == (operator in ("equal", "isIn"))
-        if not feature.is_numeric:
+        if feature.values:
             raise InputError(f"{quote(operator)} on the category {quote(name)} is not supported")
         if operator in ("lessOrEqual", "lessThan"):
             return up_to(float(values[0]), operator == "lessOrEqual")
@@ -132,8 +149,9 @@ def _boundary(value: float, inclusive: bool, data_type: str) -> float:
         raise InputError("a threshold is not a number")
     if math.isinf(value):
         return value
-    if data_type == "float":
-        return (float32_at_most if inclusive else float32_below)(as_float32(value))
+    if data_type in ("float", WIDENED):
+        literal = as_float32(value) if data_type == "float" else value
+        return (float32_at_most if inclusive else float32_below)(literal)
     if data_type == "integer":
         return math.floor(value) if inclusive else math.ceil(value) - 1
     return value if inclusive else math.nextafter(value, -math.inf)

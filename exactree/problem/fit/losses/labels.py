@@ -43,6 +43,4 @@ class LabelLoss(Loss):
 
     def leaves(self, training: Training, reached: NDArray[np.intp], said: list[int]) -> list[Leaf]:
         labels = training.labels or ()
-        cells = reached * len(labels) + training.target
-        counts = np.bincount(cells, minlength=len(said) * len(labels)).reshape(len(said), -1)
-        return [Leaf(labels[at], tuple(row)) for at, row in zip(said, counts.tolist(), strict=True)]
+        return [Leaf(labels[at]) for at in said]

@@ -31,7 +31,7 @@ def binary_nodes(source: Sequence[Node], domain: Domain) -> Nodes:
 def _plainest(split: Split, feature: Feature) -> Split:
     test = split.test
     if test.le is not None:
-        threshold = math.floor(test.le) if feature.type == "integer" else test.le
+        threshold = math.floor(test.le) if feature.is_whole else test.le
         is_whole = threshold % 1 == 0 and abs(threshold) < 1e16
         return split._replace(
             test=test._replace(le=int(threshold) if is_whole else float(threshold))
