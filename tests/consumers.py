@@ -1,6 +1,7 @@
 """The real programs that we are compared with. Each `by_…` runs a tree's export on rows."""
 
 import ctypes
+import datetime
 import functools
 import multiprocessing
 import shutil
@@ -9,11 +10,13 @@ import subprocess
 import tempfile
 import warnings
 from concurrent.futures import ProcessPoolExecutor
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
 import onnxruntime
 import pandas as pd
+import psycopg
 import pytest
 
 import exactree
@@ -36,8 +39,13 @@ def records(rows):
     return rows.astype(object).where(rows.notna(), None).to_dict("records")
 
 
+def _dates_as_text(rows):
+    cells = [[str(v) if type(v) is datetime.date else v for v in r.values()] for r in records(rows)]
+    return pd.DataFrame(cells, columns=rows.columns, dtype=object)
+
+
 def codes(tree, rows):
-    columns = Dataset.within(tree.domain, rows, tree.domain.by_name).columns
+    columns = Dataset.within(tree.domain, rows, tree.domain.by_name, False).columns
     return np.column_stack([columns[name] for name in tree.domain.by_name])
 
 
@@ -57,7 +65,7 @@ def _java_process():
 def run_pmml(text, rows):
     """By JPMML, the reference evaluator."""
     program("java")
-    return _java_process().submit(_run_jpmml, text, rows).result(timeout=300)
+    return _java_process().submit(_run_jpmml, text, _dates_as_text(rows)).result(timeout=300)
 
 
 def _run_jpmml(text, rows):
@@ -70,8 +78,12 @@ def _run_jpmml(text, rows):
     return answers[target].tolist()
 
 
+def _quoted(name):
+    return '"' + name.replace('"', '""') + '"'
+
+
 def run_sql(expression, rows):
-    names = ", ".join('"' + name.replace('"', '""') + '"' for name in rows.columns)
+    names, rows = ", ".join(map(_quoted, rows.columns)), _dates_as_text(rows)
     database = sqlite3.connect(":memory:")
     database.execute(f"CREATE TABLE t ({names})")
     places = ", ".join("?" * rows.shape[1])
@@ -79,18 +91,36 @@ def run_sql(expression, rows):
     return [label for (label,) in database.execute(f"SELECT {expression} FROM t ORDER BY rowid")]
 
 
-def by_sqlite(tree, rows):
-    return run_sql(exactree.export(tree, format="sql"), rows)
+def by_sqlite(tree, rows, **options):
+    return run_sql(exactree.export(tree, format="sql", **options), rows)
 
 
-def by_python(tree, rows):
+def by_postgresql(url, tree, rows, **options):
+    """Each column gets the type that its values have."""
+    kinds = {bool: "boolean", int: "bigint", float: "float8", datetime.date: "date", str: "text"}
+    values = [list(row.values()) for row in records(rows)]
+    columns = []
+    for name, *column in zip(rows.columns, *values, strict=True):
+        kind = next((kinds[type(value)] for value in column if value is not None), "float8")
+        columns.append(f"{_quoted(name)} {kind}")
+    expression = exactree.export(tree, format="sql", **options)
+    with psycopg.connect(url) as database:
+        database.execute(f"CREATE TEMPORARY TABLE t (row_order int, {', '.join(columns)})")
+        with database.cursor().copy("COPY t FROM STDIN") as copy:
+            for at, row in enumerate(values):
+                copy.write_row([at, *row])
+        found = database.execute(f"SELECT {expression} FROM t ORDER BY row_order").fetchall()
+    return [float(value) if isinstance(value, Decimal) else value for (value,) in found]
+
+
+def by_python(tree, rows, **options):
     module = {}
-    exec(exactree.export(tree, format="python"), module)
+    exec(exactree.export(tree, format="python", **options), module)
     return list(map(module["predict"], records(rows)))
 
 
-def by_gcc(tree, rows):
-    source = exactree.export(tree, format="c")
+def by_gcc(tree, rows, **options):
+    source = exactree.export(tree, format="c", **options)
     flags = (
         "-std=c99 -Wall -Wextra -pedantic -Werror -Wno-overlength-strings -shared -fPIC -xc - -o"
     )
@@ -108,17 +138,21 @@ def by_gcc(tree, rows):
     return [label.decode() if isinstance(label, bytes) else label for label in labels]
 
 
-def by_onnx_runtime(tree, rows):
-    return run_onnx(exactree.export(tree, format="onnx"), codes(tree, rows))[0].tolist()
+def by_onnx_runtime(tree, rows, **options):
+    return (
+        run_onnx(exactree.export(tree, format="onnx", **options), codes(tree, rows))[0]
+        .ravel()
+        .tolist()
+    )
 
 
-def by_jpmml(tree, rows):
-    return run_pmml(exactree.export(tree, format="pmml"), rows)
+def by_jpmml(tree, rows, **options):
+    return run_pmml(exactree.export(tree, format="pmml", **options), rows)
 
 
-def by_scikit_learn(tree, rows):
+def by_scikit_learn(tree, rows, **options):
     with warnings.catch_warnings(action="ignore"):
-        estimator = exactree.export(tree, format="sklearn")
+        estimator = exactree.export(tree, format="sklearn", **options)
         return estimator.predict(pd.DataFrame(codes(tree, rows), columns=rows.columns)).tolist()
 
 

@@ -8,7 +8,7 @@ for name in ("PassiveAggressiveClassifier", "PassiveAggressiveRegressor"):
     vars(linear_model).setdefault(name, type(name, (), {}))
 
 
-def to_onnx(fitted, X):
+def to_onnx(fitted, X, kind=np.float32):
     import skl2onnx
 
-    return skl2onnx.to_onnx(fitted, X.astype(np.float32), "model")
+    return skl2onnx.to_onnx(fitted, X.astype(kind), "model")

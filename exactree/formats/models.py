@@ -81,7 +81,7 @@ def parse(text: str | bytes) -> Model:
 
 
 def _is_table(text: str) -> bool:
-    lines = text.strip().split("\n", 3)[:3]
+    lines = [re.sub(r'"[^"]*+"', "", line) for line in text.strip().split("\n", 3)[:3]]
     counts = ({line.count(sign) for line in lines} for sign in ",;\t|")
     is_even = len(lines) > 1 and any(len(count) == 1 and count != {0} for count in counts)
     is_closed = lines[:1] and lines[0].count("(") == lines[0].count(")")

@@ -1,6 +1,7 @@
 import base64
 import json
 import random
+import sqlite3
 import subprocess
 import sys
 from xml.etree import ElementTree
@@ -86,6 +87,51 @@ def test_scikit_learn_gets_its_own_tree_back_and_a_warning_for_any_rounding():
     assert export_text(back).count("class") == fitted.get_n_leaves()
     with pytest.warns(UserWarning, match="float32"):
         exactree.export(TREES["text"], format="sklearn")
+
+
+@pytest.mark.parametrize("make", [DecisionTreeClassifier, DecisionTreeRegressor])
+def test_scikit_learn_gets_the_statistics_that_a_tree_records_and_no_others(make):
+    X, y = np.array([[0], [0], [0], [1], [1]]), [0, 0, 1, 1, 1]
+    task = "regression" if make is DecisionTreeRegressor else "classification"
+    ours = exactree.export(exactree.fit(X, y, task=task, penalty=0.01).tree, format="sklearn").tree_
+    theirs = make().fit(X, y).tree_
+    for name in ("n_node_samples", "impurity", "value"):
+        found, wanted = (np.sort(getattr(tree, name), axis=0) for tree in (ours, theirs))
+        assert found == pytest.approx(wanted)
+    bare = exactree.export("p(1,0)", format="sklearn").tree_
+    assert not bare.n_node_samples.any()
+    assert np.isnan(bare.impurity).all()
+
+
+def test_sqlite_refuses_a_table_that_lacks_a_tested_column():
+    with pytest.raises(sqlite3.OperationalError, match="no such column"):
+        consumers.by_sqlite("p(1,0)", pd.DataFrame({"q": [1]}), dialect="sqlite")
+
+
+@pytest.mark.parametrize(
+    ("dialect", "name", "text"),
+    [
+        ("mysql", "`a``]\\`", "_utf8mb4 X'69742773205c'"),
+        ("sqlserver", "[a`]]\\]", "N'it''s \\'"),
+        ("bigquery", "`a\\`]\\\\`", "'it\\'s \\\\'"),
+    ],
+)
+def test_each_dialect_quotes_names_and_text_in_its_own_way(dialect, name, text):
+    tree = exactree.fit({"a`]\\": [2, 4]}, ["it's \\", "b"], penalty=0.1).tree
+    assert f"WHEN {name} <= 3 THEN {text}\n" in exactree.export(tree, format="sql", dialect=dialect)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"format": "c", "dialect": "sqlite"}, "only the format sql"),
+        ({"positive": 1}, "only where returns"),
+        ({"returns": "probability", "positive": 7}, "not among the labels"),
+    ],
+)
+def test_an_option_that_does_not_apply_is_refused(options, message):
+    with pytest.raises(exactree.InputError, match=message):
+        exactree.export("p(1,0)", **options)
 
 
 @pytest.mark.parametrize("name", TREES)

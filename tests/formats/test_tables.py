@@ -193,3 +193,77 @@ def test_fit_says_how_it_typed_each_column():
     [warning] = json.loads(run.stdout)["tree"]["meta"]["warnings"]
     assert f"warning: {warning}" in said
     assert '"id" looks like a row id' in warning
+
+
+def book_of(**sheets):
+    content = io.BytesIO()
+    with xlsxwriter.Workbook(content) as book:
+        for name, rows in sheets.items():
+            sheet = book.add_worksheet(name)
+            for at, row in enumerate(rows):
+                sheet.write_row(at, 0, row)
+    return content.getvalue()
+
+
+@pytest.mark.parametrize(
+    "sheets",
+    [
+        {"Cover": [("Sales in 2024",), (), ("Made by the shop",)], "Data": [HEADER, *ROWS]},
+        {"About": [("Author", "Shop"), ("Draft",)], "Data": [HEADER, *ROWS]},
+        {"Data": [HEADER, *ROWS], "Notes": [("Sizes are in metres",)]},
+        {"Data": [("Source", "till", "Year", "2024"), (), HEADER, *ROWS]},
+    ],
+)
+def test_a_workbook_s_table_is_found_behind_covers_and_notes(sheets):
+    assert read(book_of(**sheets)).to_dict() == {"columns": HEADER, "rows": ROWS}
+
+
+def test_a_sheet_is_chosen_by_name_and_a_refusal_lists_the_others():
+    content = book_of(Old=[("a", "b"), (1, 2)], New=[("a", "c"), (3, 4)])
+    assert read_table(content, sheet="new").to_dict()["rows"] == [(3, 4)]
+    with pytest.raises(exactree.InputError, match='`sheet` can name "New"'):
+        read_table(content).split_off("c")
+    with pytest.raises(exactree.InputError, match='the workbook has "Old", "New"'):
+        read_table(content, sheet="Later")
+
+
+@pytest.mark.parametrize("sign", "$£")
+def test_dollars_and_pounds_have_commas_between_thousands(sign):
+    assert read(f'a,b\n"{sign}27,426",x\n"{sign}1,000",y\n').columns[0].tolist() == [27426, 1000]
+
+
+def test_a_repeated_name_is_numbered_unless_the_columns_are_the_same():
+    table = read("a,b,a,b\n1,x,2,x\n3,y,4,y\n")
+    assert table.headers == ("a", "b", "a.1")
+    with pytest.warns(UserWarning, match='the next is read as "a.1"'):
+        assert exactree.parse("a(yes,no)").predict(read("a,a\n1,0\n")).tolist() == ["yes"]
+    with pytest.raises(exactree.InputError, match='2 columns are named "a"'):
+        table.split_off("a")
+
+
+def test_arff_has_dates_ranges_and_integers_with_decimals():
+    attributes = ['d date "dd/MM/yyyy"', "n integer [0,9]", "r integer"]
+    header = "".join(f"@attribute {line}\n" for line in attributes)
+    table = read(f"@relation t\n{header}@data\n01/02/2024,3,1.5\n?,4,2\n")
+    assert table.to_dict()["rows"] == [("2024-02-01", 3, 1.5), (None, 4, 2.0)]
+
+
+@pytest.mark.parametrize(
+    ("content", "kind"),
+    [
+        ("Dear team\nPlease find the table attached.\nBest wishes\n", "prose"),
+        ('[{"a": 1}, {"a": 2}]', "JSON"),
+        ("<!DOCTYPE html><title>Sign in</title>", "a web page"),
+        ('<?xml version="1.0"?><PMML/>', "XML"),
+        ("%PDF-1.7\n", "a PDF"),
+    ],
+)
+def test_what_is_no_table_is_told_so_and_what_is_accepted(content, kind):
+    with pytest.raises(exactree.InputError, match=f"this is {kind}, not a table; a table is CSV"):
+        read(content)
+
+
+@pytest.mark.parametrize("form", ["clean", "tabs", "decimal comma", "Excel", "Parquet", "ARFF"])
+def test_a_table_is_no_model(form):
+    with pytest.raises(exactree.InputError, match="this is a table, not a model; a model is"):
+        exactree.parse(FORMS[form])

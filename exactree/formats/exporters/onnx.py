@@ -74,7 +74,9 @@ def _ensemble(
     for at, _ in preorder(nodes):
         node = nodes[at]
         if isinstance(node, Leaf):
-            branches.append((at, "LEAF", 0, 0.0, 0, 0, 0))
+            # ONNX Runtime merges the branches of a category that look alike, though they differ
+            # in where a gap goes. A leaf's threshold means nothing, and keeps them apart.
+            branches.append((at, "LEAF", 0, float(at), 0, 0, 0))
             targets += [(at, target, float(weight)) for target, weight in enumerate(weights(node))]
             continue
         mode, values = _comparisons(node.test, features[node.feature])

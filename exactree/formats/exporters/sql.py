@@ -6,6 +6,7 @@ So each test reads its column in a way that suits them all.
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Literal
 
 from exactree.formats.exporters.categories import forms_of, has_words
@@ -27,7 +28,10 @@ def write(tree: Tree, dialect: Dialect) -> str:
         at, passed = stack.pop()
         node = nodes[at]
         if not isinstance(node, Leaf):
-            holds = sql.condition(node.test, tree.domain.by_name[node.feature])
+            feature = tree.domain.by_name[node.feature]
+            if tree.domain.is_open:  # a new row may have a gap anywhere
+                feature = replace(feature, missing=True)
+            holds = sql.condition(node.test, feature)
             stack += [(node.if_false, passed), (node.if_true, (*passed, holds))]
         elif passed:
             lines.append(f"  WHEN {' AND '.join(passed)} THEN {sql.literal(node.label)}\n")

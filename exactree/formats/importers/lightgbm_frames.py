@@ -70,11 +70,13 @@ def _score(listed: list[Any], column: Seen) -> int:
     if not column.may_be_codes or column.high >= len(listed):
         return 0
     if column.is_categorical:
-        return 3
+        return 3 if column.high == len(listed) - 1 else 2
     if (column.low, column.high) != (0, len(listed) - 1):
         return 1
-    # pandas sorts the categories unless it is given an order.
-    return 4 if len(listed) > 2 and listed != sorted(listed) else 2
+    if len(listed) == 2 or listed == sorted(listed):
+        return 2
+    # pandas sorts the categories unless it is given an order, but Arrow keeps words as it met them.
+    return 3 if isinstance(listed[0], str) else 4
 
 
 def _readings(scores: list[list[int]]) -> Iterator[tuple[int, ...]]:
