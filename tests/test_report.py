@@ -64,3 +64,11 @@ def test_trees_and_results_draw_themselves_in_a_notebook():
     for page in (result._repr_html_(), result.tree._repr_html_()):
         assert ("<svg" in page, "&lt;b&gt;" in page, "<b>" in page) == (True, True, False)
     assert "optimal: size 1" in result._repr_html_()
+
+
+def test_a_report_measures_all_rows_and_each_group():
+    rows = {"p": [1, 1, 0, 0], "sex": ["<f>", "m", "<f>", "m"], "y": [1, 0, 0, 0]}
+    text = words(report("p(1,0)", data=rows, target="y", group="sex"))
+    assert re.search(r"All 4 0.75 \(.* &lt;f&gt; 2 1 \(.* m 2 0.5 \(", text)
+    with pytest.raises(InputError, match="group: no column"):
+        report("p(1,0)", data=rows, target="y", group="age")

@@ -22,10 +22,12 @@ function choiceField(feature, row, listed) {
 }
 
 function numberField(feature, row) {
-  const field = Object.assign(document.createElement("input"), { type: "number", step: "any" });
+  // A date stays text, as in the tree file, and such text sorts as the days do.
+  const isDate = feature.type === "date";
+  const field = Object.assign(document.createElement("input"), isDate ? { type: "date" } : { type: "number", step: "any" });
   field.value = row.get(feature.name) ?? "";
   field.placeholder = feature.missing ? "missing" : "";
-  const read = () => (field.value === "" ? (feature.missing ? null : undefined) : field.valueAsNumber);
+  const read = () => (field.value === "" ? (feature.missing ? null : undefined) : isDate ? field.value : field.valueAsNumber);
   row.set(feature.name, read());
   return { field, read };
 }

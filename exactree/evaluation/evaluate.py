@@ -73,6 +73,8 @@ def evaluate(
 
 def _with_target(model: Model, table: Table, target: str) -> tuple[Table, Column]:
     """A word such as NA is a label, and no gap, if the model has it."""
+    if target in model.tested:
+        raise InputError(f"{quote(target)} is a column that the model tests", "target")
     has_gap_word = any(str(label).lower() in GAP_WORDS for label in model.classes)
     return table.with_written([target] * has_gap_word).split_off(target)
 

@@ -3,11 +3,11 @@
 from pydantic import Field
 
 from exactree.model.feature import Value
-from exactree.model.outline import plain
+from exactree.model.outline import plain, rounded
 from exactree.problem.options import Settings
 from exactree.problem.results import Facts
 
-_TITLES = {
+TITLES = {
     "accuracy": "accuracy",
     "balanced_accuracy": "balanced accuracy",
     "auc": "AUC",
@@ -50,12 +50,15 @@ class Measures(Facts):
     mae: float | None = None
     intervals: dict[str, tuple[float, float]] = Field({}, description="At 95%, by measure.")
 
+    def figure(self, name: str) -> str:
+        """A measure with its interval, or nothing if it is not defined."""
+        if name not in self.intervals:
+            return ""
+        value, low, high = (rounded(x, 4) for x in (getattr(self, name), *self.intervals[name]))
+        return f"{value} ({low} to {high})"
+
     def _figures(self, *names: str) -> list[str]:
-        return [
-            f"{_TITLES[name]} {getattr(self, name):.4g} ({low:.4g} to {high:.4g})"
-            for name, (low, high) in self.intervals.items()
-            if name in names
-        ]
+        return [f"{TITLES[name]} {self.figure(name)}" for name in names if name in self.intervals]
 
     def _line(self, title: str, *names: str) -> str:
         return ", ".join(
@@ -67,9 +70,18 @@ class LeafMeasures(Measures):
     leaf: int = Field(description="Its position among the tree's nodes.")
     label: Value
 
+    @property
+    def title(self) -> str:
+        said = rounded(self.label, 7) if isinstance(self.label, float) else plain(self.label)
+        return f"leaf {self.leaf} → {said}"
+
 
 class GroupMeasures(Measures):
     group: Value | None = Field(description="Null for the rows that have no value.")
+
+    @property
+    def title(self) -> str:
+        return "(missing)" if self.group is None else plain(self.group)
 
 
 class Evaluation(Measures):
@@ -80,17 +92,15 @@ class Evaluation(Measures):
     warnings: list[str]
 
     def __str__(self) -> str:
-        lines = [f"On {self.rows} rows, with 95% intervals:", *self._figures(*_TITLES)]
+        lines = [f"On {self.rows} rows, with 95% intervals:", *self._figures(*TITLES)]
         if self.labels and self.confusion and len(self.labels) <= 10:
             names = list(map(plain, self.labels))
             grid = [["has \\ gets", *names]]
             grid += [[n, *map(str, row)] for n, row in zip(names, self.confusion, strict=True)]
             width = max(len(cell) for row in grid for cell in row)
             lines += ["", *("  ".join(cell.rjust(width) for cell in row) for row in grid)]
-        leaves = [
-            m._line(f"leaf {m.leaf} → {plain(m.label)}", "accuracy", "mae") for m in self.leaves
-        ]
-        groups = [m._line(plain(m.group), "accuracy", "auc", "r2", "mae") for m in self.groups]
+        leaves = [m._line(m.title, "accuracy", "mae") for m in self.leaves]
+        groups = [m._line(m.title, "accuracy", "auc", "r2", "mae") for m in self.groups]
         for parts in filter(None, (leaves, groups)):
             lines += ["", *parts[:_MOST_LINES]]
             lines += [f"and {len(parts) - _MOST_LINES} more"] * (len(parts) > _MOST_LINES)

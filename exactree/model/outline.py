@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 
 from exactree.model.domain import Domain
-from exactree.model.feature import Feature
+from exactree.model.feature import Feature, Value
 from exactree.model.nodes import Leaf, Node, Split, Test
 
 # Past this the indent stops growing, so that a long chain prints in linear space.
@@ -12,13 +12,13 @@ _WIDEST_INDENT = 160
 _MOST_NAMES = 20
 
 
-def lines(nodes: Sequence[Node], domain: Domain) -> Iterator[str]:
+def lines(nodes: Sequence[Node], domain: Domain, labels: Sequence[Value]) -> Iterator[str]:
     stack = [(0, "", "")]
     while stack:
         at, lead, indent = stack.pop()
         node = nodes[at]
         if isinstance(node, Leaf):
-            yield f"{lead}→ {plain(list(node.scores or ()) if node.label is None else node.label)}"
+            yield f"{lead}→ {leaf_text(node, labels)}"
             continue
         if isinstance(node, Split):
             yield f"{lead}{describe(node.test, domain.by_name[node.feature])}?"
@@ -85,10 +85,23 @@ def condition(test: Test, outcome: bool, feature: Feature) -> str:
     return f"({text} or missing)" if feature.missing and test.missing_as == outcome else text
 
 
-def leaf_text(leaf: Leaf) -> str:
+def leaf_text(leaf: Leaf, labels: Sequence[Value]) -> str:
+    """Its label and, as far as it records them, its rows and their spread or the label's share."""
+    label = plain(list(leaf.scores or ()) if leaf.label is None else leaf.label)
     rows = leaf.rows if leaf.counts is None else sum(leaf.counts)
     if rows is None:
-        return plain(leaf.label)
-    amount = {0.0: "no rows", 1.0: "1 row"}.get(rows, f"{rows:.10g} rows")
-    spread = "" if leaf.spread is None else f", spread {leaf.spread:.4g}"
-    return f"{plain(leaf.label)} ({amount}{spread})"
+        return label
+    about = [{0.0: "no rows", 1.0: "1 row"}.get(rows, f"{rows:.10g} rows")]
+    shares = leaf.output().scores or ()
+    if leaf.spread is not None and isinstance(leaf.label, float):
+        about.append(f"spread {rounded(leaf.spread, 4)}")
+        if leaf.spread > abs(leaf.label) * 1e-5:  # further digits would be noise
+            label = rounded(leaf.label, 7)
+    elif rows and len(shares) == len(labels) > 1 and leaf.label in labels:
+        about.append(f"{rounded(100 * shares[labels.index(leaf.label)], 3)}%")
+    return f"{label} ({', '.join(about)})"
+
+
+def rounded(number: float, digits: int) -> str:
+    """With that many significant digits, as 36880 and not as 3.688e+04."""
+    return f"{float(f'{number:.{digits}g}'):.15g}"

@@ -147,7 +147,7 @@ class Tree:
         return document.model_to_dict(self.domain, self.task, self.labels, body, self.meta)
 
     def __str__(self) -> str:
-        return "\n".join(outline.lines(self.nodes, self.domain))
+        return "\n".join(outline.lines(self.nodes, self.domain, self.classes))
 
     def __repr__(self) -> str:
         return f"<Tree of size {self.size} and depth {self.depth}>"

@@ -9,6 +9,8 @@ from pydantic import Field
 from exactree import theory
 from exactree.check.answers.regions import Space
 from exactree.check.answers.walks import leaf_regions
+from exactree.evaluation.evaluate import evaluate
+from exactree.evaluation.results import TITLES, Evaluation
 from exactree.formats.exporters import export
 from exactree.formats.models import as_model
 from exactree.model import outline
@@ -16,7 +18,7 @@ from exactree.model.dataset import Dataset
 from exactree.model.document import constraint_to_dict
 from exactree.model.errors import InputError
 from exactree.model.nodes import Leaf
-from exactree.model.table import as_table
+from exactree.model.table import Table, as_table
 from exactree.model.tree import Tree
 from exactree.problem.options import Settings
 from exactree.problem.results import Facts
@@ -35,6 +37,7 @@ _PAGES.filters["plain"] = outline.plain
 
 class ReportOptions(Settings):
     target: str | None = Field(None, description="The column of the data that holds the labels.")
+    group: str | None = Field(None, description="Also measure the rows of each of its values.")
 
 
 class HtmlReport(Facts):
@@ -50,15 +53,19 @@ class HtmlReport(Facts):
 @ReportOptions.documents
 def report(model: Any, *, certificate: Any = None, data: Any = None, **options: Any) -> HtmlReport:
     """Describe a tree: its picture and rules, what its certificate proves, and how it does on
-    the rows of `data`, whose labels are in the column `target`."""
-    target, tree = ReportOptions.of(**options).target, as_model(model)
+    the rows of `data`, whose labels are in the column `target`, also by `group`."""
+    settings, tree = ReportOptions.of(**options), as_model(model)
+    target = settings.target
     if not isinstance(tree, Tree):
         raise InputError("expected a tree, not a forest; minimise it first", "model")
     if target is not None and data is None:
         raise InputError("needs data", "target")
+    if settings.group is not None and target is None:
+        raise InputError("needs a target", "group")
     rows = None if data is None else as_table(data, tree.domain.absent_is_missing)
-    guarantees = confusion = None
+    guarantees = confusion = evaluation = None
     if rows is not None and target is not None:
+        evaluation = _evaluation(tree, rows, target, settings.group)
         rows, column = rows.split_off(target)
         if tree.task == "classification":
             leaves = theory.leaf_guarantees(tree, rows, column).leaves
@@ -73,10 +80,22 @@ def report(model: Any, *, certificate: Any = None, data: Any = None, **options: 
         rows=rows,
         guarantees=guarantees,
         confusion=confusion,
+        evaluation=evaluation,
+        titles=TITLES,
         labels=list(dict.fromkeys(label for pair in sorted(confusion or ()) for label in pair)),
         influences=_influences(tree, rows),
     )
     return HtmlReport(html=page)
+
+
+def _evaluation(tree: Tree, rows: Table, target: str, group: str | None) -> Evaluation | str:
+    """The result or, unless groups were asked for, the reason why there is none."""
+    try:
+        return evaluate(tree, rows, target=target, group=group)
+    except InputError as error:
+        if group is not None:
+            raise
+        return f"They are not shown: {error}."
 
 
 def _confusion(tree: Tree, data: Labelled) -> Counter[tuple[Any, Any]]:

@@ -87,6 +87,17 @@ def test_missing_values_can_be_left_out(page):
     solve(page, "size 1 → 0")
 
 
+def test_a_date_is_followed(page):
+    model = {"format": "exactree/2", "features": [{"name": "day", "type": "date"}]}
+    test = {"feature": "day", "le": "2024-02-29", "if_true": 1, "if_false": 2}
+    model["nodes"] = [test, {"label": "early"}, {"label": "late"}]
+    page.get_by_label("Model", exact=True).fill(json.dumps(model))
+    solve(page, "size 1 → 1")
+    for day, label in (("2024-02-29", "early"), ("2024-03-01", "late")):
+        page.locator("#row input").fill(day)
+        expect(page.locator("#outcome")).to_contain_text(f"After says {label}.")
+
+
 def test_a_node_folds_by_keyboard(page):
     page.get_by_role("button", name="Use an example").click()
     after = page.locator(".tree").nth(1)

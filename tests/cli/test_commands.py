@@ -57,6 +57,32 @@ def test_fit_then_predict(run, where):
     code, out, _ = run(f"fit buyers.csv --target buys --penalty .1 --json -o fit.json {where}")
     assert (code, json.loads(out)["leaves"]) == (0, 2)
     assert run(f"predict fit.json - {where}", "age\n50\n25\n") == (0, "yes\nno\n", "")
+    shares = run(f"predict fit.json - --returns probability {where}", "age\n50\n")
+    assert shares == (0, "no\tyes\n0.0\t1.0\n", "")
+    code, out, err = run(f"predict fit.json - --returns leaf {where}", "age,n\n25,1\n,2\n")
+    assert (code, out, '"age": 1 row has a gap' in err) == (0, "1\n2\n", True)
+    code, out, _ = run(f"evaluate fit.json - --target buys --json {where}", "age,buys\n9,no\n9,yes")
+    assert (code, json.loads(out)["confusion"]) == (0, [[1, 0], [1, 0]])
+
+
+def test_the_decimal_mark_settles_an_ambiguous_file(run, where):
+    line, table = f"fit - --target y --penalty .1 -q {where}", "x;y\n1,200;a\n1,400;b\n"
+    code, _, err = run(line, table)
+    assert (code, "option decimal" in err) == (2, True)
+    assert "x ≤ 1.3?" in run(f"{line} --decimal ,", table)[1]
+    assert "x ≤ 1300?" in run(f"{line} --decimal .", table)[1]
+
+
+def test_quiet_keeps_warnings(run):
+    table = "id,y\n" + "".join(f"{at},{at % 2}\n" for at in range(20))
+    _, _, err = run("fit - --target y --penalty .2 -q", table)
+    assert re.fullmatch(r'warning: column "id" looks like a row id.*\n', err)
+
+
+def test_encode_reads_a_declared_category_named_na_as_fit_does(run):
+    options = '--target y --penalty .1 --max-depth 1 --types {"r":"categorical"}'
+    code, out, _ = run(f"encode - {options}", "r,y\nNA,1\nEU,0\n,0\n")
+    assert (code, '["NA", 1]' in out.replace('",1', '", 1')) == (0, True)
 
 
 @pytest.mark.parametrize(

@@ -42,6 +42,11 @@ def test_structural_risk_chooses_the_penalty():
     assert result.chosen.risk == min(candidate.risk for candidate in result.candidates)
 
 
+def test_structural_risk_says_when_it_holds_for_bins_only():
+    result = fit_srm([[at] for at in range(40)], [0] * 20 + [1] * 20, min_penalty=0.1, bins=4)
+    assert (result.bins, str(result).startswith("optimal for 4 bins")) == (4, True)
+
+
 def test_each_interval_is_hoeffdings_under_the_union_bound():
     (X, y), held_out = noisy_majority(40_000, columns=3), noisy_majority(500, 1, 3)
     for leaf in leaf_guarantees(MAJORITY, X, y, held_out=held_out).leaves:

@@ -7,6 +7,7 @@ import pytest
 from benchmarks.reproduce.shapes import shape_text, shapes_up_to
 from exactree import InputError
 from exactree.solver.runtime import run as run_module
+from exactree.solver.runtime.signals import POLLS_LEFT
 from exactree.theory import vc, vc_estimate
 
 CUBE = list(product((0, 1), repeat=3))
@@ -49,7 +50,7 @@ def test_a_stopped_search_gives_true_bounds(polls, monkeypatch):
 
     def stopping(self, *arguments):
         begin(self, *arguments)
-        self.signals[run_module.POLLS_LEFT] = polls
+        self.signals[POLLS_LEFT] = polls
 
     monkeypatch.setattr(run_module.Run, "__init__", stopping)
     result = vc(shape, features=4)

@@ -7,14 +7,14 @@ from exactree.model.views.binary import binary_nodes
 
 
 def write(tree: Tree) -> str:
-    nodes, lines = binary_nodes(tree.nodes, tree.domain), []
+    nodes, labels, lines = binary_nodes(tree.nodes, tree.domain), tree.classes, []
     stack: list[tuple[int, tuple[str, ...]]] = [(0, ())]
     while stack:
         at, conditions = stack.pop()
         node = nodes[at]
         if isinstance(node, Leaf):
             premise = f"if {' and '.join(conditions)} then" if conditions else "always"
-            lines.append(f"{premise} {leaf_text(node)}\n")
+            lines.append(f"{premise} {leaf_text(node, labels)}\n")
             continue
         feature = tree.domain.by_name[node.feature]
         for outcome, child in ((False, node.if_false), (True, node.if_true)):

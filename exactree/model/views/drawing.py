@@ -53,7 +53,7 @@ def boxes_of(nodes: Nodes, domain: Domain, labels: Sequence[Value]) -> list[tupl
     """Each node's text, which is printable, and its colour."""
     fills: dict[object, str] = {v: _FILLS[at % len(_FILLS)] for at, v in enumerate(labels)}
     return [
-        (leaf_text(node), fills.get(node.label, _FILLS[0]))
+        (leaf_text(node, labels), fills.get(node.label, _FILLS[0]))
         if isinstance(node, Leaf)
         else (describe(node.test, domain.by_name[node.feature]), "#ffffff")
         for node in nodes

@@ -23,7 +23,8 @@ def test_the_readme_tree_goes_from_five_to_a_proven_four_with_a_plain_form_post(
 @pytest.mark.parametrize("verb", VERBS.values(), ids=VERBS)
 def test_each_example_gives_the_fields_of_the_librarys_result(api, verb):
     answer = api.ask(verb.name, verb.example, Accept="application/json").raise_for_status().json()
-    assert list(answer["result"] if verb.is_job else answer) == list(verb.result.model_fields)
+    fields = [name for name, field in verb.result.model_fields.items() if not field.exclude_if]
+    assert list(answer["result"] if verb.is_job else answer) == fields
 
 
 @pytest.mark.parametrize(("size", "answer"), [(3, "no"), (4, "yes")])

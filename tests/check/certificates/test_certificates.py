@@ -188,7 +188,7 @@ def test_a_stopped_answer_certifies_its_lower_bound():
 
 
 def test_checking_a_search_imports_no_engine():
-    path = Path(__file__).parents[1] / "released/certificates/minimize-search.json"
+    path = Path(__file__).parents[2] / "released/certificates/minimize-search.json"
     script = (
         f"import exactree, sys; assert exactree.verify({path.read_text()!r}); print(*sys.modules)"
     )
@@ -220,3 +220,11 @@ def test_real_problems_are_certified(shared):
     for name in ("trees/compas-binary-full", "trees/primary-tumor-full", "forests/htru2-2"):
         results.append(minimize(exactree.load(shared / f"data/{name}.json"), certificate=True))
     assert all(verify(stored(result.certificate)).optimal for result in results)
+
+
+@pytest.mark.parametrize("key", ["model", "monotone"])
+def test_a_key_that_is_not_checked_is_rejected(key):
+    certificate = exactree.fit([[1], [2]], [0, 1], penalty=0.1, certificate=True).certificate
+    certificate["problem"][key] = 5
+    result = verify(certificate)
+    assert (result.answer, key in result.reason) == ("no", True)
