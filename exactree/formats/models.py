@@ -58,6 +58,8 @@ def parse(text: str | bytes) -> Model:
             return onnx.from_bytes(content)
         text = decode(content)
     text = text.removeprefix("\ufeff")
+    if not text.strip():
+        raise InputError("the model is empty")
     if _XGBOOST_DUMP.match(text):
         raise InputError(f"a dump of XGBoost lacks the base score and objective; {_SAVE_MODEL}")
     if "\0" in text:

@@ -79,6 +79,9 @@ FORMS = {
     "thousands": CLEAN.replace("1200", '"$1,200"'),
     "repeated header": CLEAN.replace("\n-0", "\nsize,town,count,sold\n-0"),
     "units": CLEAN.replace("sold\n", "sold\n(m),-,[pieces],\n"),
+    "signs as units": CLEAN.replace("sold\n", "sold\n%,,$,\n"),
+    "totals": CLEAN + "Total,,1207,\n",
+    "full-width digits": CLEAN.replace("1.5", "１．５"),
     "accent apart": CLEAN.replace("ç", "c\u0327"),
     "Excel": workbook(),
     "Parquet": parquet(),
@@ -106,6 +109,9 @@ def test_every_form_of_a_table_reads_the_same(form):
         ("a,b\n9007199254740993,1.234\n,2.345\n", ("a", "b"), [(2**53 + 1, 1.234), (None, 2.345)]),
         ('a,b\n"x\ny",5" nail\n', ("a", "b"), [("x\ny", '5" nail')]),
         ("a,b\n", ("a", "b"), []),
+        ("op,y\nmax,a\nmin,b\nsum,c\n", ("op", "y"), [("max", "a"), ("min", "b"), ("sum", "c")]),
+        ("op,n\nsum,1\nmin,2\nsum,3\n", ("op", "n"), [("sum", 1), ("min", 2), ("sum", 3)]),
+        ("op,n\nmax,1\nmin,2\nsum,4\n", ("op", "n"), [("max", 1), ("min", 2), ("sum", 4)]),
     ],
 )
 def test_cells_keep_their_meaning(text, columns, rows):

@@ -80,7 +80,7 @@ def test_a_fault_is_named_with_its_place(path, value, message):
         ('{"a": 1, "a": 2}', "repeated"),
         ('{"a": }', "line 1, column 7"),
         ("[" * 100_000, "nested too deeply"),
-        ("", "character 1: expected a feature or a label"),
+        ("", "the model is empty"),
         ("p(1)", 'character 4: expected ","'),
         ("p(1,2,3)", r'character 6: expected "\)"'),
         ("p(1,2) 3", "expected the end"),

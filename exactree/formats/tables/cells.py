@@ -1,5 +1,6 @@
 """From a grid of text to a table: which row is the header, and what each column's text means."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -15,7 +16,10 @@ from exactree.model.table import Column, Table, as_column
 _SAMPLE = 100
 _LONGEST_NOTE = 20  # rows
 _NUMBER = re.compile(r"[-+]?(\d+(?:[.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
-_UNIT = re.compile(r"\([^\d()]*\)|\[[^\d\[\]]*\]|-+")
+_UNIT = re.compile(r"\([^\d()]*\)|\[[^\d\[\]]*\]|-+|[$€£¥%]")
+_TOTAL = re.compile(r"((grand )?totals?|sum):?", re.IGNORECASE)
+# As Japanese and Chinese keyboards type them, and the minus of typesetters.
+_OTHER_SIGNS = dict(zip("０１２３４５６７８９．，＋－−", "0123456789.,+--", strict=True))
 _GROUPERS = " \u00a0\u202f'’"
 _CODE = r"^0[0-9]+$"  # such as a postcode, whose zeros matter
 
@@ -106,6 +110,8 @@ def typed_table(grid: pl.DataFrame, decimal: str | None = None) -> Table:
             grid = grid.filter(~pl.all_horizontal(same))
         if grid.height > 1 and _are_units(grid.row(0), grid.row(1)):
             grid = grid.slice(1)
+        if grid.height > 2 and _ends_in_totals(grid):
+            grid = grid.head(-1)
     else:
         names = tuple(f"x{at}" for at in range(grid.width))
     names, kept, repeated = _distinct_names(names, grid.get_columns())
@@ -150,10 +156,20 @@ def _distinct_names(
 
 
 def _are_units(row: Sequence[str | None], below: Sequence[str | None]) -> bool:
-    """Each is in brackets or is a dash, and one of them stands over a number."""
+    """Each is in brackets or is a dash or a sign, and one of them stands over a number."""
     pairs = [(cell, value or "") for cell, value in zip(row, below, strict=True) if cell]
     over_a_number = any(_NUMBER.fullmatch(value) for _, value in pairs)
     return over_a_number and all(_UNIT.fullmatch(cell) for cell, _ in pairs)
+
+
+def _ends_in_totals(grid: pl.DataFrame) -> bool:
+    """The last row starts with a word such as Total that no other has, and adds up a column."""
+    word = grid[-1, 0] or ""
+    if not _TOTAL.fullmatch(word) or (grid[:, 0] == word).sum() > 1:
+        return False
+    readings = (_readings(column) for column in grid.get_columns()[1:] if column[-1])
+    columns = (numbers.cast(pl.Float64) for found in readings for numbers in found.values())
+    return any(math.isclose(c[-1] or 0, c.head(-1).sum(), rel_tol=1e-6) and c[-1] for c in columns)
 
 
 def _counts_up(header: Sequence[str]) -> bool:
@@ -172,7 +188,9 @@ def _readings(text: pl.Series) -> _Readings:
     numbers = _plain_numbers(text)
     if numbers is None or (numbers.dtype.is_float() and numbers.is_nan().any()):
         text = _without(text, GAP_WORDS_AMONG_NUMBERS)
-        text = text.str.replace("−", "-").str.replace(r"^([-+]?)[$€£¥]\s?|\s?[$€£¥]$", "${1}")
+        text = text.str.replace_many(_OTHER_SIGNS).str.replace(
+            r"^([-+]?)[$€£¥]\s?|\s?[$€£¥]$", "${1}"
+        )
         numbers = _plain_numbers(text)
     if text.str.starts_with("0").any() and text.str.contains(_CODE).any():
         return {}
