@@ -7,6 +7,7 @@ import exactree
 from benchmarks.cases import README_TREE, endless, random_tree
 from exactree.client import Client, ServerError
 from exactree.verbs import VERBS
+from tests.formats.test_tables import book_of
 
 
 @pytest.fixture
@@ -87,3 +88,22 @@ def test_a_server_that_is_away_is_a_server_error():
         client = Client(f"http://127.0.0.1:{silent.getsockname()[1]}", patience=0.2)
         with pytest.raises(ServerError, match="cannot reach"):
             client.minimize(README_TREE)
+
+
+def test_probabilities_leaves_and_measures_agree_with_the_library(client):
+    X, y = {"n": [1, 2, 3, 4, 5, 6]}, list("aababb")
+    tree = exactree.fit(X, y, penalty=0.1, max_depth=1).tree
+    assert client.predict(tree, X, returns="probability").tolist() == tree.predict_proba(X).tolist()
+    assert client.predict(tree, X, returns="leaf").tolist() == tree.apply(X).tolist()
+    here = exactree.evaluate(tree, X | {"y": y}, target="y")
+    assert client.evaluate(tree, X | {"y": y}, target="y").to_dict() == here.to_dict()
+    options = {"format": "sql", "returns": "probability", "dialect": "sqlite"}
+    assert client.export(tree, **options) == exactree.export(tree, **options)
+    with pytest.warns(UserWarning, match="1 row has a gap"):
+        client.predict(tree, {"n": [None, 1]})
+
+
+def test_a_sheet_is_named_in_the_request(client):
+    dataset = client.upload(book_of(Old=[("p", "n"), (0, 1)], New=[("p", "n"), (1, 1)]))
+    said = [client.predict("p(yes,no)", dataset, sheet=sheet)[0] for sheet in ("Old", "New")]
+    assert said == ["no", "yes"]

@@ -103,6 +103,16 @@ def test_scikit_learn_gets_the_statistics_that_a_tree_records_and_no_others(make
     assert np.isnan(bare.impurity).all()
 
 
+@pytest.mark.parametrize("shares", [[0.8, 0.2], [0.5, 0.5]])
+def test_scikit_learn_gets_its_classes_sorted(shares):
+    tree = {"format": "exactree/1", "features": [], "labels": ["b", "a"]}
+    estimator = exactree.export(
+        tree | {"nodes": [{"label": "b", "scores": shares}]}, format="sklearn"
+    )
+    assert (estimator.classes_.tolist(), estimator.predict([[0]]).tolist()) == (["a", "b"], ["b"])
+    assert estimator.predict_proba([[0]])[0] == pytest.approx(shares[::-1])
+
+
 def test_sqlite_refuses_a_table_that_lacks_a_tested_column():
     with pytest.raises(sqlite3.OperationalError, match="no such column"):
         consumers.by_sqlite("p(1,0)", pd.DataFrame({"q": [1]}), dialect="sqlite")

@@ -55,6 +55,12 @@ def _boosters(library):
     return import_lightgbm().LGBMClassifier(**options, zero_as_missing=True).fit(X, y).booster_
 
 
+def _dated_regression():
+    X = {"day": ["2024-01-01", "2024-03-01"] * 2, "paid": ["yes", "yes", "no", "no"]}
+    options = {"task": "regression", "types": {"day": "date"}, "sample_weight": [1, 2, 1, 1]}
+    return exactree.fit(X, [1, 2, 3, 5], penalty=0.001, **options).tree
+
+
 @functools.cache
 def samples(parser):
     tree = (EXAMPLES / "loans.json").read_bytes()
@@ -63,7 +69,8 @@ def samples(parser):
             from tests.formats.test_exporters import random_tree
 
             forest = exactree.export(_boosters("xgboost"))
-            return [tree, forest.encode(), exactree.export(random_tree("text", 4)).encode()]
+            later = (random_tree("text", 4), _dated_regression())
+            return [tree, forest.encode(), *(exactree.export(each).encode() for each in later)]
         case "notation":
             return [b"p(q(3,r(1,2)),r(q(0,1),2))", b"a(yes, b(no, yes))"]
         case "solver-answer":
@@ -88,6 +95,7 @@ def samples(parser):
             from tests.formats.importers.test_pmml import random_document
 
             texts = exactree.export(tree, format="pmml"), random_document(0, "defaultChild")
+            texts += (exactree.export(_dated_regression(), format="pmml"),)
             return [text.encode() for text in texts]
         case "tables":
             from tests.formats.test_tables import FORMS

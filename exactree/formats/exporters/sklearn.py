@@ -3,6 +3,7 @@
 import math
 import warnings
 from collections.abc import Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from exactree.formats.forks import Fork, Step, Unfolder
 from exactree.model.errors import quote
 from exactree.model.feature import Feature, Value
 from exactree.model.nodes import Leaf, Node, Split, Test, preorder, probabilities
+from exactree.model.probabilities import by_sorted_label
 from exactree.model.tree import Tree
 from exactree.model.views.binary import binary_nodes
 
@@ -59,13 +61,15 @@ def build(tree: Tree) -> Any:
     # Where a subtree was repeated, nobody knows how its rows divide among the copies.
     if len(nodes) == sum(1 for _ in preorder(source)):
         _add_statistics(nodes, rows, values[:, 0], bool(labels))
+    if labels:  # as in every scikit-learn classifier, the classes are sorted
+        values = by_sorted_label(values[:, 0], labels)[:, None].copy()
     estimator = DecisionTreeClassifier() if labels else DecisionTreeRegressor()
     estimator.n_features_in_ = estimator.max_features_ = len(features) or 1
     estimator.n_outputs_ = 1
     if list(features) != [f"x{at}" for at in range(len(features))]:
         estimator.feature_names_in_ = np.array(list(features), object)
     if labels:
-        estimator.classes_, estimator.n_classes_ = np.array(labels), np.intp(len(labels))
+        estimator.classes_, estimator.n_classes_ = np.array(sorted(labels)), np.intp(len(labels))
     layout = [estimator.n_features_in_, np.array([values.shape[2]], np.intp), 1]
     if "split_kind" in _tree.NODE_DTYPE.names:  # version 1.10 adds categories; -1 is none
         rows["split_kind"][rows["left_child"] == _tree.TREE_LEAF] = -1
@@ -152,6 +156,6 @@ def _favouring_its_label(leaf: Leaf, labels: Sequence[Value]) -> Any:
     shares, own = np.array(probabilities(leaf, labels)), labels.index(leaf.label)
     if shares[own] < shares.max():
         return np.eye(len(labels))[own]
-    if shares.argmax() != own:
+    if min(compress(labels, shares == shares[own])) != leaf.label:
         shares[own] = np.nextafter(shares[own], np.inf)
     return shares
