@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pysat.card import CardEnc, EncType, ITotalizer
 from pysat.formula import IDPool
 
+from exactree.encodings.adders import Adders
 from exactree.encodings.formula import FALSE, TRUE, Formula
 
 _PAIRWISE_UP_TO = 8
@@ -54,6 +55,9 @@ class Cnf(Formula):
                 self.clause(-enough, reached[total], reached[max(total - weight, 0)])
             reached = [TRUE, *counted]
         self.clause(-condition, reached[least])
+
+    def sum_at_least(self, groups: Sequence[Sequence[tuple[int, int]]], least: int) -> None:
+        Adders(self).sum_at_least(groups, least)
 
     def charge(self, literal: int, cost: int) -> None:
         self.charges[literal] += cost

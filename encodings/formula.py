@@ -51,6 +51,10 @@ class Formula(ABC):
     def at_least_if(self, condition: int, terms: Sequence[tuple[int, int]], least: int) -> None:
         """If the condition holds, the weights of the true (literal, weight) terms reach `least`."""
 
+    def sum_at_least(self, groups: Sequence[Sequence[tuple[int, int]]], least: int) -> None:
+        """As `at_least_if`, for large weights. Exactly one literal of each group is true."""
+        self.at_least_if(TRUE, [term for group in groups for term in group if term[1]], least)
+
     @abstractmethod
     def charge(self, literal: int, cost: int) -> None:
         """Add a positive cost to the objective when the literal is true."""

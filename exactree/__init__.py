@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from exactree.model.tree import Tree
     from exactree.problem.fit.results import FitCVResult, FitPathResult, FitResult
     from exactree.problem.forests.equivalent import EquivalentResult
+    from exactree.problem.forests.explain import ExplainResult
+    from exactree.problem.forests.prove import ProveResult
     from exactree.problem.minimize.frontier import FrontierResult
     from exactree.problem.minimize.results import DecideResult, MinimizeResult
     from exactree.reporting.page import report
@@ -21,6 +23,8 @@ if TYPE_CHECKING:
     from exactree.solver.fit.fit import fit
     from exactree.solver.fit.path import fit_path
     from exactree.solver.forests.equivalent import equivalent
+    from exactree.solver.forests.explain import explain
+    from exactree.solver.forests.prove import prove
     from exactree.solver.minimize.frontier import frontier
     from exactree.solver.minimize.minimize import decide, minimize
     from exactree.solver.minimize.suggest import suggest_constraints
@@ -37,6 +41,8 @@ _NAMES_BY_MODULE = {
     "model.tree": ("Tree",),
     "problem.fit.results": ("FitCVResult", "FitPathResult", "FitResult"),
     "problem.forests.equivalent": ("EquivalentResult",),
+    "problem.forests.explain": ("ExplainResult",),
+    "problem.forests.prove": ("ProveResult",),
     "problem.minimize.frontier": ("FrontierResult",),
     "problem.minimize.results": ("DecideResult", "MinimizeResult"),
     "reporting.page": ("report",),
@@ -45,6 +51,8 @@ _NAMES_BY_MODULE = {
     "solver.fit.fit": ("fit",),
     "solver.fit.path": ("fit_path",),
     "solver.forests.equivalent": ("equivalent",),
+    "solver.forests.explain": ("explain",),
+    "solver.forests.prove": ("prove",),
     "solver.minimize.frontier": ("frontier",),
     "solver.minimize.minimize": ("decide", "minimize"),
     "solver.minimize.suggest": ("suggest_constraints",),

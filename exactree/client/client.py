@@ -23,8 +23,11 @@ from exactree.envelope import (
 )
 from exactree.formats.files import read_bytes
 from exactree.model.feature import value_array
+from exactree.model.table import as_row
 from exactree.problem.fit.results import FitCVResult, FitPathResult, FitResult
 from exactree.problem.forests.equivalent import EquivalentResult
+from exactree.problem.forests.explain import ExplainResult
+from exactree.problem.forests.prove import ProveResult
 from exactree.problem.minimize.frontier import FrontierResult
 from exactree.problem.minimize.results import DecideResult, MinimizeResult
 from exactree.solver.certificates.verify import VerifyResult
@@ -60,6 +63,12 @@ class Client:
 
     def equivalent(self, a: Any, b: Any, **options: Any) -> EquivalentResult:
         return self.run("equivalent", a=a, b=b, **options)
+
+    def prove(self, model: Any, claim: Mapping[str, Any], **options: Any) -> ProveResult:
+        return self.run("prove", model=model, claim=claim, **options)
+
+    def explain(self, model: Any, row: Any, **options: Any) -> ExplainResult:
+        return self.run("explain", model=model, row=as_row(row), **options)
 
     def frontier(self, model: Any, **options: Any) -> FrontierResult:
         return self.run("frontier", model=model, **options)

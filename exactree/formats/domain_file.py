@@ -135,7 +135,7 @@ def _read_constraint(raw: Any, domain: Domain, place: str) -> Constraint:
     place = f"{place}.{kind}"
     if kind == "never":
         listed = enumerate(expect.items(body, place))
-        return Never(tuple(_read_condition(test, domain, f"{place}[{at}]") for at, test in listed))
+        return Never(tuple(read_condition(test, domain, f"{place}[{at}]") for at, test in listed))
     group = [named_feature(name, domain, place) for name in expect.distinct_scalars(body, place)]
     for feature in group:
         if feature.type != "boolean":
@@ -143,7 +143,7 @@ def _read_constraint(raw: Any, domain: Domain, place: str) -> Constraint:
     return OneHot(kind, tuple(feature.name for feature in group))
 
 
-def _read_condition(raw: Any, domain: Domain, place: str) -> Condition:
+def read_condition(raw: Any, domain: Domain, place: str) -> Condition:
     expect.entries(raw, place, ("feature",), (*TEST_KEYS, "not"))
     negated = expect.flag(raw.get("not", False), f"{place}.not")
     return Condition(read_test(raw, domain, place), not negated)

@@ -77,8 +77,9 @@ def _read_link(document: dict[str, Any], task: Task) -> Link | None:
     if "link" not in document:
         return None
     raw = expect.entries(document["link"], "link", ("kind",), ("scale",))
+    for_labels = [kind for kind in get_args(LinkKind) if kind != "exp"]
     expect.choice(
-        raw["kind"], "link.kind", ["logistic"] if task == "regression" else get_args(LinkKind)
+        raw["kind"], "link.kind", ["logistic", "exp"] if task == "regression" else for_labels
     )
     if (link := Link.read({"scale": 1.0} | raw)) is None:
         raise InputError("expected a positive number", "link.scale")

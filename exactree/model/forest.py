@@ -15,6 +15,7 @@ from exactree.model.feature import Value, value_array
 from exactree.model.nodes import Leaf, Node
 from exactree.model.probabilities import Link, by_sorted_label, require_labels
 from exactree.model.tree import Task, Tree
+from exactree.model.views.flat import FlatTrees
 
 Combine = Literal["vote", "sum", "mean"]
 Precision = Literal["float64", "float32"]
@@ -57,15 +58,13 @@ class Forest:
         labels = self.labels or (None,)
         tables = tuple(np.zeros((len(t.nodes), len(labels)), self.precision) for t in self.trees)
         for table, tree in zip(tables, self.trees, strict=True):
-            for at, node in enumerate(tree.nodes):
-                if not isinstance(node, Leaf):
-                    continue
-                if self.task == "regression":
-                    table[at] = node.label
-                elif self.combine == "vote":
-                    table[at, labels.index(node.label)] = 1
-                else:
-                    table[at] = node.scores
+            leaves = {at: node for at, node in enumerate(tree.nodes) if type(node) is Leaf}
+            if self.task == "regression":
+                table[list(leaves), 0] = [leaf.label for leaf in leaves.values()]
+            elif self.combine == "vote":
+                table[list(leaves), [labels.index(leaf.label) for leaf in leaves.values()]] = 1
+            else:
+                table[list(leaves)] = [leaf.scores for leaf in leaves.values()]
         return tables
 
     @cached_property
@@ -110,9 +109,20 @@ class Forest:
     def totals(self, columns: Columns, height: int) -> NDArray[np.floating]:
         """[row, label], already divided by `divisor`."""
         totals = np.zeros((height, self.scores[0].shape[1]), self.precision)
-        for table, tree in zip(self.scores, self.trees, strict=True):
-            totals += table[tree.leaf_indices(columns, height)]
+        flat, scores = self._flat
+        if flat.is_binary:
+            for rows, leaves in flat.leaves(columns, height):
+                for total, column in zip(totals.T, scores, strict=True):
+                    total[rows] += column[leaves].cumsum(axis=0)[-1]  # `sum` adds out of order
+        else:
+            for table, tree in zip(self.scores, self.trees, strict=True):
+                totals += table[tree.leaf_indices(columns, height)]
         return totals / self.divisor
+
+    @cached_property
+    def _flat(self) -> tuple[FlatTrees, NDArray[np.floating]]:
+        """With [label, node]: the scores."""
+        return FlatTrees(self.trees, self.domain), np.concatenate(self.scores).T.copy()
 
     def output(self, totals: NDArray[np.floating]) -> Leaf:
         """The whole output for one row of `totals`."""

@@ -10,13 +10,14 @@ from numpy.typing import NDArray
 from exactree.model.errors import InputError
 from exactree.model.feature import Value
 
-LinkKind = Literal["softmax", "share", "logistic", "identity", "step"]
+LinkKind = Literal["softmax", "share", "logistic", "identity", "step", "exp"]
 
 
 class Link(NamedTuple):
     """`softmax` and `share` (each total over their sum) compare the totals, and `step` gives all
     to the largest. `logistic` and `identity` take each total alone; of two labels they take the
-    second's, and the first gets the rest. The totals are first multiplied by `scale`.
+    second's, and the first gets the rest. `exp` is for a regression. The totals are first
+    multiplied by `scale`.
     """
 
     kind: LinkKind
@@ -35,6 +36,8 @@ class Link(NamedTuple):
         scaled = totals.astype(np.float64) * self.scale
         if self.kind == "step":
             return np.eye(scaled.shape[1])[scaled.argmax(axis=1)]
+        if self.kind == "exp":
+            return np.vectorize(math.exp, [np.float64])(np.minimum(scaled, 709))
         if self.kind == "softmax":
             scaled = np.exp(scaled - scaled.max(axis=1, keepdims=True))
         if self.kind in ("softmax", "share"):

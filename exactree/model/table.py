@@ -110,6 +110,27 @@ def as_table(data: Any, absent_is_missing: bool = False) -> Table:
     return from_rows(data)
 
 
+def as_row(row: Any) -> Any:
+    """One row as JSON: from a dict, a list, an array, a series or a dataframe of one row."""
+    if hasattr(row, "columns") or getattr(row, "ndim", 1) == 2:
+        if (table := as_table(row)).height != 1:
+            raise InputError(f"expected one row, not {table.height}", "row")
+        row = [column[0] for column in table.columns]
+        row = row if table.names is None else dict(zip(table.names, row, strict=True))
+    if hasattr(row, "items"):
+        names, values = [name for name, _ in row.items()], [value for _, value in row.items()]
+        is_numbered = bool(names) and names == list(range(len(names)))
+        return (
+            as_row(values)
+            if is_numbered
+            else dict(zip(map(str, names), as_row(values), strict=True))
+        )
+    if not _is_list(row):
+        return row
+    cells = (as_column([value]).tolist()[0] for value in row)
+    return [None if cell != cell else cell for cell in cells]
+
+
 def from_rows(rows: Sequence[Sequence[Any]], names: Sequence[str] | None = None) -> Table:
     if not _is_list(rows) or not (names is None or _is_list(names)):
         raise InputError("the columns and the rows must be lists")

@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 import numpy as np
 
@@ -50,9 +50,10 @@ class Atomiser:
 
     On a whole domain that is at the thresholds of the model and of the constraints: between
     them, label and feasibility are constant. On given rows it is between any two values.
+    The tests in `also` count as the model's own.
     """
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, also: Collection[Test] = ()) -> None:
         domain = self._domain = model.domain
         self._witnesses: dict[str, list[float]] = {}  # a value in each atom of a numeric axis
         if domain.rows is not None:
@@ -60,11 +61,12 @@ class Atomiser:
         else:
             tests = [node.test for node in nodes_of(model) if isinstance(node, Split)]
             tests += [c.test for rule in domain.constraints for c in rule.conditions]
+            tests += also
             thresholds: dict[str, set[float]] = defaultdict(set)
             for test in tests:
                 if test.le is not None:
                     thresholds[test.feature].add(test.le)
-            matter = model.tested | domain.constrained
+            matter = model.tested | domain.constrained | {test.feature for test in also}
             features = (feature for feature in domain.features if feature.name in matter)
             self.grid = tuple(self._tested_axis(f, thresholds[f.name]) for f in features)
         self.axis_of = {axis.feature.name: at for at, axis in enumerate(self.grid)}
@@ -132,6 +134,8 @@ class Atomiser:
         inside = sorted(threshold for threshold in thresholds if low <= threshold < high)
         if feature.is_numeric:
             self._witnesses[feature.name] = [*inside, high]
+        elif feature.type == "boolean":  # a model may test a one-hot column as a number
+            self._witnesses[feature.name] = [0, 1]
         return Axis(feature, np.array(inside, np.float64))
 
     def _row_axis(self, feature: Feature, domain: Domain) -> Axis:

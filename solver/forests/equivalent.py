@@ -7,15 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from exactree.check.answers.equivalence import Disagreement, differing_rows, disagreements
+from exactree.check.answers.equivalence import Comparison, Disagreement, disagreements
 from exactree.check.answers.regions import Point, Space
 from exactree.model.alignment import aligned
 from exactree.model.dataset import Dataset
 from exactree.model.document import condition_to_dict
 from exactree.model.domain import Domain
-from exactree.model.errors import placed
+from exactree.model.errors import InputError, placed, quote
 from exactree.model.forest import Model, on_domain
+from exactree.model.tree import Tree
 from exactree.problem.forests.equivalent import Difference, EquivalentOptions, EquivalentResult
+from exactree.solver.forests.comparing import Comparing
 from exactree.solver.inputs import (
     constrained,
     read_model,
@@ -24,6 +26,8 @@ from exactree.solver.inputs import (
     scoped,
 )
 from exactree.solver.runtime.run import Cancel, Run, Stopped
+
+_MOST_WALKED_SIZE = 24
 
 
 @EquivalentOptions.documents
@@ -42,31 +46,41 @@ def equivalent(
         with placed("b"):
             b = read_model(b, settings)
         a, b = aligned(a, b)
+        notes: list[str] = []
         domain = _shared_domain(a.domain, b.domain, settings, data)
         a, b = on_domain(a, domain), on_domain(b, domain)
         rows = None if data is None else rows_in(domain, data)
         if domain.rows is not None and rows is None:
             rows = Dataset.rows_of(domain)
+        comparison = _comparison(a, b, settings)
         differing = None
         point: Point | None = None
         if rows is not None:
-            differing = differing_rows(a, b, rows.columns, rows.height, whole_output)
+            differing = comparison.differing_rows(rows.columns, rows.height)
             if len(differing):
                 first = differing[0]
                 point = {f.name: f.value_of(rows.columns[f.name][first]) for f in domain.features}
         listed: list[Difference] = []
         complete = domain.rows is not None and point is None
-        if not complete and (point is None or settings.regions):
-            space = Space(domain, run.poll)
-            with suppress(Stopped):
+        comparing, engine = Comparing(comparison, settings.engine, run), "checker"
+        with suppress(Stopped):
+            if not complete and (point is None or settings.regions):
+                space = Space(domain, run.poll)
                 require_a_point(space)
-                for found, region in _differences(a, b, space, whole_output, rows):
-                    point = found.point if point is None else point
-                    if len(listed) == settings.regions:
-                        break
-                    listed.append(region)
-                else:
-                    complete = True
+                if point is None and not _is_for_the_checker(comparison, settings):
+                    try:
+                        point = comparing.counterexample()
+                    finally:
+                        engine = comparing.finder.engine
+                    complete = point is None and comparing.stopped_by is None
+                if engine == "checker" or (point is not None and settings.regions):
+                    for found, region in _differences(a, b, space, whole_output, rows):
+                        point = found.point if point is None else point
+                        if len(listed) == settings.regions:
+                            break
+                        listed.append(region)
+                    else:
+                        complete = True
         return EquivalentResult(
             answer="no" if point is not None else "yes" if complete else "unknown",
             counterexample=point,
@@ -74,12 +88,37 @@ def equivalent(
             more_regions=not complete,
             differing_rows=None if differing is None else len(differing),
             keep=settings.keep,
-            engine="checker",
+            tolerance=settings.tolerance,
+            notes=notes + ([] if complete else comparing.notes),
+            engine=engine,
             seconds=run.seconds,
-            stopped_by=run.stopped_by,
+            stopped_by=run.stopped_by or comparing.stopped_by,
+            statistics=None if engine == "checker" else run.tally.statistics(),
             scope="domain" if domain.rows is None else "data",
             splits=None,
         )
+
+
+def _comparison(a: Model, b: Model, settings: EquivalentOptions) -> Comparison:
+    if settings.tolerance:
+        labels = [{(isinstance(label, bool), label) for label in m.classes} for m in (a, b)]
+        if a.task == "classification" and settings.keep != "output":
+            raise InputError('it is for probabilities, which need keep "output"', "tolerance")
+        if labels[0] != labels[1]:
+            listed = (", ".join(map(quote, m.classes[:5])) or "none" for m in (a, b))
+            cause = f"it needs models with the same labels, not {' against '.join(listed)}"
+            raise InputError(cause, "tolerance")
+        if settings.regions:
+            raise InputError("regions are listed only with a tolerance of 0", "regions")
+    return Comparison(a, b, settings.keep == "output", settings.tolerance)
+
+
+def _is_for_the_checker(comparison: Comparison, settings: EquivalentOptions) -> bool:
+    """It walks a tree beside any model quickly, and small forests sooner than kernels load."""
+    a, b, _, tolerance = comparison
+    has_a_tree = isinstance(a, Tree) or isinstance(b, Tree)
+    is_small = a.size + b.size <= _MOST_WALKED_SIZE
+    return settings.engine == "auto" and not tolerance and (has_a_tree or is_small)
 
 
 def _shared_domain(a: Domain, b: Domain, settings: EquivalentOptions, data: Any) -> Domain:

@@ -18,6 +18,7 @@ from exactree.solver.runtime.run import Run
 EXERCISES = {
     "trees": "minimize.exercises:trees",
     "forests": "minimize.exercises:forests",
+    "points": "forests.exercises:points",
     "shatter": "shatter.search:exercise",
     "greedy": "fit.exercises:greedy",
     "core": "fit.exercises:core",

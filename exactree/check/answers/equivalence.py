@@ -24,6 +24,25 @@ class Disagreement(NamedTuple):
     b: Leaf
 
 
+class Comparison(NamedTuple):
+    """Two models on one domain. With a tolerance, only values or probabilities count."""
+
+    a: Model
+    b: Model
+    whole_output: bool
+    tolerance: float = 0.0
+
+    def differing_rows(self, columns: Columns, height: int) -> NDArray[np.intp]:
+        a, b, whole_output, tolerance = self
+        if not tolerance:
+            return differing_rows(a, b, columns, height, whole_output)
+        if a.task == "regression":
+            ours, theirs = (model.predict_codes(columns, height).astype(float) for model in (a, b))
+            return np.flatnonzero(np.abs(ours - theirs) > tolerance)
+        ours, theirs = (model.proba_codes(columns, height) for model in (a, b))
+        return np.flatnonzero((np.abs(ours - theirs) > tolerance).any(axis=1))
+
+
 def disagreements(a: Model, b: Model, space: Space, whole_output: bool) -> Iterator[Disagreement]:
     """Disjoint regions that together hold every point of the space at which the outputs differ."""
     walk_a, walk_b = walk_of(a, space, whole_output), walk_of(b, space, whole_output)

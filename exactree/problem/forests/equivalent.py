@@ -8,16 +8,20 @@ from pydantic import (
 
 from exactree.model.feature import Value
 from exactree.model.outline import plain
-from exactree.problem.options import FunctionOptions, Keep, Options
+from exactree.problem.forests.prove import EngineOptions
+from exactree.problem.options import FunctionOptions, Keep
 from exactree.problem.results import Facts, YesOrNo
 
 
-class EquivalentOptions(FunctionOptions, Options):
+class EquivalentOptions(FunctionOptions, EngineOptions):
     regions: int = Field(
         0, ge=0, le=100_000, description="List up to this many regions where the models differ."
     )
-    threads: int | None = Field(
-        None, ge=1, le=1024, description="The most cores to use. Default: all that are available."
+    tolerance: float = Field(
+        0,
+        ge=0,
+        le=1e100,
+        description="How far apart probabilities, or a regression's values, may be.",
     )
 
 
@@ -36,6 +40,8 @@ class EquivalentResult(YesOrNo):
     more_regions: bool = Field(description="Whether they may differ outside the listed regions.")
     differing_rows: int | None = Field(description="On how many rows of the data they differ.")
     keep: Keep
+    tolerance: float = 0
+    notes: list[str] = Field([], repr=False, description="What else bears on the answer.")
 
     def __str__(self) -> str:
         lines = [f"{self.answer} {self._run_summary()}"]
@@ -44,6 +50,7 @@ class EquivalentResult(YesOrNo):
             lines.append(f"They differ at: {', '.join(point) or 'every point'}")
         if self.differing_rows is not None:
             lines.append(f"Rows on which they differ: {self.differing_rows}")
+        lines += [f"Note: {note}." for note in self.notes]
         for region in self.regions:
             rows = "" if region.rows is None else f", {region.rows} row{'s' * (region.rows != 1)}"
             lines.append(

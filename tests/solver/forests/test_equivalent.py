@@ -1,3 +1,4 @@
+import copy
 import json
 
 import pytest
@@ -5,8 +6,9 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from exactree import InputError, equivalent, minimize, parse
+from tests.forest_brute_force import ENGINES
 from tests.minimize_brute_force import holds, output_at, points_of
-from tests.random_models import features, forests, trees
+from tests.random_models import features, forests, random_forest, randoms, trees
 
 
 @st.composite
@@ -94,3 +96,96 @@ def test_an_unknown_answer_is_neither_true_nor_false():
     assert (result.answer, result.stopped_by) == ("unknown", "time")
     with pytest.raises(ValueError, match="unknown"):
         bool(result)
+
+
+@st.composite
+def near_copies(draw):
+    """Another order, precision or tie-break, a changed leaf, or another model altogether."""
+    listed, random = st.just(draw(features())), draw(randoms)
+    a = draw(forests(listed, constrained=draw(st.booleans())))
+    b = copy.deepcopy(a)
+    for change in random.sample(["order", "precision", "leaf", "labels", "drop", "other", ""], 2):
+        if change == "order":
+            random.shuffle(b["trees"])
+        elif change == "precision":
+            b["precision"] = "float32" if a["precision"] == "float64" else "float64"
+        elif change == "drop":
+            b["trees"] = b["trees"][1:] or b["trees"]
+        elif change == "other":
+            return a, draw(trees(listed) | forests(listed)) | {
+                "constraints": a.get("constraints", [])
+            }
+        leaves = [n for tree in b["trees"] for n in tree["nodes"] if "scores" in n]
+        if change == "leaf" and leaves:
+            random.choice(leaves)["scores"][-1] += random.choice([1e-9, 0.1])
+        elif change == "labels":
+            for listing in (b["labels"], *(leaf["scores"] for leaf in leaves)):
+                listing.reverse()
+    return a, b
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+@settings(max_examples=120)
+@given(near_copies(), st.sampled_from(["label", "label", "output"]))
+def test_each_engine_agrees_with_brute_force(engine, pair, keep):
+    a, b = pair
+    assume(points := points_of(a))
+    differing = any(output_at(a, point, keep) != output_at(b, point, keep) for point in points)
+    result = equivalent(a, b, keep=keep, engine=engine, threads=1)
+    assert result.answer == ("no" if differing else "yes")
+    if differing:
+        assert output_at(a, result.counterexample, keep) != output_at(
+            b, result.counterexample, keep
+        )
+
+
+LINKS = [None, None, *({"kind": k, "scale": 2.0} for k in ("logistic", "identity", "softmax"))]
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+@settings(max_examples=80)
+@given(near_copies(), randoms)
+def test_the_tolerance_is_exactly_the_greatest_gap_in_probability(engine, pair, random):
+    assume(points := points_of(pair[0]))
+    assume(sorted(pair[0]["labels"]) == sorted(pair[1].get("labels", [])))
+    links = random.choices(LINKS, k=2) if random.random() < 0.3 else [random.choice(LINKS)] * 2
+    a, b = (
+        parse(json.dumps(document | ({"format": "exactree/2", "link": link} if link else {})))
+        for document, link in zip(pair, links, strict=True)
+    )
+    gap = abs(a.predict_proba(points) - b.predict_proba(points)).max()
+    options = {"keep": "output", "engine": engine, "threads": 1}
+    assert equivalent(a, b, tolerance=gap or 1e-300, **options)
+    assert not gap or not equivalent(a, b, tolerance=gap * 0.999, **options)
+
+
+@pytest.mark.parametrize("link", [None, {"kind": "exp", "scale": 1.0}])
+@settings(max_examples=80)
+@given(near_copies())
+def test_the_tolerance_is_exactly_the_greatest_gap_in_a_regression(link, pair):
+    assume(points := points_of(pair[0]))
+    assume(all(document.get("combine", "vote") != "vote" for document in pair))
+    for document in pair:
+        del document["labels"]
+        document |= {"task": "regression", "format": "exactree/2"} | (
+            {"link": link} if link else {}
+        )
+        for leaf in (n for tree in document["trees"] for n in tree["nodes"] if "scores" in n):
+            leaf["label"] = leaf.pop("scores")[-1]
+    a, b = (parse(json.dumps(document)) for document in pair)
+    gap = abs(a.predict(points) - b.predict(points)).max()
+    assert equivalent(a, b, tolerance=gap, engine="search")
+    assert not gap or not equivalent(a, b, tolerance=gap * 0.999, engine="search")
+
+
+def test_a_large_forest_equals_its_reordered_copy_with_no_search():
+    forest = random_forest(200, 40)
+    result = equivalent(forest, forest | {"trees": forest["trees"][::-1]}, keep="output")
+    assert (result.answer, result.engine) == ("yes", "structure")
+
+
+def test_a_tolerance_is_refused_where_it_means_nothing():
+    with pytest.raises(InputError, match=r'tolerance: .*keep "output"'):
+        equivalent("p(0,1)", "p(0,1)", tolerance=0.1)
+    with pytest.raises(InputError, match="same labels, not 0, 1 against 0, 2"):
+        equivalent("p(0,1)", "p(0,2)", tolerance=0.1, keep="output")

@@ -1,0 +1,92 @@
+"""The options and the result of `explain`."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from exactree.model.errors import InternalError
+from exactree.model.feature import Value
+from exactree.model.outline import plain
+from exactree.problem.forests.prove import NARROWED, EngineOptions, Point, written
+from exactree.problem.options import DomainOptions
+from exactree.problem.results import Result, Status
+
+Norm = Literal["l1", "l0", "linf"]
+Scale = Annotated[float, Field(ge=1e-100, le=1e100)]
+
+
+class ExplainOptions(DomainOptions, EngineOptions):
+    row: dict[str, Value | None] | list[Value | None] = Field(
+        description="The row to explain: {feature: value}, with null for missing."
+    )
+    norm: Norm = Field(
+        "l1", description="The distance: the sum of the changes, their count, or the largest."
+    )
+    scale: Scale | dict[str, Scale] | list[Scale] | None = Field(
+        None,
+        description="What a change is divided by: one number, or one for each feature. Default: "
+        "a number's range in the data, or else the spread of its thresholds.",
+    )
+    fixed: list[str] | str = Field([], description="Features that cannot change.")
+    label: Value | None = Field(
+        None, description="The label that the counterfactual must have. Default: any other."
+    )
+
+
+class ExplainResult(Result):
+    status: Status = Field(description="Of the counterfactual. Infeasible: there is none.")
+    row: Point
+    label: Value = Field(description="The model's label for the row.")
+    reason: list[str] = Field(description="Features whose values in the row force that label.")
+    reason_is_minimal: bool = Field(
+        description="Whether none can be dropped. A limit may leave some."
+    )
+    counterfactual: Point | None
+    counterfactual_label: Value | None
+    distance: float | None
+    lower_bound: float | None = Field(description="No counterfactual is nearer.")
+    norm: Norm
+    scale: dict[str, float] = Field(repr=False, description="What each change was divided by.")
+    domain: dict[str, Any] | None = Field(
+        repr=False, description="With data, the features and constraints that the answer is about."
+    )
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if self.distance is None or self.lower_bound is None:
+            sound = self.counterfactual is None and self.status in ("infeasible", "unknown")
+        else:
+            sound = self.status in ("optimal", "feasible") and self.lower_bound <= self.distance
+            sound &= self.status == "feasible" or self.lower_bound == self.distance
+        if not sound:
+            raise InternalError(f"{self.status} at {self.distance} with bound {self.lower_bound}")
+        return self
+
+    def __str__(self) -> str:
+        where = f", {NARROWED}" if self.domain else ""
+        reason = written({name: self.row[name] for name in self.reason})
+        lines = [
+            f"{self.status}: the label is {plain(self.label)}{where} {self._run_summary()}",
+            f"Reason{'' if self.reason_is_minimal else ', perhaps not minimal'}: "
+            + (reason if self.reason else "none is needed, since every point has this label"),
+        ]
+        if self.counterfactual is None:
+            lines.append(f"No counterfactual {'was found' if self.stopped_by else 'exists'}.")
+            return "\n".join(lines)
+        bound = (
+            "" if self.status == "optimal" else f" (the least is at least {self.lower_bound:.6g})"
+        )
+        lines.append(
+            f"It becomes {plain(self.counterfactual_label)} at {self.norm} distance "
+            f"{self.distance:.6g}{bound}:"
+        )
+        lines += [
+            f"  {plain(name)}: {_shown(self.row[name])} → {_shown(value)}"
+            for name, value in self.counterfactual.items()
+            if value != self.row[name]
+        ]
+        return "\n".join(lines)
+
+
+def _shown(value: Value | None) -> str:
+    return "missing" if value is None else plain(value)

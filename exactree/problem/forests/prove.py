@@ -1,0 +1,85 @@
+"""The options and the result of `prove`, and what `explain` shares with them."""
+
+from typing import Any, Self
+
+from pydantic import Field, model_validator
+
+from exactree.model.errors import InternalError
+from exactree.model.feature import Value
+from exactree.model.outline import plain
+from exactree.problem.options import DomainOptions, EngineName, Keep, Options
+from exactree.problem.results import Facts, YesOrNo
+
+Point = dict[str, Value | None]
+NARROWED = "within the ranges, types and categories of the data"
+
+
+class EngineOptions(Options):
+    engine: EngineName = Field("auto", description="Which engine solves; auto races them.")
+    threads: int | None = Field(
+        None, ge=1, le=1024, description="The most cores to use. Default: all that are available."
+    )
+
+
+class ProveOptions(DomainOptions, EngineOptions):
+    claim: dict[str, Any] = Field(
+        description='{"monotone": {feature: "increasing" or "decreasing"}}, {"ignores": '
+        '[features]}, or {"if": [tests]} with "then": label, "at_most": score or "at_least": score.'
+    )
+    keep: Keep = Field(
+        "label", description="Whether monotone and ignores speak of the label, or of the score."
+    )
+
+
+class Output(Facts):
+    """What the model gives at a point."""
+
+    label: Value
+    score: float | None = Field(description="Null with more than two labels.")
+
+    def __str__(self) -> str:
+        is_new = self.score is not None and self.score != self.label
+        return plain(self.label) + (f" (score {self.score:.6g})" if is_new else "")
+
+
+class ProveResult(YesOrNo):
+    claim: dict[str, Any]
+    counterexample: Point | None
+    versus: Point | None = Field(description="The second point, for a claim about two.")
+    outputs: list[Output] = Field(description="What the model gives at those points.")
+    domain: dict[str, Any] | None = Field(
+        repr=False, description="With data, the features and constraints for which a yes holds."
+    )
+    keep: Keep
+    notes: list[str] = Field([], repr=False, description="What else bears on the answer.")
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if (self.answer == "no") != (self.counterexample is not None):
+            raise InternalError(f"{self.answer} with the counterexample {self.counterexample}")
+        return self
+
+    def __str__(self) -> str:
+        if self.counterexample is None:
+            where = NARROWED if self.domain else "on the whole domain"
+            said = "holds" if self.answer == "yes" else "is neither proven nor refuted"
+            summary = f"{self.answer}: the claim {said} {where} {self._run_summary()}"
+            return "\n".join([summary, *(f"Note: {note}." for note in self.notes)])
+        where = f", {NARROWED}" if self.domain else ""
+        lines = [
+            f"no: the claim fails{where} {self._run_summary()}",
+            f"At: {written(self.counterexample)}",
+            f"the model gives {self.outputs[0]}.",
+        ]
+        if self.versus is not None:
+            changed = {n: v for n, v in self.versus.items() if v != self.counterexample[n]}
+            lines.append(f"With {written(changed)} it gives {self.outputs[1]}.")
+        return "\n".join(lines)
+
+
+def written(point: Point) -> str:
+    parts = (
+        f"{plain(name)} is missing" if value is None else f"{plain(name)} = {plain(value)}"
+        for name, value in point.items()
+    )
+    return ", ".join(parts) or "every point"

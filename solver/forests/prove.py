@@ -1,0 +1,120 @@
+"""Does a claim hold at every point of a model's domain?"""
+
+from typing import Any
+
+import numpy as np
+
+from exactree.check.answers.claims import Change, Claim, broken_at, read_claim
+from exactree.model.domain import Columns
+from exactree.model.errors import InternalError
+from exactree.problem.forests.cells import Cells
+from exactree.problem.forests.claims import OnePoint, TwoPoints
+from exactree.problem.forests.prove import ProveOptions, ProveResult
+from exactree.problem.forests.query import Atoms
+from exactree.problem.results import StoppedBy
+from exactree.solver.forests.finder import Finder
+from exactree.solver.forests.subject import Subject
+from exactree.solver.runtime.run import Cancel, Run, Stopped
+
+_MOST_TRIED_ROWS = 4000
+
+
+@ProveOptions.documents
+def prove(
+    model: Any, claim: Any, *, data: Any = None, cancel: Cancel | None = None, **options: Any
+) -> ProveResult:
+    """Prove a claim about a tree or a forest, or give a point at which it fails.
+
+    `data` narrows the domain to its ranges, types and categories.
+    """
+    settings = ProveOptions.of(claim=claim, **options)
+    with Run(settings, cancel) as run:
+        subject = Subject(model, data, settings)
+        parts = read_claim(settings.claim, subject.model, settings.keep == "output")
+        proving = _Proving(subject, settings, run)
+        points = proving.counterexample(parts)
+        checked = [subject.checked(columns) for columns in points]
+        return ProveResult(
+            answer="no" if points else "unknown" if proving.stopped_by else "yes",
+            claim=settings.claim,
+            counterexample=checked[0][0] if points else None,
+            versus=checked[1][0] if len(points) > 1 else None,
+            outputs=[output for _, output in checked],
+            domain=subject.narrowing.to_dict(),
+            keep=settings.keep,
+            notes=proving.notes,
+            engine=proving.finder.engine,
+            seconds=run.seconds,
+            stopped_by=None if points else proving.stopped_by,
+            statistics=run.tally.statistics(),
+            scope="domain" if subject.domain.rows is None else "data",
+            splits=None,
+        )
+
+
+def statement_of(claim: Claim, subject: Subject, cells: Cells) -> OnePoint | TwoPoints:
+    if isinstance(claim, Change):
+        return TwoPoints(claim, subject.model, cells)
+    return OnePoint(claim, subject.model, cells)
+
+
+def cells_for(parts: list[Claim], subject: Subject, run: Run) -> Cells:
+    tests = [c.test for part in parts if not isinstance(part, Change) for c in part.conditions]
+    return subject.cells(run.poll, tests)
+
+
+class _Proving:
+    def __init__(self, subject: Subject, options: ProveOptions, run: Run) -> None:
+        self._subject, self._options, self._run = subject, options, run
+        self.finder = Finder(options.engine, run)
+        self.stopped_by: StoppedBy | None = None
+        self.notes: list[str] = []
+
+    def counterexample(self, parts: list[Claim]) -> list[Columns]:
+        """One point, or two, or none if there is none or a limit was reached."""
+        try:
+            cells = cells_for(parts, self._subject, self._run)
+            for part in parts:
+                if points := self._among_the_rows(part) or self._anywhere(part, cells):
+                    if not broken_at(part, self._subject.model, points[0], points[1], 1)[0]:
+                        raise InternalError("a counterexample does not break the claim")
+                    return points if isinstance(part, Change) else points[:1]
+        except Stopped:
+            self.stopped_by = self._run.stopped_by
+        return []
+
+    def _among_the_rows(self, claim: Claim) -> list[Columns]:
+        """A real row convinces more than a point that we made up, so some are tried first."""
+        subject, rows = self._subject, self._subject.rows
+        if rows is None or self._options.engine != "auto" or subject.domain.rows is not None:
+            return []
+        random = np.random.default_rng(0)
+        chosen = random.permutation(rows.height)[:_MOST_TRIED_ROWS]
+        point = {name: codes[chosen] for name, codes in rows.columns.items()}
+        versus = dict(point)
+        if isinstance(claim, Change):
+            donors = random.integers(rows.height, size=len(chosen))
+            versus |= {name: rows.columns[name][donors] for name in claim.features}
+        broken = broken_at(claim, subject.model, point, versus, len(chosen))
+        for columns in (point, versus):
+            broken &= subject.narrowing.holds(columns, len(chosen))
+        if not broken.any():
+            return []
+        self.finder.engine, first = "data", [broken.argmax()]
+        return [{name: codes[first] for name, codes in side.items()} for side in (point, versus)]
+
+    def _anywhere(self, claim: Claim, cells: Cells) -> list[Columns]:
+        statement = statement_of(claim, self._subject, cells)
+        if not (isinstance(claim, Change) or all(statement.within)):
+            self.notes = ['no point passes all the tests of "if", so the claim says nothing']
+
+        def points(atoms: Atoms) -> list[Columns]:
+            return [cells.columns([cells.plain_codes(side)]) for side in statement.points(atoms)]
+
+        def breaks(atoms: Atoms) -> bool:
+            point, versus = points(atoms)
+            return bool(broken_at(claim, self._subject.model, point, versus, 1)[0])
+
+        found = self.finder.first(statement.queries(), breaks)
+        self.stopped_by = self.stopped_by or found.stopped_by
+        return [] if found.point is None else points(found.point)

@@ -1,0 +1,65 @@
+"""The model that `prove` or `explain` is asked about, on the domain that the options describe."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import numpy as np
+
+from exactree.check.answers.claims import has_a_score, scores_on
+from exactree.check.answers.regions import Space
+from exactree.formats.domain_file import named_as_booleans
+from exactree.formats.models import as_model
+from exactree.model.alignment import with_booleans
+from exactree.model.dataset import Dataset
+from exactree.model.domain import Columns
+from exactree.model.errors import InputError, InternalError, placed
+from exactree.model.nodes import Test
+from exactree.problem.forests.cells import Cells
+from exactree.problem.forests.narrowing import Narrowing
+from exactree.problem.forests.prove import Output, Point
+from exactree.problem.options import DomainOptions, Poll
+from exactree.solver.inputs import constrained, require_a_point, rows_in
+
+
+class Subject:
+    def __init__(self, model: Any, data: Any, options: DomainOptions) -> None:
+        self.model = with_booleans(as_model(model), named_as_booleans(options.constraints))
+        self._options = options
+        self.domain = constrained(self.model.domain, options.constraints)
+        self.rows = None if data is None else rows_in(self.model.domain, data)
+        if self.rows is not None and not self.rows.height:
+            raise InputError("the domain is empty: there are no rows", "data")
+        self.narrowing = Narrowing.of(self.domain, options.missing, self.rows)
+
+    def take_in(self, row: Any) -> list[float]:
+        """The codes of one row of the domain. Data no longer narrows that row away."""
+        with placed("row"):
+            whole = Narrowing.of(self.domain, self._options.missing, None).domain
+            own = Dataset.within(whole, [row], whole.by_name).columns
+        if self.rows is not None:
+            both = {name: np.append(self.rows.columns[name], own[name]) for name in own}
+            rows = Dataset(self.domain, both, self.rows.height + 1)
+            self.narrowing = Narrowing.of(self.domain, self._options.missing, rows)
+        return [float(own[name][0]) for name in whole.by_name]
+
+    def cells(self, poll: Poll, also: Collection[Test] = ()) -> Cells:
+        domain = self.narrowing.domain
+        require_a_point(Space(domain, poll))
+        if domain.rows == ():
+            raise InputError("the domain is empty: each of its rows has a gap", "missing")
+        return Cells([self.model], domain, poll, also, self.narrowing.categories)
+
+    def checked(self, columns: Columns) -> tuple[Point, Output]:
+        """One row as the user's values, with what the model's own `predict` makes of those."""
+        features: Sequence[Any] = self.narrowing.domain.features
+        point = {f.name: f.value_of(columns[f.name][0]) for f in features}
+        if not self.narrowing.holds(columns, 1)[0]:
+            raise InternalError(f"the point {point} is outside the domain")
+        try:
+            read = Dataset.within(self.domain, [point], point).columns
+        except InputError as error:
+            raise InternalError(f"the model refuses the point {point}: {error}") from None
+        if not all(np.array_equal(read[name], columns[name], equal_nan=True) for name in point):
+            raise InternalError(f"the point {point} does not read back as it was written")
+        score = float(scores_on(self.model, read, 1)[0]) if has_a_score(self.model) else None
+        return point, Output(label=self.model.predict_codes(read, 1).tolist()[0], score=score)
