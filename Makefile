@@ -57,7 +57,7 @@ lock: $(BIN)/python
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 
 clean:
-	rm -rf $(VENV) .venv-peers .venv-gosdt build dist
+	rm -rf $(VENV) .venv-peers .venv-gosdt .venv-newest build dist
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -38,16 +38,24 @@ def _refuse_other_sites(request: Request, settings: ServerSettings) -> None:
     """A browser sends a page's requests to any server. These two headers give such a page away."""
     host = request.headers.get("host", "localhost").lower()
     origin = request.headers.get("origin")
-    if origin is not None and origin.lower().partition("://")[2] != host:
-        raise Problem(403, "a page on another site may not call this server", "Origin")
-    if is_loopback(settings.host) and not _is_our_name(host, settings):
+    site = host if origin is None else origin.lower().partition("://")[2]
+    # A proxy may put our address in Host, while Origin still has the name that the user sees.
+    if site != host and not _is_allowed(site, settings):
+        cause = "a page on another site may not call this server"
+        raise Problem(403, f"{cause}; if that is its proxy, add it to allowed_hosts", "Origin")
+    is_ours = is_loopback(_name_in(host)) or _is_allowed(host, settings)
+    if is_loopback(settings.host) and not is_ours:
         # A site can point its own name at 127.0.0.1, and is then its own origin.
         raise Problem(403, "this name is not among the server's allowed_hosts", "Host")
 
 
-def _is_our_name(host: str, settings: ServerSettings) -> bool:
+def _is_allowed(host: str, settings: ServerSettings) -> bool:
+    """An entry without a port allows every port."""
+    return not {host, _name_in(host)}.isdisjoint(split_list(settings.allowed_hosts.lower()))
+
+
+def _name_in(host: str) -> str:
     try:
-        name = urlsplit(f"//{host}").hostname or ""
+        return urlsplit(f"//{host}").hostname or ""
     except ValueError:
-        return False
-    return is_loopback(name) or name in split_list(settings.allowed_hosts.lower())
+        return ""

@@ -14,6 +14,7 @@ from exactree.api.routes import datasets, jobs, operations, page, verbs
 from exactree.api.routes.responses import problem_response
 from exactree.api.service import Service
 from exactree.api.store.database import UNAVAILABLE
+from exactree.api.store.health import describe_outage
 
 
 def create_app(service: Service) -> FastAPI:
@@ -44,5 +45,5 @@ async def _as_problem(_: Request, fault: Exception) -> Response:
         first = fault.errors()[0]
         return problem_response(Problem(422, first["msg"], str(first["loc"][-1])))
     if isinstance(fault, UNAVAILABLE):
-        return problem_response(Problem(503, "the job database does not answer"))
+        return problem_response(Problem(503, describe_outage(fault)))
     return problem_response(Problem(500, INTERNAL_FAULT))

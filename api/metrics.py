@@ -8,15 +8,17 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from exactree.api.store.database import UNAVAILABLE
+from exactree.api.store.health import WriteProbe
 from exactree.api.store.heartbeats import Heartbeats
 from exactree.api.store.jobs import Jobs
 from exactree.envelope import STATES
 
 
 class Metrics(Collector):
-    def __init__(self, jobs: Jobs, heartbeats: Heartbeats) -> None:
+    def __init__(self, jobs: Jobs, heartbeats: Heartbeats, probe: WriteProbe) -> None:
         self._jobs = jobs
         self._heartbeats = heartbeats
+        self._probe = probe
         self.registry = CollectorRegistry()
         self.registry.register(self)
         ProcessCollector(registry=self.registry)
@@ -34,7 +36,7 @@ class Metrics(Collector):
         )
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
-        reachable = False
+        reachable = writable = False
         with contextlib.suppress(*UNAVAILABLE):
             counts, workers = self._jobs.count_by_state(), len(self._heartbeats.counts())
             reachable = True
@@ -43,4 +45,9 @@ class Metrics(Collector):
                 jobs.add_metric([state], counts.get(state, 0))
             yield jobs
             yield GaugeMetricFamily("exactree_workers", "Workers not known to be dead.", workers)
+            self._probe.require_writable()
+            writable = True
         yield GaugeMetricFamily("exactree_database_up", "Whether it answered.", int(reachable))
+        yield GaugeMetricFamily(
+            "exactree_database_writable", "Whether it took a write.", int(writable)
+        )

@@ -69,7 +69,7 @@ def complete(document: dict[str, Any]) -> None:
 
 
 def _errors(operation: Mapping[str, Any]) -> dict[int, str]:
-    errors = {503: "The database is away, or the server is stopping. See `Retry-After`."}
+    errors = {503: "The database is away or full, or the server is stopping. See `Retry-After`."}
     if "security" in operation:
         errors[401] = "The server has keys, and the request has none of them."
         errors[403] = "The request comes from a page on another site."
@@ -77,7 +77,7 @@ def _errors(operation: Mapping[str, Any]) -> dict[int, str]:
         errors[422] = "The request is wrong, or asks for more than a limit allows."
     if "requestBody" in operation:
         errors[408] = "The body stopped arriving."
-        errors[413] = "The body, a model or a table is too large."
+        errors[413] = "The body, a model or a table is too large, or the quota is used up."
         errors[415] = "The body is a form, or is compressed."
         errors[429] = "Too much is waiting. See `Retry-After`."
     return dict(sorted(errors.items()))

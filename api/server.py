@@ -10,6 +10,7 @@ from exactree.api.app import create_app
 from exactree.api.children.child import start_fork_server
 from exactree.api.jobs.worker import Worker, stop_signal
 from exactree.api.logs import configure_logs, log
+from exactree.api.prefix import Prefix
 from exactree.api.service import Service
 from exactree.api.settings import ServerSettings, is_loopback
 from exactree.api.store.database import open_database
@@ -25,8 +26,8 @@ def serve(settings: ServerSettings) -> None:
         raise InputError(cause, "host")
     configure_logs(settings.log_level)
     with _listen(settings.host, settings.port) as listener:
-        start_fork_server()
         engine = open_database(settings.database)
+        start_fork_server()
         worker = Worker(engine, settings) if settings.worker else None
         service = Service(engine, settings, worker)
         server = _Server(service)
@@ -42,7 +43,7 @@ def serve(settings: ServerSettings) -> None:
 class _Server(uvicorn.Server):
     def __init__(self, service: Service) -> None:
         config = uvicorn.Config(
-            create_app(service),
+            Prefix(create_app(service), service.settings.root_path),
             log_config=None,
             access_log=False,
             lifespan="off",

@@ -11,6 +11,7 @@ from exactree.api.jobs.worker import Worker
 from exactree.api.metrics import Metrics
 from exactree.api.settings import ServerSettings
 from exactree.api.store.datasets import Datasets
+from exactree.api.store.health import WriteProbe
 from exactree.api.store.heartbeats import Heartbeats
 from exactree.api.store.jobs import Jobs
 from exactree.api.store.queue import Queue
@@ -23,9 +24,10 @@ class Service:
         self.jobs = Jobs(engine, Queue(engine))
         self.datasets = Datasets(engine)
         self.heartbeats = Heartbeats(engine)
+        self.probe = WriteProbe(engine)
         self.watch = Watch(self.jobs)
         wake = worker.wake if worker else lambda: None
-        self.metrics = Metrics(self.jobs, self.heartbeats)
+        self.metrics = Metrics(self.jobs, self.heartbeats, self.probe)
         self.intake = Intake(self.jobs, self.datasets, settings, self.metrics, wake)
         self.bytes_held = 0
 

@@ -6,8 +6,11 @@ from pathlib import Path
 from typing import Literal
 
 import platformdirs
-from pydantic import BaseModel, Field, SecretStr
+from pydantic import BaseModel, Field, SecretStr, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
+
+# PostgreSQL sends stored bytes as two digits each, in a message of less than 1 GiB.
+POSTGRESQL_MOST_MIB = 500
 
 
 class Limits(BaseModel):
@@ -18,6 +21,9 @@ class Limits(BaseModel):
     max_rows: int = Field(10_000_000, ge=1, description="Most rows in one table.")
     max_batch: int = Field(1000, ge=1, description="Most jobs in one batch.")
     max_queue: int = Field(10_000, ge=1, description="Most unfinished jobs of one key.")
+    max_datasets: int = Field(
+        10_240, ge=1, description="Most that the datasets of one key may hold, in MiB."
+    )
     max_time: float = Field(86_400, gt=0, description="Largest time_limit, in seconds.")
     max_memory: int = Field(65_536, ge=1, description="Largest memory_limit, in MiB.")
 
@@ -43,6 +49,14 @@ class WorkerSettings(BaseSettings, Limits):
         "info", description="The least level that is logged."
     )
 
+    @field_validator("database")
+    @classmethod
+    def _can_store_a_body(cls, database: str, info: ValidationInfo) -> str:
+        is_postgresql = database.startswith("postgres") and "://" in database
+        if is_postgresql and info.data.get("max_body", 0) > POSTGRESQL_MOST_MIB:
+            raise ValueError(f"with PostgreSQL, max_body may be at most {POSTGRESQL_MOST_MIB} MiB")
+        return database
+
     @property
     def limits(self) -> Limits:
         return Limits(**{name: getattr(self, name) for name in Limits.model_fields})
@@ -60,7 +74,12 @@ class ServerSettings(WorkerSettings):
     )
     allow_anonymous: bool = Field(False, description="Serve beyond loopback without keys.")
     allowed_hosts: str = Field(
-        "", description="Host names, with commas, that a keyless loopback server also answers to."
+        "", description="Names, with commas, under which a keyless server is reached: a proxy's."
+    )
+    root_path: str = Field(
+        "",
+        pattern=r"^(/[\w.~-]+)*/?$",
+        description="The path under which a proxy serves it, such as /trees.",
     )
 
     @property

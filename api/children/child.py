@@ -17,7 +17,8 @@ from exactree.api.children.messages import Fault, Returned, Started
 from exactree.api.logs import log
 from exactree.api.problems import INTERNAL_FAULT, Problem
 from exactree.problem.options import MIB
-from exactree.solver.runtime.run import available_memory
+from exactree.solver.kernels import require_a_cache
+from exactree.solver.runtime.machine import available_memory
 
 POLL_SECONDS = 0.1
 # A child that has kept more than this after a task is replaced, which returns the memory.
@@ -33,6 +34,7 @@ _process_table = threading.Lock()
 
 def start_fork_server() -> None:
     """Let it load the solver while the caller does its own start-up."""
+    require_a_cache()
     log("loading the solver")
     # It is started with `python -c`, which would import from the current folder first.
     os.environ["PYTHONSAFEPATH"] = "1"

@@ -1,7 +1,17 @@
 """What a child sends to its parent."""
 
+import json
 from dataclasses import dataclass
 from typing import Any
+
+from exactree.model.errors import InputError
+
+
+def to_json(value: Any) -> bytes:
+    try:
+        return json.dumps(value, allow_nan=False).encode()
+    except ValueError:
+        raise InputError("a number is too large for float64") from None
 
 
 @dataclass(frozen=True)

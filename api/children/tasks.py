@@ -2,30 +2,27 @@
 
 import hashlib
 import json
-import math
 import time
 from importlib.metadata import version
 from typing import Any
 
+from exactree.api.children.best import Answer, better, is_settled
+from exactree.api.children.checkpoints import Checkpoints
 from exactree.api.children.loop import Parent
-from exactree.api.children.messages import Admitted, AdmittedBatch, Solved, Started, Update
+from exactree.api.children.messages import Admitted, AdmittedBatch, Solved, Started, to_json
 from exactree.api.children.reading import Request, parse_object, placed, read_table_file
 from exactree.api.problems import Problem
 from exactree.api.schemas import BatchRequest, DatasetName
 from exactree.api.settings import Limits
-from exactree.envelope import Dataset, JobProgress
+from exactree.envelope import Dataset
 from exactree.formats.models import as_model
-from exactree.model.errors import InputError
 from exactree.problem.options import MIB, validate
-from exactree.solver.runtime.progress import Progress
-from exactree.solver.runtime.run import available_cores, available_memory
+from exactree.solver.runtime.machine import available_cores, available_memory
 from exactree.verbs.verb import ReadOptions
 
 _VERSION = version("exactree")
 # A proven answer is the same under any limits.
 _NOT_OF_THE_PROBLEM = ("time_limit", "memory_limit")
-# Checking the best tree so far may take this share of a job's time.
-_CHECKING_SHARE = 0.1
 
 
 def admit(parent: Parent, limits: Limits, verb: str) -> Admitted:
@@ -42,15 +39,15 @@ def admit_batch(parent: Parent, limits: Limits) -> AdmittedBatch:
     for at, item in enumerate(batch.items):
         with placed(f"items[{at}]"):
             request = Request(batch.verb, batch.shared | item, limits)
-            items.append((_json(item), _admit(request, shared_digests | _digests(item), read)))
-    return AdmittedBatch(batch.verb, _json(batch.shared), items)
+            items.append((to_json(item), _admit(request, shared_digests | _digests(item), read)))
+    return AdmittedBatch(batch.verb, to_json(batch.shared), items)
 
 
 def trial(parent: Parent, limits: Limits, verb: str, seconds: float) -> Solved:
     request = _request(parent, limits, verb)
     arguments = request.arguments(parent.blobs)
     arguments |= _resources(request, limits, 1) | {"time_limit": min(seconds, request.time_limit)}
-    return _solved(request.verb.call(arguments), 0)
+    return _solved(request.verb.call(arguments).to_dict())
 
 
 def solve(parent: Parent, limits: Limits, verb: str, concurrency: int, spent: float) -> Solved:
@@ -58,17 +55,23 @@ def solve(parent: Parent, limits: Limits, verb: str, concurrency: int, spent: fl
     began = time.monotonic()
     request = _request(parent, limits, verb)
     arguments = request.arguments(parent.blobs) | _resources(request, limits, concurrency)
-    best = json.loads(parent.blobs.get("best", b"{}"))
-    start = as_model(best["tree"]) if best.get("tree") and request.verb.takes("start") else None
+    best = json.loads(parent.blobs.get("best", b"null"))
+    start = as_model(best["tree"]) if best and _can_go_on(request, best) else None
     # With no tree to go on from, the earlier time bought nothing and is not charged.
     spent = (0 if start is None else spent) + time.monotonic() - began
     arguments["time_limit"] = max(0.0, request.time_limit - spent)
     parent.send(Started(arguments["time_limit"], arguments["memory_limit"]))
-    progress = _Checkpoints(parent, spent)
-    result = request.verb.call(arguments, progress=progress, cancel=parent, start=start)
-    # A run that is stopped while it prepares may not have taken up its start.
-    too_short = result.stopped_by and not progress.has_reported
-    return _solved(result, spent, best if too_short else None)
+    checkpoints = Checkpoints(parent, spent, best)
+    result = request.verb.call(arguments, progress=checkpoints, cancel=checkpoints, start=start)
+    found = result.to_dict()
+    if result.stopped_by:
+        found = better(checkpoints.best, found)
+        found["stopped_by"] = None if is_settled(found) else result.stopped_by
+    return _solved(found | {"seconds": spent + result.seconds})
+
+
+def _can_go_on(request: Request, best: Answer) -> bool:
+    return bool(best.get("tree")) and request.verb.takes("start")
 
 
 def datasets_named(parent: Parent, limits: Limits, verb: str) -> list[str]:
@@ -77,41 +80,14 @@ def datasets_named(parent: Parent, limits: Limits, verb: str) -> list[str]:
 
 def answer(parent: Parent, limits: Limits, verb: str) -> bytes:
     request = _request(parent, limits, verb)
-    return _json(request.verb.call(request.arguments(parent.blobs)).model_dump())
+    return to_json(request.verb.call(request.arguments(parent.blobs)).model_dump())
 
 
 def describe_table(parent: Parent, limits: Limits, id: str, reading: dict[str, Any]) -> bytes:
     content = parent.blobs["table"]
     table = read_table_file(content, limits, ReadOptions.of(**reading))
     dataset = Dataset(id=id, columns=list(table.headers), rows=table.height, bytes=len(content))
-    return _json(dataset.model_dump())
-
-
-class _Checkpoints:
-    """Reports progress, and with it the checked result whenever that has improved."""
-
-    def __init__(self, parent: Parent, spent: float) -> None:
-        self._parent = parent
-        self._spent = spent
-        self._checked: tuple[float | None, float] | None = None
-        self._check_after = -math.inf
-
-    @property
-    def has_reported(self) -> bool:
-        return self._checked is not None
-
-    def __call__(self, progress: Progress) -> None:
-        result, began = None, time.monotonic()
-        state = (progress.incumbent, progress.lower_bound)
-        if state != self._checked and began >= self._check_after:
-            result = _solved(progress.result(), self._spent).result
-            self._checked = state
-            self._check_after = began + (time.monotonic() - began) / _CHECKING_SHARE
-        seconds = self._spent + progress.seconds
-        report = JobProgress(
-            seconds=seconds, incumbent=state[0], lower_bound=state[1], gap=progress.gap
-        )
-        self._parent.send(Update(seconds, _json(report.model_dump()), result))
+    return to_json(dataset.model_dump())
 
 
 def _request(parent: Parent, limits: Limits, verb: str) -> Request:
@@ -126,14 +102,14 @@ def _admit(request: Request, digests: dict[str, bytes], read: set[bytes]) -> Adm
             request.read(name, {})
             read.add(digests[name])
     problem = [digests[name] for name in sorted(digests) if name not in _NOT_OF_THE_PROBLEM]
-    fingerprint = hashlib.sha256(_json([_VERSION, request.verb.name]) + b"".join(problem))
+    fingerprint = hashlib.sha256(to_json([_VERSION, request.verb.name]) + b"".join(problem))
     options = request.options
     must_repeat = options.get("engine", "auto") != "auto" and options.get("threads") == 1
     return Admitted(fingerprint.hexdigest(), request.datasets, request.time_limit, must_repeat)
 
 
 def _digests(fields: dict[str, Any]) -> dict[str, bytes]:
-    return {name: hashlib.sha256(_json([name, value])).digest() for name, value in fields.items()}
+    return {name: hashlib.sha256(to_json([name, value])).digest() for name, value in fields.items()}
 
 
 def _resources(request: Request, limits: Limits, concurrency: int) -> dict[str, int]:
@@ -145,13 +121,5 @@ def _resources(request: Request, limits: Limits, concurrency: int) -> dict[str, 
     return resources
 
 
-def _solved(result: Any, spent: float, earlier: dict[str, Any] | None = None) -> Solved:
-    ending = {"seconds": spent + result.seconds, "stopped_by": result.stopped_by}
-    return Solved(_json((earlier or result.to_dict()) | ending), **ending)
-
-
-def _json(value: Any) -> bytes:
-    try:
-        return json.dumps(value, allow_nan=False).encode()
-    except ValueError:
-        raise InputError("a number is too large for float64") from None
+def _solved(answer: Answer) -> Solved:
+    return Solved(to_json(answer), answer["seconds"], answer["stopped_by"])

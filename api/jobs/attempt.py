@@ -48,6 +48,9 @@ class Attempt:
             try:
                 with pool.lend() as child:
                     solved = self._solve(child)
+            except ChildDied:
+                self._sync()  # the next attempt goes on from what is stored
+                raise
             except Problem as problem:
                 self._fail(problem)
             except Overrun as overrun:

@@ -18,10 +18,10 @@ from exactree.api.logs import log
 from exactree.api.metrics import Metrics
 from exactree.api.problems import Problem
 from exactree.api.settings import ServerSettings
-from exactree.api.store.datasets import DatasetRow, Datasets, dataset_id
+from exactree.api.store.datasets import DatasetRow, Datasets, OverQuota, dataset_id
 from exactree.api.store.jobs import Caller, JobRow, Jobs, NewJob, stopped
 from exactree.problem.options import MIB
-from exactree.solver.runtime.run import available_cores
+from exactree.solver.runtime.machine import available_cores
 
 T = TypeVar("T")
 
@@ -104,7 +104,12 @@ class Intake:
             id = dataset_id(owner, content)
             if not self._datasets.get(owner, id):
                 description = self._call("describe_table", id, reading, blobs={"table": content})
-                self._datasets.add(owner, id, content, description)
+                quota = self._limits.max_datasets
+                try:
+                    self._datasets.add(owner, id, content, description, quota * MIB)
+                except OverQuota:
+                    cause = f"the datasets of a key may hold at most {quota} MiB; delete some"
+                    raise Problem(413, cause) from None
             return self._use(owner, [id])[0]
 
         return await self._in_turn(_is_small(content), add)

@@ -21,7 +21,7 @@ from exactree.api.jobs.upkeep import Upkeep
 from exactree.api.logs import configure_logs, describe_fault, log, logging_for
 from exactree.api.settings import WorkerSettings
 from exactree.api.store.claims import Claim
-from exactree.api.store.database import UNAVAILABLE, full_url, open_database
+from exactree.api.store.database import UNAVAILABLE, connect_arguments, full_url, open_database
 from exactree.api.store.heartbeats import Heartbeats
 from exactree.api.store.queue import APPLICATION, APPLICATION_VERSION, QUEUE, WORKFLOW, Queue
 
@@ -61,6 +61,7 @@ class Worker:
                 "application_version": APPLICATION_VERSION,
                 "executor_id": self._id,
                 "system_database_url": full_url(self._engine),
+                "db_engine_kwargs": {"connect_args": connect_arguments(self._engine.url)},
                 "serializer": DBOSPortableJSONSerializer(),
                 "log_level": "WARNING",
             }
@@ -122,8 +123,9 @@ class Worker:
 
 def work(settings: WorkerSettings) -> None:
     configure_logs(settings.log_level)
+    engine = open_database(settings.database)
     start_fork_server()
-    worker = Worker(open_database(settings.database), settings)
+    worker = Worker(engine, settings)
     stop = stop_signal()
     with worker.running():
         stop.wait()

@@ -50,7 +50,7 @@ def list_jobs(
 @router.get(
     "/{id}", summary="A job, with its best result so far.", responses={200: {"model": AnyJob}}
 )
-async def get_job(service: ServiceOf, owner: Owner, id: Id, prefer: Prefer = "") -> Response:
+async def get_job(service: ServiceOf, owner: Owner, id: Id, prefer: Prefer) -> Response:
     return await _awaited(service, owner, id, seconds_to_wait(prefer, 0))
 
 
@@ -85,7 +85,7 @@ def download_certificate(service: ServiceOf, owner: Owner, id: Id) -> Response:
     summary="Stop a job, and keep its best tree.",
     responses={200: {"model": AnyJob}},
 )
-async def cancel_job(service: ServiceOf, owner: Owner, id: Id, prefer: Prefer = "") -> Response:
+async def cancel_job(service: ServiceOf, owner: Owner, id: Id, prefer: Prefer) -> Response:
     await to_thread.run_sync(service.jobs.cancel, owner, id)
     return await _awaited(service, owner, id, seconds_to_wait(prefer, CANCEL_WAIT))
 

@@ -15,16 +15,18 @@ METRICS_EXAMPLE = 'exactree_jobs{state="queued"} 3.0\n'
 router = APIRouter(tags=["Operations"])
 
 
+@router.head("/healthz", include_in_schema=False)
 @router.get("/healthz", summary="Whether the server lives.", responses={200: {"model": Health}})
 async def health() -> Response:
     return json_response(HEALTHY)
 
 
+@router.head("/readyz", include_in_schema=False)
 @router.get("/readyz", summary="Whether it can accept jobs.", responses={200: {"model": Health}})
 def readiness(service: ServiceOf) -> Response:
     if service.watch.closed:
         raise Problem(503, "the server is shutting down")
-    service.heartbeats.counts()  # raises if the database is away
+    service.probe.require_writable()
     return json_response(HEALTHY)
 
 

@@ -87,10 +87,23 @@ async def _caller(
 
 CallerOf = Annotated[Caller, Depends(_caller)]
 
-Prefer = Annotated[
-    str,
-    Header(description="`wait=N` waits up to N seconds for the job to end.", examples=["wait=30"]),
-]
+
+async def _prefer(
+    request: Request,
+    _: Annotated[
+        str,
+        Header(
+            alias="prefer",
+            description="`wait=N` waits up to N seconds for the job to end.",
+            examples=["wait=30"],
+        ),
+    ] = "",
+) -> str:
+    """Several such headers mean the same as one with commas."""
+    return ",".join(request.headers.getlist("prefer"))
+
+
+Prefer = Annotated[str, Depends(_prefer)]
 
 
 def seconds_to_wait(prefer: str, default: float) -> float:

@@ -25,7 +25,7 @@ router = APIRouter(prefix="/v1", tags=["Verbs"])
 
 def _add_route(verb: Verb) -> None:
     async def make_job(
-        request: Request, service: ServiceOf, caller: CallerOf, body: Body, prefer: Prefer = ""
+        request: Request, service: ServiceOf, caller: CallerOf, body: Body, prefer: Prefer
     ) -> Response:
         wait = seconds_to_wait(prefer, DEFAULT_WAIT)
         job = await service.intake.submit(caller, verb.name, body, wait)

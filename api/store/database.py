@@ -13,6 +13,7 @@ from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from dbos import DBOS
 from filelock import FileLock
+from psycopg import pq
 
 from exactree.api.logs import log
 from exactree.model.errors import InputError
@@ -20,12 +21,18 @@ from exactree.model.errors import InputError
 MIGRATIONS = Path(__file__).with_name("migrations")
 VERSION_TABLE = "exactree_schema"
 MIGRATION_LOCK = int.from_bytes(b"exactree")
+QUEUE_MIGRATION_LOCK = MIGRATION_LOCK + 1
 START_SECONDS = 30
 # After a large upload, SQLite's journal shrinks back to this.
 JOURNAL_BYTES = 64 << 20
 
-# What a call raises while the database is down, locked or out of connections.
-UNAVAILABLE = (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError)
+# What a call raises while the database is down, locked, full, read-only or out of connections.
+UNAVAILABLE = (
+    sa.exc.OperationalError,
+    sa.exc.InterfaceError,
+    sa.exc.InternalError,
+    sa.exc.TimeoutError,
+)
 
 
 def open_database(location: str) -> sa.Engine:
@@ -41,7 +48,7 @@ def open_database(location: str) -> sa.Engine:
         else:
             _await_server(engine)
         migrate(engine)
-        DBOS.migrate(full_url(engine))
+        _migrate_queue(engine)
     except (sa.exc.DBAPIError, OSError) as fault:
         raise InputError(_cause(fault), "database") from None
     return engine
@@ -55,7 +62,7 @@ def connect(location: str) -> sa.Engine:
             hide_parameters=True,
             pool_pre_ping=True,
             max_overflow=15,
-            connect_args={"connect_timeout": 5, "tcp_user_timeout": 30_000},
+            connect_args=connect_arguments(url),
         )
     engine = sa.create_engine(
         url,
@@ -71,6 +78,13 @@ def connect(location: str) -> sa.Engine:
         connection.execute(f"PRAGMA journal_size_limit={JOURNAL_BYTES}")
 
     return engine
+
+
+def connect_arguments(url: sa.URL) -> dict[str, Any]:
+    if url.drivername == "sqlite":
+        return {}
+    # A prepared statement belongs to one connection, and PgBouncer hands out any.
+    return {"connect_timeout": 5, "tcp_user_timeout": 30_000, "prepare_threshold": None}
 
 
 def full_url(engine: sa.Engine) -> str:
@@ -97,14 +111,29 @@ def migrate(engine: sa.Engine, scripts: Path = MIGRATIONS) -> None:
         command.upgrade(config, "head")
 
 
-def _await_server(engine: sa.Engine) -> None:
-    """PostgreSQL may be starting along with us."""
-    give_up_at = time.monotonic() + START_SECONDS
+def _migrate_queue(engine: sa.Engine) -> None:
+    """DBOS takes a lock for the session, which excludes nobody behind PgBouncer."""
+    if engine.dialect.name == "sqlite":
+        return DBOS.migrate(full_url(engine))
+    # It builds indexes concurrently, which would wait for a statement that waits for this lock.
+    lock = f"SELECT pg_try_advisory_xact_lock({QUEUE_MIGRATION_LOCK})"
     while True:
+        with engine.begin() as connection:
+            if connection.exec_driver_sql(lock).scalar():
+                return DBOS.migrate(full_url(engine))
+        time.sleep(0.1)
+
+
+def _await_server(engine: sa.Engine) -> None:
+    """PostgreSQL may be starting along with us. Once it is up, its refusal is final."""
+    give_up_at = time.monotonic() + START_SECONDS
+    address = engine.url.set(drivername="postgresql").update_query_dict({"connect_timeout": "5"})
+    while True:
+        was_up = pq.PGconn.ping(address.render_as_string(False).encode()) == pq.Ping.OK
         try:
             return engine.connect().close()
         except sa.exc.OperationalError as fault:
-            if time.monotonic() > give_up_at:
+            if was_up or time.monotonic() > give_up_at:
                 raise
             log("waiting for the database", logging.WARNING, cause=_cause(fault))
             time.sleep(1)

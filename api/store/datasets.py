@@ -15,6 +15,10 @@ from exactree.api.store.tables import blobs, datasets
 DatasetRow = sa.Row[Any]
 
 
+class OverQuota(Exception):
+    pass
+
+
 def dataset_id(owner: str, content: bytes) -> str:
     """The same bytes from the same owner get the same id, so an upload can be repeated."""
     digest = hashlib.sha256(f"{owner}\0".encode())
@@ -26,15 +30,24 @@ class Datasets:
     def __init__(self, engine: sa.Engine) -> None:
         self._engine = engine
 
-    def add(self, owner: str, id: str, content: bytes, description: bytes) -> None:
+    def add(self, owner: str, id: str, content: bytes, description: bytes, quota: int) -> None:
+        """Raises OverQuota, and stores nothing, if the owner would hold over `quota` bytes."""
         insert = sqlite.insert if self._engine.dialect.name == "sqlite" else postgresql.insert
         row = {"owner": owner, "size": len(content), "description": description}
         with self._engine.begin() as connection:
+            if self._engine.dialect.name != "sqlite":
+                # One upload of an owner at a time, as SQLite has by itself.
+                connection.execute(
+                    sa.select(sa.func.pg_advisory_xact_lock(sa.func.hashtext(owner)))
+                )
             blob = {"id": id, "content": content}
             connection.execute(insert(blobs).on_conflict_do_nothing(), blob)
             connection.execute(
                 insert(datasets).on_conflict_do_nothing(), {"id": id, "used_at": time.time(), **row}
             )
+            held = sa.select(sa.func.sum(datasets.c.size)).where(datasets.c.owner == owner)
+            if (connection.scalar(held) or 0) > quota:
+                raise OverQuota
 
     def get(self, owner: str, id: str) -> DatasetRow | None:
         with self._engine.connect() as connection:

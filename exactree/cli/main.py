@@ -16,7 +16,7 @@ from exactree.model.errors import InputError
 from exactree.verbs import SECTIONS, VERBS
 
 # Each is the `command` of the module of that name, which is imported only when it is needed.
-_OWN_COMMANDS = ("serve", "worker", "encode", "decode")
+_OWN_COMMANDS = ("serve", "worker", "jobs", "cancel", "encode", "decode")
 
 BAD_INPUT = 2
 SERVER_UNAVAILABLE = 69

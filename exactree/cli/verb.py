@@ -20,13 +20,12 @@ from exactree.cli.files import (
     write_text,
     write_tree,
 )
+from exactree.cli.remote import connect, server_flag
 from exactree.model.errors import InputError
 from exactree.verbs import Verb
 from exactree.verbs.verb import ReadOptions
 
 _EXIT_CODES = {"no": 1, "infeasible": 1, "unknown": 3}
-# A mistyped URL should fail soon, yet a restart of the server should not end a long wait.
-_PATIENCE_SECONDS = 10
 
 
 def verb_command(verb: Verb) -> click.Command:
@@ -64,11 +63,10 @@ def _parameters(verb: Verb) -> list[click.Parameter]:
         parameters.append(click.Option(["-o", "--output"], metavar="FILE", help=help))
     if verb.is_job:
         parameters.append(click.Option(["-q", "--quiet"], is_flag=True, help="Show no progress."))
-    on_server = "Run on this server. Its key is read from EXACTREE_API_KEY."
     return [
         *parameters,
         click.Option(["--json"], is_flag=True, help="Write the result as JSON."),
-        click.Option(["--server"], metavar="URL", envvar="EXACTREE_SERVER", help=on_server),
+        server_flag("Run on this server.", required=False),
     ]
 
 
@@ -125,9 +123,7 @@ def _here(
 
 
 def _on_server(verb: Verb, values: Mapping[str, Any], progress: Display | None) -> Any:
-    from exactree.client import Client
-
-    with Client(values["server"], patience=_PATIENCE_SECONDS) as client:
+    with connect(values["server"]) as client:
         reading = flags.given(ReadOptions, values)
         upload = partial(client.upload, **reading)
         arguments = _arguments(verb, values, lambda path: read_file(path, upload))

@@ -5,7 +5,8 @@ import re
 from exactree.model.errors import InputError
 
 _REFUSALS = re.compile(r"^[^\S\n]*(s\s+UNSAT|UNSAT|status: INFEASIBLE)", re.MULTILINE)
-_CP_SAT_VALUES = re.compile(r"^solution:\s*(\[[^\]]*\]|\S+)", re.MULTILINE)
+# A list ends at the next bracket of either kind, or many unclosed ones would take quadratic time.
+_CP_SAT_VALUES = re.compile(r"^solution:\s*+(\[[^\[\]]*+\]|\S++)", re.MULTILINE)
 
 
 def true_variables(text: str, count: int) -> set[int] | None:

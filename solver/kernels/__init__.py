@@ -5,13 +5,17 @@ the cache. Importing this module does not import Numba.
 """
 
 import atexit
+import logging
+import os
 import pkgutil
 import threading
 import time
 from contextlib import nullcontext
 from pathlib import Path
 
-from exactree.model.errors import InternalError
+import platformdirs
+
+from exactree.model.errors import InputError, InternalError
 from exactree.solver.runtime.child import Child
 from exactree.solver.runtime.run import Run
 
@@ -27,6 +31,7 @@ EXERCISES = {
     "wide_intervals": "fit.exercises:wide_intervals",
 }
 
+_SETTING = "EXACTREE_CACHE_DIR"
 _loaded: set[str] = set()
 _compilers: dict[str, Child] = {}
 _lock = threading.Lock()
@@ -69,7 +74,24 @@ def load(group: str, run: Run) -> None:
         warm(group)
 
 
+def require_a_cache() -> None:
+    """Say now what is wrong with the cache folder, and not later in a child."""
+    root = os.environ.get(_SETTING) or platformdirs.user_cache_dir("exactree")
+    if not os.access(root, os.W_OK):
+        for group in EXERCISES:
+            _stamp(group)
+
+
 def _stamp(group: str) -> Path:
     from exactree.solver.kernels.numba_ext.cache import folder_of
 
-    return folder_of(f"{__name__}.{EXERCISES[group].partition(':')[0]}") / f"{group}.compiled"
+    asked = os.environ.get(_SETTING)
+    folder = folder_of(f"{__name__}.{EXERCISES[group].partition(':')[0]}")
+    if (used := os.environ.get(_SETTING)) != asked:
+        cause = f"the cache folder cannot be written, so the kernels are compiled into {used}"
+        logging.getLogger("exactree").warning(f"{cause}; set {_SETTING} to keep them")
+    stamp = folder / f"{group}.compiled"
+    if not stamp.exists() and folder.exists() and not os.access(folder, os.W_OK):
+        cause = f"{folder.parent} is read-only and lacks compiled kernels; name another folder"
+        raise InputError(cause, _SETTING)
+    return stamp

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any, TypeVar
 
 from exactree.check.answers.minimized import same_function
@@ -54,8 +55,8 @@ class Minimizing:
         shared = SharedTarget(self.problem, self._reduce(board, start))
         stopped_by = self._race(shared, board, progress, result)
         status, best, lower = board.snapshot()
-        status, plan = self.checks.in_time(status, best)
-        if plan is not best:
+        if (plan := self.checks.in_time(best)) is not best:
+            status = _unproven(plan)
             run.halt(stopped_by or "time")
         if self._options.certificate:
             status, lower = self._certify(shared, status, plan, lower)
@@ -100,15 +101,20 @@ class Minimizing:
         problem, run = self.problem, self._run
 
         def report() -> None:
-            status, plan, lower = board.snapshot()
-            self.checks.reserve_for_incumbent(plan, stage)
-            if progress is not None:
-                cost = None if plan is None else problem.value_of(problem.cost(plan) or 0)
-
-                def so_far() -> R:
-                    return result(*self.checks.in_time(status, plan), lower)
-
-                progress(Progress(run.seconds, cost, problem.value_of(lower), so_far))
+            status, best, lower = board.snapshot()
+            self.checks.reserve_for_incumbent(best, stage)
+            if progress is None:
+                return
+            if (plan := self.checks.to_show(best, stage)) is not best:
+                status = _unproven(plan)
+            cost = None if plan is None else problem.cost(plan) or 0
+            if self._options.certificate:
+                # The answer's bound will be the certificate's, and none is derived yet.
+                status, lower = "optimal" if cost == 0 else _unproven(plan), 0
+            value = None if cost is None else problem.value_of(cost)
+            so_far = partial(result, status, plan, lower)
+            if status != "infeasible":
+                progress(Progress(run.seconds, value, problem.value_of(lower), so_far))
 
         share = SOLVING_SHARE if self._options.certificate else 1
         with run.stage(run.seconds_left * share) as stage:
@@ -126,11 +132,15 @@ class Minimizing:
         self._certificate, shown = for_minimize(problem, tree, reference, cost, by_sat, self._run)
         if shown is None:
             return status, lower
-        return "unknown" if plan is None else "feasible", int(shown) - problem.value_of(0)
+        return _unproven(plan), int(shown) - problem.value_of(0)
 
     def _is_answer(self, status: Status) -> bool:
         any_tree_will_do = isinstance(self._options, DecideOptions)
         return status in ("optimal", "infeasible") or (status == "feasible" and any_tree_will_do)
+
+
+def _unproven(plan: Plan | None) -> Status:
+    return "unknown" if plan is None else "feasible"
 
 
 def minimize_problem(

@@ -42,7 +42,7 @@ class Child:
 
 
 def end_with_parent() -> None:
-    """Have the kernel kill this process when the parent's end of the lifeline closes.
+    """Have this process killed when the parent's end of the lifeline closes.
 
     A watchdog thread would not do: a native solver can hold the GIL for minutes.
     """
@@ -51,6 +51,20 @@ def end_with_parent() -> None:
 
 
 def end_when_closed(lifeline: int) -> None:
+    """The caller must lead a session of its own."""
+    if sys.platform == "linux":
+        _end_by_signal(lifeline)
+    else:
+        _end_by_watcher(lifeline)
+
+
+def _end_by_watcher(lifeline: int) -> None:
+    """Any POSIX shell can wait for the end of its input, and then kill its own process group."""
+    subprocess.Popen(["/bin/sh", "-c", "read -r line; kill -s KILL 0"], stdin=lifeline)
+
+
+def _end_by_signal(lifeline: int) -> None:
+    """It needs no second process. But only on Linux does SIGIO end a process by default."""
     import fcntl  # only here, since Windows lacks it and can still be a client
 
     signal.signal(signal.SIGIO, signal.SIG_DFL)

@@ -19,9 +19,13 @@ class Progress:
     @property
     def gap(self) -> float | None:
         """The share of the incumbent's cost that a better tree might still save."""
-        if self.incumbent is None:
-            return None
-        return (self.incumbent - self.lower_bound) / self.incumbent if self.incumbent else 0.0
+        return gap_between(self.incumbent, self.lower_bound)
+
+
+def gap_between(incumbent: float | None, lower_bound: float) -> float | None:
+    if incumbent is None:
+        return None
+    return (incumbent - lower_bound) / incumbent if incumbent else 0.0
 
 
 OnProgress = Callable[[Progress], object]

@@ -24,7 +24,8 @@ def race(
 ) -> None:
     """Afterwards `run.stopped_by` is None exactly if the board is closed.
 
-    `report` is called on this thread when the board has changed, and now and then otherwise.
+    `report` is called on this thread when the board has changed, now and then otherwise, and
+    at the end, so that what follows the race cannot lose what it found.
     """
     waiting = sorted(entrants, key=lambda entrant: entrant.delay)
     threads: list[threading.Thread] = []
@@ -66,6 +67,7 @@ def race(
         run.halt("memory")
     elif run.stopped_by is None:
         raise InternalError("every engine returned before a limit was reached")
+    reporter.report_last_change()
 
 
 def within_limits(work: Callable[[], T], run: Run) -> T | None:
@@ -91,6 +93,10 @@ class _Reporter:
         self._report = report
         self._reported = (-1, -1)
         self._last = -_HEARTBEAT_SECONDS
+
+    def report_last_change(self) -> None:
+        if self._report is not None and self._reported != (self._board.lower, self._board.upper):
+            self._report()
 
     def report_if_due(self) -> None:
         state = (self._board.lower, self._board.upper)

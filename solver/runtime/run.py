@@ -2,7 +2,6 @@
 
 import copy
 import math
-import os
 import signal
 import threading
 import time
@@ -16,11 +15,11 @@ import psutil
 
 from exactree.problem.options import MIB, Options
 from exactree.problem.results import StoppedBy
+from exactree.solver.runtime.machine import available_cores, available_memory
 from exactree.solver.runtime.signals import STOP
 from exactree.solver.runtime.tally import Tally
 
 _MEMORY_LOOK_SECONDS = 0.02
-_CGROUP_LIMIT = "/sys/fs/cgroup/memory.max"
 
 
 class Cancel(Protocol):
@@ -139,24 +138,3 @@ class Run:
         if self._interrupted:
             raise KeyboardInterrupt
         self._interrupted = True
-
-
-def available_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
-
-
-def available_memory() -> int:
-    """The least of the machine's free memory, a container's limit and the address space."""
-    limits = [psutil.virtual_memory().available]
-    if hasattr(psutil, "RLIMIT_AS"):
-        process = psutil.Process()
-        if (address_space := process.rlimit(psutil.RLIMIT_AS)[0]) > 0:
-            limits.append(address_space - process.memory_info().vms)
-    try:
-        with open(_CGROUP_LIMIT) as file:
-            limits.append(int(file.read()))
-    except (OSError, ValueError):
-        pass  # no container, or one without a limit
-    return min(limits)

@@ -200,3 +200,13 @@ def test_a_formula_is_encoded_and_its_answer_decoded(run, tmp_path):
 
 def test_a_shape_stands_on_the_command_line(run, where):
     assert json.loads(run(f"vc (.(..)) --features 4 --json {where}")[1])["vc_dimension"] == 5
+
+
+def test_jobs_are_listed_and_cancelled(run, api, server):
+    id, where = api.start_endless()["id"], f"--server {server.url}"
+    code, out, _ = run(f"jobs --state running {where}")
+    assert (code, out.split()[:2]) == (0, [id, "running"])
+    code, out, _ = run(f"cancel {id} --json {where}")
+    assert (code, json.loads(out)["state"]) == (0, "cancelled")
+    assert run(f"jobs --state running {where}")[1] == ""
+    assert "no such job" in run(f"cancel {'0' * 32} {where}")[2]

@@ -4,6 +4,7 @@ from ctypes import c_bool
 import pytest
 
 from benchmarks.cases import README_TREE, noise_csv
+from exactree.api.children.best import better
 from exactree.api.children.loop import Parent
 from exactree.api.children.messages import Started
 from exactree.api.children.tasks import solve
@@ -51,3 +52,32 @@ def test_a_job_with_no_time_left_still_has_the_tree_that_it_had_found():
     assert started.time_limit == 0
     assert again.seconds >= 600
     assert json.loads(again.result)["objective"] == json.loads(first.result)["objective"]
+
+
+@pytest.mark.parametrize(
+    ("verb", "body"),
+    [("minimize", {"model": README_TREE}), ("fit", FIT), ("frontier", {"model": README_TREE})],
+)
+def test_a_restart_that_is_stopped_at_once_keeps_the_tree_and_the_bound(verb, body):
+    best = json.loads(run(verb, body)[0].result) | {"status": "feasible"}
+    if "lower_bound" in best:
+        best["lower_bound"] -= 1 if verb == "minimize" else 0.001
+    again = json.loads(run(verb, body | {"time_limit": 0}, json.dumps(best).encode())[0].result)
+    assert again["stopped_by"] == "time"
+    for field in ("size", "objective", "lower_bound", "points"):
+        assert again.get(field) == best.get(field)
+
+
+def test_a_tree_that_meets_an_earlier_attempts_bound_is_optimal():
+    body = {"model": README_TREE}
+    optimum = json.loads(run("minimize", body)[0].result)
+    bounded = json.loads(run("minimize", body | {"time_limit": 0})[0].result) | {"lower_bound": 4}
+    found = optimum | {"status": "feasible", "lower_bound": 1, "stopped_by": "time"}
+    assert better(bounded, found) == better(found, bounded) == optimum
+    assert better(bounded | {"size": 9, "lower_bound": 8}, found) == found
+
+
+def test_the_optimum_is_stored_before_it_is_certified():
+    solved, sent = run("fit", FIT | {"certificate": True})
+    stored = [json.loads(update.result) for update in sent[1:] if update.result]
+    assert stored[-1]["objective"] == json.loads(solved.result)["objective"]

@@ -13,6 +13,7 @@ from exactree.solver.minimize.search import engine as search
 from exactree.solver.minimize.search import improve, prove
 from exactree.solver.minimize.search.memo_store import MemoStore
 from exactree.solver.runtime import run as run_module
+from exactree.solver.runtime.signals import POLLS_LEFT
 from tests.minimize_brute_force import optimum, points_of
 from tests.random_models import forests, plain_features, random_forest, random_tree, trees
 
@@ -24,7 +25,7 @@ def test_a_stop_at_any_poll_leaves_a_valid_answer(document, monkeypatch):
 
         def stopping(self, *arguments, polls=polls):
             begin(self, *arguments)
-            self.signals[run_module.POLLS_LEFT] = polls + polls**2 // 8
+            self.signals[POLLS_LEFT] = polls + polls**2 // 8
 
         monkeypatch.setattr(run_module.Run, "__init__", stopping)
         result = minimize(document, threads=1)
