@@ -27,6 +27,7 @@ EXERCISES = {
     "greedy": "fit.exercises:greedy",
     "core": "fit.exercises:core",
     "pairs": "fit.exercises:pairs",
+    "screens": "fit.exercises:screens",
     "intervals": "fit.exercises:intervals",
     "wide_intervals": "fit.exercises:wide_intervals",
 }

@@ -14,8 +14,18 @@ from exactree.problem.plan import Cut, Groups, Threshold
 from exactree.solver.fit.search.memory import require_memory
 from exactree.solver.kernels.fit.intervals.brancher import Chains
 from exactree.solver.kernels.fit.intervals.layout import IntervalLayout
-from exactree.solver.kernels.fit.layout import COUNT, NARROW_WEIGHT, WEIGHT, Layout, bit_set
+from exactree.solver.kernels.fit.layout import (
+    COUNT,
+    CRITERIA,
+    GAINS,
+    NARROW_WEIGHT,
+    WEIGHT,
+    Layout,
+    RowSums,
+    bit_set,
+)
 from exactree.solver.kernels.fit.pairs.layout import PairLayout
+from exactree.solver.kernels.fit.screens.layout import ScreenLayout
 from exactree.solver.runtime.run import Run
 
 # Counting pairs takes time and space for tests², and sweeping for tests × log(tests of a chain).
@@ -56,24 +66,32 @@ class Candidates:
         self.min_rows = 0 if is_moot else problem.limits.min_rows
         chains = [chain for at in range(len(problem.grid)) for chain in _chains_on(problem, at)]
         tests, labels = sum(chain.length for chain in chains), self.stats.shape[1] - 2
-        is_narrow = labels > 1 and self.stats[:, WEIGHT].sum() < NARROW_WEIGHT
-        self._cuts: list[Cut] = []  # with pairs, for the tests from 1 on
+        self.criterion = CRITERIA.index(problem.loss.criterion)
+        is_narrow = self.criterion == GAINS and self.stats[:, WEIGHT].sum() < NARROW_WEIGHT
+        has_few_tests = (
+            tests <= min(_MOST_PAIRED_TESTS, _LONGEST_PAIRED_CHAIN * len(chains))
+            and tests**2 * labels <= _MOST_PAIRED_CELLS
+        )
+        self._cuts: list[Cut] = []  # with few tests, for those from 1 on
         self._chains = chains
         self._firsts = np.cumsum([0, *(chain.length for chain in chains)]).tolist()
-        self._flipped: set[int] = set()
+        self._flipped: set[int] = set()  # those tests, or else those chains
         self.entries = 0  # of all chains, if the layout has any
         self.layout: Layout
         self.kernel_groups: tuple[str, ...]
-        if (
-            is_narrow
-            and tests <= min(_MOST_PAIRED_TESTS, _LONGEST_PAIRED_CHAIN * len(chains))
-            and tests**2 * labels <= _MOST_PAIRED_CELLS
-        ):
+        rows = RowSums(self.stats, self._floors.astype(np.float64), self.criterion, self.min_rows)
+        if has_few_tests and is_narrow:
             require_memory(run, 2 * tests * len(self.stats))
             self.layout = PairLayout(self._distinct_tests(problem, run), self.stats, self.min_rows)
             self.kernel_groups = ("core", "pairs")
+        elif has_few_tests and not problem.loss.exact:
+            require_memory(run, tests * len(self.stats))
+            self.layout = layout = ScreenLayout(self._distinct_tests(problem, run), rows)
+            self._cuts = [self._cuts[test - 1] for test in layout.order[1:]]
+            self._flipped = set(np.flatnonzero(layout.flipped).tolist())
+            self.kernel_groups = ("core", "screens")
         else:
-            self.layout = IntervalLayout(self._entries(problem, run), self.stats, self.min_rows)
+            self.layout = IntervalLayout(self._entries(problem, run), rows)
             is_plain = is_narrow and not self.min_rows
             self.kernel_groups = ("core", "intervals") + (() if is_plain else ("wide_intervals",))
 
@@ -84,13 +102,13 @@ class Candidates:
     def cut(self, test: int) -> tuple[Cut, bool]:
         """A test's cut, and whether the rows that pass go to its child 1."""
         if self._cuts:
-            return self._cuts[test - 1], False
+            return self._cuts[test - 1], test in self._flipped
         at = bisect_right(self._firsts, test) - 1
         return self._chains[at].cut(test - self._firsts[at]), at in self._flipped
 
-    def best_cuts(self, nodes: list[RowNumbers], stats: Any, by_squares: bool) -> list[Cut | None]:
+    def best_cuts(self, nodes: list[RowNumbers], stats: Any, criterion: int) -> list[Cut | None]:
         """As `Layout.best_tests`."""
-        tests = self.layout.best_tests(nodes, stats, by_squares)
+        tests = self.layout.best_tests(nodes, stats, criterion)
         return [None if test < 0 else self.cut(test)[0] for test in tests]
 
     def _distinct_tests(self, problem: FitProblem, run: Run) -> NDArray[np.uint64]:

@@ -10,7 +10,7 @@ from exactree.problem.fit.problem import FitProblem
 from exactree.problem.options import Poll
 from exactree.problem.plan import Cut, Plan
 from exactree.solver.fit.search.candidates import Candidates
-from exactree.solver.kernels.fit.layout import WEIGHT
+from exactree.solver.kernels.fit.layout import GAINS, SQUARES, WEIGHT
 
 _LONG_LEVEL = 250_000  # entries of chains
 
@@ -36,7 +36,7 @@ def growing(problem: FitProblem, candidates: Candidates, poll: Poll) -> Iterator
             rows if loss > problem.leaf_cost else rows[:0]
             for rows, loss in zip(level, losses, strict=True)
         ]
-        levels.append(candidates.best_cuts(worth, stats, by_squares=True))
+        levels.append(candidates.best_cuts(worth, stats, SQUARES))
         splits = ((cut, rows) for cut, rows in zip(levels[-1], level, strict=True) if cut)
         level = [part for cut, rows in splits for part in parted(problem, cut, rows)]
     yield _preorder(levels)
@@ -56,7 +56,7 @@ def _preorder(levels: list[list[Cut | None]]) -> Plan:
 def _class_masses(problem: FitProblem, candidates: Candidates) -> NDArray[np.float64]:
     """The weight of each label in each merged row, which is what Gini impurity is about."""
     training, stats = problem.training, candidates.stats
-    if training.labels is None:
+    if candidates.criterion != GAINS:
         return stats
     weights = training.weights
     weights = weights / weights.max() * 2**40  # the kernel takes a side to weigh at least 1

@@ -57,9 +57,9 @@ class Searcher:
             sides = zip(map(self._parts, trees), parted(self.problem, cut, rows), strict=True)
             pending += reversed(list(sides))
         if stumps:
-            is_regression = self.problem.loss.criterion == "squares"
-            cuts = self.candidates.best_cuts(
-                list(stumps.values()), self.candidates.stats, is_regression
+            candidates = self.candidates
+            cuts = candidates.best_cuts(
+                list(stumps.values()), candidates.stats, candidates.criterion
             )
             for at, found in reversed(list(zip(stumps, cuts, strict=True))):
                 steps[at : at + 1] = [found, 0, 0] if found else [0]

@@ -3,12 +3,13 @@
 `stats[row, column]` is as `layout` describes it. `sums` adds it up over the rows that pass a test.
 """
 
+import math
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.solver.kernels.fit.layout import COUNT, WEIGHT
+from exactree.solver.kernels.fit.layout import COUNT, GAINS, SQUARES, WEIGHT
 from exactree.solver.kernels.fit.pairs.outcomes import GROUP
 from exactree.solver.kernels.numba_ext.jit import inlined, kernel
 from exactree.solver.kernels.numba_ext.structs import Struct
@@ -19,7 +20,7 @@ _BATCH = 128  # rows, which stay in the cache while each column is summed
 
 @kernel(allocates=False)
 def best_by_outcomes(
-    outcomes: Any, rows: NDArray[np.intp], stats: Any, by_squares: bool, min_rows: int, sums: Any
+    outcomes: Any, rows: NDArray[np.intp], stats: Any, criterion: int, min_rows: int, sums: Any
 ) -> int:
     """The bit of the best test. Every row passes that of bit 0, and `sums[column, bit]` is 0."""
     for start in range(0, len(rows), _BATCH):
@@ -36,7 +37,7 @@ def best_by_outcomes(
                     store(sums[column], at, load(sums[column], at) + total)
     best, most = -1, -1.0
     for bit in range(1, sums.shape[1]):
-        gain = split_gain(sums[:, bit], sums[:, 0], by_squares, min_rows)
+        gain = split_gain(sums[:, bit], sums[:, 0], criterion, min_rows)
         if gain > most:
             best, most = bit, gain
     return best
@@ -47,7 +48,7 @@ def best_by_chains(
     chains: Struct,
     nodes: NDArray[np.int32],
     stats: Any,
-    by_squares: bool,
+    criterion: int,
     min_rows: int,
     sums: Any,
     gains: Any,
@@ -74,13 +75,13 @@ def best_by_chains(
                 touched[size] = node
                 size += 1
             elif latest[node] != test:
-                gain = split_gain(passed[node], totals[node], by_squares, min_rows)
+                gain = split_gain(passed[node], totals[node], criterion, min_rows)
                 if gain > gains[node]:
                     gains[node], best[node] = gain, latest[node]
             latest[node] = test
             _add(passed[node], stats[row])
         for node in touched[:size]:
-            gain = split_gain(passed[node], totals[node], by_squares, min_rows)
+            gain = split_gain(passed[node], totals[node], criterion, min_rows)
             if gain > gains[node]:
                 gains[node], best[node] = gain, latest[node]
             latest[node] = -1
@@ -102,21 +103,23 @@ def _add(sums: Any, stats: Any) -> None:
 
 
 @inlined
-def split_gain(passed: Any, totals: Any, by_squares: bool, min_rows: int) -> float:
+def split_gain(passed: Any, totals: Any, criterion: int, min_rows: int) -> float:
     """What the two sides gain, or -1 if one has too few rows.
 
-    A side gains its greatest column of stats or, if `by_squares`, their squares over its
-    weight: that ranks tests as Gini impurity or variance does.
+    A side's gain is a constant less its loss. SQUARES ranks tests as variance does or, given each
+    label's weight, as Gini impurity does.
     """
     if min(passed[COUNT], totals[COUNT] - passed[COUNT]) < max(min_rows, 1):
         return -1.0
     left = right = 0.0
+    weight, other_weight = max(passed[WEIGHT], 1), max(totals[WEIGHT] - passed[WEIGHT], 1)
     for column in range(len(totals) - 2):
-        rest = totals[column] - passed[column]
-        if by_squares:
-            left, right = left + passed[column] ** 2, right + rest**2
+        here, rest = passed[column], totals[column] - passed[column]
+        if criterion == SQUARES:
+            left, right = left + here**2, right + rest**2
+        elif criterion == GAINS:
+            left, right = max(left, here), max(right, rest)
         else:
-            left, right = max(left, passed[column]), max(right, rest)
-    if by_squares:
-        return left / max(passed[WEIGHT], 1) + right / max(totals[WEIGHT] - passed[WEIGHT], 1)
-    return left + right
+            left += here * math.log(max(here, 1) / weight * len(totals))
+            right += rest * math.log(max(rest, 1) / other_weight * len(totals))
+    return left / weight + right / other_weight if criterion == SQUARES else left + right

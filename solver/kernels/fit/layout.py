@@ -1,7 +1,7 @@
 """What the search engine asks of a problem that is laid out for one of the branchers."""
 
 import math
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,11 +9,25 @@ from numpy.typing import NDArray
 from exactree.solver.kernels.fit.stack import Stack
 from exactree.solver.kernels.numba_ext.structs import Struct
 
-# The last two columns of a `stats[row]`. Before them come a gain for each label (what
-# predicting it saves on the row), or for regression weight × target.
+# The criteria, which say how a leaf's loss follows from the sums of `stats[row]` over its rows.
+# GAINS: a column for each label, with what predicting it saves on the row.
+# SQUARES: a column for each coordinate of the target, times the row's weight.
+# ENTROPY: a column for each label, with the part of the row's weight that has it.
+CRITERIA = ("gains", "squares", "entropy")
+GAINS, SQUARES, ENTROPY = range(3)
+# The last two columns of a `stats[row]`, which follow those.
 WEIGHT, COUNT = -2, -1
 # Weights that total less than this can be doubled and added in int32 lanes.
 NARROW_WEIGHT = 2**29
+
+
+class RowSums(NamedTuple):
+    """What a brancher knows of each row. `floors[row]` is what it loses in a leaf of its own."""
+
+    stats: NDArray[np.float64]
+    floors: NDArray[np.float64]
+    criterion: int
+    min_rows: int
 
 
 class Layout(Protocol):
@@ -23,7 +37,7 @@ class Layout(Protocol):
     tests: int
 
     def best_tests(
-        self, nodes: list[NDArray[np.intp]], stats: NDArray[np.float64], by_squares: bool
+        self, nodes: list[NDArray[np.intp]], stats: NDArray[np.float64], criterion: int
     ) -> list[int]:
         """For each of these disjoint sets of rows, the test that gains most by `split_gain`.
 

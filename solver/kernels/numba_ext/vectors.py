@@ -4,10 +4,12 @@ Operators work lane by lane, and a plain number stands for itself in every lane.
 gives a *mask*: an integer with one bit for each lane.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
@@ -77,7 +79,7 @@ def splat(_context: Any, number: Any, like: Any) -> Any:
 
 @intrinsic
 def widen(_context: Any, vector: Any, like: Any) -> Any:
-    """Convert to the element type of an array, which holds every value of the vector's."""
+    """Convert integers to the element type of an array. Only float32 may round them."""
     wide = _Vector(like.dtype)
 
     def generate(context: Any, builder: Any, _s: Any, arguments: Any) -> Any:
@@ -133,6 +135,49 @@ def _builtin(name: str, reduces: bool = False) -> Any:
 count_bits = _builtin("ctpop")
 greatest = _builtin("vector.reduce.smax", reduces=True)
 least = _builtin("vector.reduce.smin", reduces=True)
+
+
+@intrinsic
+def greatest_real(_context: Any, vector: Any) -> Any:
+    """As `greatest`, for floats among which there is no NaN."""
+
+    def generate(_c: Any, builder: Any, _s: Any, arguments: Any) -> Any:
+        kind = arguments[0].type
+        name = f"llvm.vector.reduce.fmax.v{LANES}{kind.element.intrinsic_name}"
+        signature = ir.FunctionType(kind.element, [kind])
+        function = cgutils.get_or_insert_function(builder.module, signature, name)
+        return builder.call(function, arguments, fastmath=("nnan", "nsz"))
+
+    return vector.dtype(vector), generate
+
+
+@intrinsic
+def log(_context: Any, vector: Any) -> Any:
+    """The natural logarithm of positive floats, to within a few units in the last place.
+
+    With x = m × 2^e and m between √½ and √2, it sums the series of 2 atanh((m - 1) / (m + 1)).
+    LLVM's own would call the C library once for each lane.
+    """
+    width = vector.dtype.bitwidth
+    fraction_bits, terms = {32: (23, 5), 64: (52, 11)}[width]
+    low_end = int(np.array(math.sqrt(0.5), f"float{width}").view(f"int{width}"))
+
+    def generate(_c: Any, builder: Any, _s: Any, arguments: Any) -> Any:
+        floats, integers = arguments[0].type, ir.VectorType(ir.IntType(width), LANES)
+        bits, shift = builder.bitcast(arguments[0], integers), integers([fraction_bits] * LANES)
+        exponent = builder.ashr(builder.sub(bits, integers([low_end] * LANES)), shift)
+        m = builder.bitcast(builder.sub(bits, builder.shl(exponent, shift)), floats)
+        one = floats([1.0] * LANES)
+        ratio = builder.fdiv(builder.fsub(m, one), builder.fadd(m, one))
+        square, series = builder.fmul(ratio, ratio), floats([2 / (2 * terms - 1)] * LANES)
+        for odd in range(2 * terms - 3, 0, -2):
+            series = builder.fadd(builder.fmul(series, square), floats([2 / odd] * LANES))
+        if width > 32:  # processors convert narrow integers far faster
+            exponent = builder.trunc(exponent, ir.VectorType(_INDEX, LANES))
+        whole = builder.fmul(builder.sitofp(exponent, floats), floats([math.log(2)] * LANES))
+        return builder.fadd(whole, builder.fmul(ratio, series))
+
+    return vector(vector), generate
 
 
 def _define(operation: Any, emit: Callable[[Any, bool, Any, Any], Any], mask: bool = False) -> None:

@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 
 from exactree.solver.kernels.fit.intervals.sweeps import LEAF_LOSS, NO_LOSS, STUMP_LOSS
-from exactree.solver.kernels.fit.layout import COUNT, WEIGHT
+from exactree.solver.kernels.fit.layout import COUNT, GAINS, WEIGHT
+from exactree.solver.kernels.fit.leaves import leaf_loss, list_rows
 from exactree.solver.kernels.fit.stack import (
     ADVANCE,
     BUSY,
@@ -29,7 +30,7 @@ from exactree.solver.kernels.fit.stack import (
     floor_past_stump,
     may_split,
 )
-from exactree.solver.kernels.numba_ext.jit import inlined, inner, lowest_bit
+from exactree.solver.kernels.numba_ext.jit import inlined, inner
 from exactree.solver.kernels.numba_ext.structs import Struct, call
 from exactree.solver.kernels.numba_ext.vectors import LANES
 
@@ -124,32 +125,14 @@ def _price(stack: Any, loss: float, leaves_cost: int) -> int:
 def _weigh(intervals: Intervals, node: Any, rows: Any) -> int:
     """List the node's rows, raise its bound, and give the cost of its leaf."""
     stack, stats, sums = intervals.stack, intervals.stats, intervals.sums
-    members, size = intervals.lanes.members, 0
-    for word in range(len(rows)):
-        bits = rows[word]
-        while bits:
-            members[size] = 64 * word + lowest_bit(bits)
-            size += 1
-            bits &= bits - _ONE
-    intervals.lanes.size = size
-    for column in range(len(sums)):
-        total = 0.0
-        for row in members[:size]:
-            total += stats[np.uint32(row), column]
-        sums[column] = total
+    intervals.lanes.size = size = list_rows(rows, intervals.lanes.members)
+    members = intervals.lanes.members[:size]
+    loss = leaf_loss(intervals.criterion, stats, intervals.floors, members, sums)
     stack.work += 50 + size * (1 + len(sums))
     if sums[COUNT] < node.min_rows:
         node.lower = INFINITE
         return INFINITE
-    loss = 0.0
-    if intervals.is_regression:
-        mean = sums[0] / max(sums[WEIGHT], 1)
-        for row in members[:size]:
-            loss += (stats[row, 0] - mean * stats[row, WEIGHT]) ** 2 / max(stats[row, WEIGHT], 1)
-    else:
-        for gain in sums[:WEIGHT]:
-            loss = max(loss, gain)
-        loss = sums[WEIGHT] - loss
+    if intervals.criterion == GAINS:
         node.lower = max(node.lower, _label_bound(stack, node, sums))
     leaf = _price(stack, loss, stack.leaf_cost)
     node.lower = max(node.lower, min(leaf, floor_past_leaf(stack, node)))

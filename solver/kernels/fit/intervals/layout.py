@@ -8,38 +8,55 @@ from numpy.typing import NDArray
 from exactree.solver.kernels.fit.greedy import best_by_chains
 from exactree.solver.kernels.fit.intervals import brancher as intervals
 from exactree.solver.kernels.fit.intervals import sweeps
-from exactree.solver.kernels.fit.layout import NARROW_WEIGHT, WEIGHT, aligned, bit_set
+from exactree.solver.kernels.fit.layout import (
+    GAINS,
+    NARROW_WEIGHT,
+    SQUARES,
+    WEIGHT,
+    RowSums,
+    aligned,
+    bit_set,
+)
 from exactree.solver.kernels.fit.stack import Stack
 from exactree.solver.kernels.numba_ext.structs import Struct, address_of
 from exactree.solver.kernels.numba_ext.vectors import LANES
 
 
 class IntervalLayout:
-    def __init__(self, chains: intervals.Chains, stats: NDArray[np.float64], min_rows: int) -> None:
-        self._chains, self._stats, self._min_rows = chains, stats, min_rows
+    def __init__(self, chains: intervals.Chains, rows: RowSums) -> None:
+        self._chains, self._rows, stats = chains, rows, rows.stats
+        self._stats, self._min_rows = stats, rows.min_rows
         self._narrowed = np.ones(len(stats), np.bool_), chains
         self.words = len(stats) // 64 + 1
         self.tests = chains.size
         labels = stats.shape[1] - 2
         lane = np.int32 if stats[:, WEIGHT].sum() < NARROW_WEIGHT else np.float64
         self._data: dict[str, Any] = {"stats": stats}
-        if labels == 1:
+        if labels == 1 and rows.criterion == SQUARES:
             self._free, self._effort = sweeps.squares, 12
+        elif rows.criterion != GAINS:
+            self._free, self._effort = (
+                sweeps.shares,
+                (12 if rows.criterion == SQUARES else 60) * labels,
+            )
+            squares = (stats[:, :WEIGHT] ** 2).sum(axis=1) / np.maximum(stats[:, WEIGHT], 1)
+            apart = squares if rows.criterion == SQUARES else -rows.floors
+            self._data |= {"apart": apart, "criterion": rows.criterion}
         elif labels == 2:
             self._free, self._effort = sweeps.two_labels, 2
             self._data = {"margins": (stats[:, 0] - stats[:, 1]).astype(lane)}
         else:
             self._free, self._effort = sweeps.many_labels, 5
-            rows, columns = np.nonzero(stats[:, :WEIGHT])
+            gaining, columns = np.nonzero(stats[:, :WEIGHT])
             self._data = {
-                "starts": np.searchsorted(rows, np.arange(len(stats) + 1)).astype(np.uint32),
+                "starts": np.searchsorted(gaining, np.arange(len(stats) + 1)).astype(np.uint32),
                 "labels": columns.astype(np.uint32),
-                "gains": stats[rows, columns].astype(lane),
+                "gains": stats[gaining, columns].astype(lane),
                 "weights": stats[:, WEIGHT].astype(lane),
             }
 
     def best_tests(
-        self, nodes: list[NDArray[np.intp]], stats: NDArray[np.float64], by_squares: bool
+        self, nodes: list[NDArray[np.intp]], stats: NDArray[np.float64], criterion: int
     ) -> list[int]:
         node_of = np.full(len(stats), -1, np.int32)
         for node, rows in enumerate(nodes):
@@ -47,7 +64,7 @@ class IntervalLayout:
         sums, gains = np.zeros((2, len(nodes), stats.shape[1])), np.full(len(nodes), -1.0)
         marks = np.full((3, len(nodes)), -1, np.int64)
         chains = self._chains_for(node_of >= 0)
-        best_by_chains(chains, node_of, stats, by_squares, self._min_rows, sums, gains, marks)
+        best_by_chains(chains, node_of, stats, criterion, self._min_rows, sums, gains, marks)
         return marks[0].tolist()
 
     def _chains_for(self, rows: NDArray[np.bool_]) -> intervals.Chains:
@@ -83,9 +100,11 @@ class IntervalLayout:
         data = dict(self._data)
         if "gains" in data:
             data["scratch"] = aligned((3, stats.shape[1] - 2, 2 * LANES), data["gains"].dtype)
+        elif "apart" in data:
+            data["scratch"] = aligned((2, stats.shape[1], 2 * LANES), np.float64)
         free_data = full_data = sweeps.Sweep(lanes=lanes, **data)
         free = full = address_of(self._free, free_data)
-        if self._min_rows and self._free is not sweeps.squares:
+        if self._min_rows and self._rows.criterion == GAINS:
             scratch = aligned((2, stats.shape[1], 2 * LANES), np.float64)
             full_data = sweeps.Sweep(lanes=lanes, stats=stats, scratch=scratch)
             full = address_of(sweeps.full_leaves, full_data)
@@ -95,7 +114,8 @@ class IntervalLayout:
             chains=chains,
             lanes=lanes,
             stats=stats,
-            is_regression=int(self._free is sweeps.squares),
+            floors=self._rows.floors,
+            criterion=self._rows.criterion,
             free=free,
             free_data=free_data.address,
             full=full,

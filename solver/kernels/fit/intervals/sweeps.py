@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from exactree.solver.kernels.fit.layout import COUNT, WEIGHT
+from exactree.solver.kernels.fit.layout import COUNT, SQUARES, WEIGHT
 from exactree.solver.kernels.numba_ext.jit import inlined
 from exactree.solver.kernels.numba_ext.structs import Struct
 from exactree.solver.kernels.numba_ext.vectors import (
@@ -16,6 +16,7 @@ from exactree.solver.kernels.numba_ext.vectors import (
     choose,
     larger,
     load,
+    log,
     smaller,
     splat,
     store,
@@ -282,3 +283,54 @@ def _store_squares(lanes: Lanes, side: int, totals: Any, apart: Any, best: Any) 
     leaf = larger(apart - totals[0] * totals[0] / larger(totals[1], 1), 0)
     store(lanes.losses[LEAF_LOSS, side], 0, choose(totals[2] < lanes.min_rows, NO_LOSS, leaf))
     store(lanes.losses[STUMP_LOSS, side], 0, choose(best < 0, NO_LOSS, larger(apart - best, 0)))
+
+
+def shares(sweep: Sweep, slot: int) -> int:
+    """SQUARES with several coordinates, or ENTROPY, with `lanes.min_rows` in every leaf.
+
+    A leaf loses what its rows gain `apart[row]`, less what they gain together.
+    `scratch` is as for `full_leaves`.
+    """
+    lanes, stats, totals, passed = sweep.lanes, sweep.stats, sweep.scratch[0], sweep.scratch[1]
+    left_apart = right_apart = zero = splat(0, stats)
+    _clear(totals)
+    for row in lanes.members[: lanes.size]:
+        _add_row(totals, stats[row], lanes.masks[row])
+        left, right = _parted(lanes.masks[row], sweep.apart[row], zero)
+        left_apart, right_apart = left_apart + left, right_apart + right
+    left_best = right_best = zero - NO_LOSS
+    for chain in range(lanes.bounds.shape[1] - 1):
+        _clear(passed)
+        for entry in _entries(lanes, slot, chain):
+            row = lanes.rows[entry]
+            _add_row(passed, stats[row], lanes.masks[row])
+            if _ends_test(lanes, entry):
+                left_best = larger(left_best, _shared_gain(sweep, 0, lanes.min_rows))
+                right_best = larger(right_best, _shared_gain(sweep, LANES, lanes.min_rows))
+    _clear(passed)
+    for side, apart, best in ((0, left_apart, left_best), (1, right_apart, right_best)):
+        leaf = larger(apart - _shared_gain(sweep, side * LANES, 0), 0)
+        is_small = load(totals[COUNT], side * LANES) < lanes.min_rows
+        store(lanes.losses[LEAF_LOSS, side], 0, choose(is_small, NO_LOSS, leaf))
+        store(lanes.losses[STUMP_LOSS, side], 0, larger(apart - best, 0))
+    return 0
+
+
+@inlined
+def _shared_gain(sweep: Sweep, at: int, min_rows: int) -> Any:
+    """What the rows passed so far gain as one leaf, and the rest as another."""
+    totals, passed = sweep.scratch[0], sweep.scratch[1]
+    weight = load(passed[WEIGHT], at)
+    first_share = 1 / larger(weight, 1)
+    second_share = 1 / larger(load(totals[WEIGHT], at) - weight, 1)
+    gain = splat(0, totals)
+    for column in range(len(totals) - 2):
+        first = load(passed[column], at)
+        second = load(totals[column], at) - first
+        if sweep.criterion == SQUARES:
+            gain = gain + first * first * first_share + second * second * second_share
+        else:
+            gain = gain + first * log(larger(first, 1) * first_share)
+            gain = gain + second * log(larger(second, 1) * second_share)
+    full = _are_full(load(passed[COUNT], at), load(totals[COUNT], at), min_rows)
+    return choose(full, gain, -NO_LOSS)

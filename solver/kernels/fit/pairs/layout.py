@@ -48,9 +48,9 @@ class PairLayout:
         self._bits = packed[:, : self.tests].T.copy().view(np.uint64)
 
     def best_tests(
-        self, nodes: list[NDArray[np.intp]], stats: NDArray[np.float64], by_squares: bool
+        self, nodes: list[NDArray[np.intp]], stats: NDArray[np.float64], criterion: int
     ) -> list[int]:
-        shape, limits = (stats.shape[1], len(self._by_bit)), (by_squares, self._min_rows)
+        shape, limits = (stats.shape[1], len(self._by_bit)), (criterion, self._min_rows)
         bits = (
             best_by_outcomes(self._outcomes, rows, stats, *limits, np.zeros(shape))
             for rows in nodes

@@ -1,0 +1,145 @@
+"""Rounds a node's rows to 32-bit integers, and works out what leaves and stumps gain on those.
+
+A tree's loss is at least what its rows gain `apart`, less what its leaves gain, less a *slack*
+that covers all rounding. A *cell* is a set of rows: `cell[channel, test]` is a channel's sum over
+those that pass a test, and all pass test 0. There is a channel for each of the `labels` columns
+of the criterion, then the weight, then the count of rows if the weight cannot stand for it.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from exactree.solver.kernels.fit.layout import COUNT, ENTROPY, GAINS, SQUARES, WEIGHT
+from exactree.solver.kernels.numba_ext.jit import inlined, inner
+from exactree.solver.kernels.numba_ext.vectors import (
+    LANES,
+    choose,
+    greatest_real,
+    larger,
+    load,
+    log,
+    smaller,
+    splat,
+    widen,
+)
+
+NO_GAIN = -1e30  # of a tree that has too few rows in a leaf
+_TOTAL = 2.0**30  # that a channel is scaled to, which leaves room for rounding each row up
+_FLOAT32_ERROR = 2.0**-24
+_LOG_OF_TOTAL = 21
+_LEAF_ROUNDING = 8  # of the exact costs, in units of loss
+
+
+@inner
+def round_rows(screen: Any, members: Any, loss: float, min_rows: int) -> None:
+    """Set `values`, `apart`, `least`, and the `scale` of gains and the slack in `reals`.
+
+    Less weight never loses more, so weights are rounded down and gains up. The square root of a
+    squared error is a norm of the targets, so rounding them by ε lowers it by at most ε.
+    """
+    stats, values, sums, labels = screen.stats, screen.values, screen.sums, screen.labels
+    # A power of two keeps whole weights exact.
+    by_weight = 2.0 ** math.floor(math.log2(_TOTAL / max(sums[WEIGHT], 1)))
+    by_target = _TOTAL / (by_weight * math.sqrt(max(sums[WEIGHT], 1) * max(loss, 1)))
+    scale = 1 / (by_weight * by_target**2) if screen.criterion == SQUARES else 1 / by_weight
+    energy = moved = 0.0
+    for member in members:
+        row = np.uint32(member)
+        own, weight, apart = stats[row], 0, 0.0
+        if screen.criterion == SQUARES:
+            weight = int(own[WEIGHT] * by_weight)
+            for label in range(labels):
+                gap = own[label] / max(own[WEIGHT], 1) - sums[label] / max(sums[WEIGHT], 1)
+                exact = gap * weight * by_target
+                values[label, row] = rounded = np.rint(exact)
+                apart += rounded**2 * scale / max(weight, 1)
+                moved += (exact - rounded) ** 2 * scale / max(weight, 1)
+        elif screen.criterion == GAINS:
+            weight, apart = math.ceil(own[WEIGHT] * by_weight), own[WEIGHT]
+            for label in range(labels):
+                values[label, row] = math.ceil(own[label] * by_weight)
+        else:
+            apart = -screen.floors[row]
+            for label in range(labels):
+                values[label, row] = int(own[label] * by_weight)
+                weight += values[label, row]
+        values[labels, row], screen.apart[row] = weight, apart
+        if len(values) > labels + 1:
+            values[labels + 1, row] = own[COUNT]
+        energy += apart
+    largest = sums[WEIGHT] * _LOG_OF_TOTAL if screen.criterion == ENTROPY else energy
+    slack = largest * (16 + 2 * labels) * _FLOAT32_ERROR + 2 * math.sqrt(moved * abs(energy))
+    screen.reals[0], screen.reals[1] = scale, slack + _LEAF_ROUNDING
+    screen.least = max(1, int(min_rows * (1 if len(values) > labels + 1 else by_weight)))
+
+
+@inlined
+def leaf_gain(screen: Any, cell: Any, test: int, side: int) -> float:
+    """What the cell's rows on one side of a test gain as a leaf."""
+    if _on_side(cell[-1], test, side) < screen.least:
+        return NO_GAIN
+    weight, gain = max(_on_side(cell[screen.labels], test, side), 1.0), 0.0
+    if screen.labels == 1 and screen.criterion == SQUARES:
+        return _on_side(cell[0], test, side) ** 2 / weight
+    for label in range(screen.labels):
+        total = _on_side(cell[label], test, side)
+        if screen.criterion == SQUARES:
+            gain += total * total / weight
+        elif screen.criterion == GAINS:
+            gain = max(gain, total)
+        else:
+            gain += total * math.log(max(total, 1.0) / weight)
+    return gain
+
+
+@inlined
+def _on_side(sums: Any, test: int, side: int) -> float:
+    return float(sums[0] - sums[test] if side else sums[test])
+
+
+@inlined
+def stump_gain(screen: Any, cell: Any, leaf: float) -> float:
+    """What the cell's best stump gains, and never less than its leaf."""
+    if cell[-1, 0] < 2 * screen.least:
+        return leaf
+    like, labels = screen.float32, screen.labels
+    best, least = splat(NO_GAIN, like), splat(screen.least, like)
+    if len(cell) == 2 and screen.criterion == SQUARES:  # regression and two labels, unrolled
+        for block in range(0, cell.shape[1], LANES):
+            a, b = _halves(cell[0], block, like)
+            v, w = _halves(cell[1], block, like)
+            gain = (a * a * w + b * b * v) / (v * w)
+            best = larger(best, choose(smaller(v, w) >= least, gain, NO_GAIN))
+        return max(greatest_real(best), leaf)
+    for block in range(0, cell.shape[1], LANES):
+        first = second = splat(0, like)
+        for label in range(labels):
+            a, b = _halves(cell[label], block, like)
+            if screen.criterion == SQUARES:
+                first, second = first + a * a, second + b * b
+            elif screen.criterion == GAINS:
+                first, second = larger(first, a), larger(second, b)
+            else:
+                first, second = first + _times_log(a), second + _times_log(b)
+        v, w = _halves(cell[labels], block, like)
+        if screen.criterion == SQUARES:
+            first, second = first / larger(v, 1), second / larger(w, 1)
+        elif screen.criterion == ENTROPY:
+            first, second = first - _times_log(v), second - _times_log(w)
+        v, w = _halves(cell[-1], block, like)
+        best = larger(best, choose(smaller(v, w) >= least, first + second, NO_GAIN))
+    return max(greatest_real(best), leaf)
+
+
+@inlined
+def _halves(sums: Any, block: int, like: Any) -> Any:
+    """The sums on both sides of 16 tests. They are subtracted first, while that is exact."""
+    passed = load(sums, block)
+    return widen(passed, like), widen(sums[0] - passed, like)
+
+
+@inlined
+def _times_log(vector: Any) -> Any:
+    return vector * log(larger(vector, 1))
