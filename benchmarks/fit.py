@@ -109,15 +109,26 @@ def beside(peer: str, depths: set[int | None]) -> Callable[[Path], None]:
             for c in reference_cases(shared)
             if peer in c["proven_by"] and c["max_depth"] in depths
         ]
-        rows = print_table(f"Beside {peer}, in CPU seconds", side_by_side(peer, cases))
-        ratios = [row["times faster"] for row in rows if row[peer] > SLOW_PEER]
-        print(f"\nGeometric mean over the {len(ratios)} cases that take {peer} over {SLOW_PEER} s:")
-        print(
-            f"{statistics.geometric_mean(ratios):.1f}, from {min(ratios):.1f} to {max(ratios):.0f}."
-        )
-        print(f"Slower in {sum(row['times faster'] < 1 for row in rows)} of all {len(rows)}.")
+        compare(peer, cases)
 
     return part
+
+
+def compare(peer: str, cases: list[Row], title: str = "Beside") -> None:
+    rows = print_table(f"{title} {peer}, in CPU seconds", side_by_side(peer, cases))
+    ratios = [row["times faster"] for row in rows if row[peer] > SLOW_PEER]
+    print(f"\nGeometric mean over the {len(ratios)} cases that take {peer} over {SLOW_PEER} s:")
+    print(f"{statistics.geometric_mean(ratios):.1f}, from {min(ratios):.1f} to {max(ratios):.0f}.")
+    print(f"Slower in {sum(row['times faster'] < 1 for row in rows)} of all {len(rows)}.")
+
+
+def squares(shared: Path) -> None:
+    """The binary tables of up to 150 columns, beyond which STreeD takes minutes."""
+    paths = sorted((shared / "data/binary").glob("*.csv"))
+    paths = [path for path in paths if path.read_text().partition("\n")[0].count(",") <= 150]
+    cases = [{"path": str(path), "max_depth": 4, "penalty": 0.005} for path in paths]
+    for loss in ("squared_error", "brier"):
+        compare("streed", [case | {"loss": loss} for case in cases], f"The loss {loss} beside")
 
 
 def side_by_side(peer: str, cases: list[Row]) -> Iterator[Row]:
@@ -182,13 +193,13 @@ def open_rows(shared: Path) -> None:
 
 
 def threads(shared: Path) -> None:
-    def compare(case: Row) -> Row:
+    def on_each(case: Row) -> Row:
         runs = [[alone("exactree", case | {"threads": n}) for n in (1, 2)] for _ in range(3)]
         one, two = (min(run["seconds"] for run in column) for column in zip(*runs, strict=True))
         return named(case) | {"one thread": one, "two threads": two, "times faster": one / two}
 
     slow = (c for c, result in open_cases(shared) if result["proven"] and result["cpu_seconds"] > 1)
-    rows = print_table("Proofs of over a second, in wall seconds", map(compare, slow))
+    rows = print_table("Proofs of over a second, in wall seconds", map(on_each, slow))
     print(f"\nGeometric mean: {statistics.geometric_mean(r['times faster'] for r in rows):.2f}.")
 
 
@@ -217,6 +228,7 @@ PARTS = {
     "streed": beside("streed", {4, 5}),
     "imodels": beside("imodels", {None}),
     "contree": beside("contree", {3}),
+    "squares": squares,
     "proven": proven_rows,
     "open": open_rows,
     "threads": threads,

@@ -11,6 +11,8 @@ from typing import Any
 import numpy as np
 
 Case = dict[str, Any]
+# On two labels, these two are one objective.
+SQUARED = ("squared_error", "brier")
 # Called after the clock stops: predictions, number of leaves, and whether the tree is proven.
 Outcome = Callable[[], tuple[Any, int, bool]]
 
@@ -19,19 +21,37 @@ def exactree(X: Any, y: Any, case: Case) -> Outcome:
     from exactree import fit
 
     names = ("penalty", "max_depth", "time_limit", "memory_limit", "threads")
-    result = fit(X, y, **{name: case[name] for name in names})
-    return lambda: (result.tree.predict(X), result.leaves, result.status == "optimal")
+    options = {name: case[name] for name in names} | {"loss": case.get("loss")}
+    if options["loss"] == "squared_error":
+        options["task"] = "regression"
+    if measure := case.get("fairness"):
+        options["fairness"] = {"column": "x0", "measure": measure, "gap": case["gap"]}
+    result = fit(X, y, **options)
+
+    def said() -> Any:
+        is_share = options["loss"] == "brier"
+        return result.tree.predict_proba(X)[:, 1] if is_share else result.tree.predict(X)
+
+    return lambda: (said(), result.leaves, result.status == "optimal")
 
 
 def streed(X: Any, y: Any, case: Case) -> Outcome:
-    from pystreed import STreeDClassifier
+    from pystreed import STreeDClassifier, STreeDGroupFairnessClassifier, STreeDRegressor
 
-    model = STreeDClassifier(
-        "cost-complex-accuracy" if case["penalty"] else "accuracy",
-        max_depth=case["max_depth"] or X.shape[1],
-        cost_complexity=case["penalty"],
-        time_limit=case["time_limit"],
-    )
+    limits = {"max_depth": case["max_depth"] or X.shape[1], "time_limit": case["time_limit"]}
+    if case.get("loss") in SQUARED:
+        model = STreeDRegressor(
+            "cost-complex-regression", cost_complexity=case["penalty"], **limits
+        )
+        y = y.astype(float)
+    elif case.get("loss") == "f1":
+        model = STreeDClassifier("f1-score", **limits)
+    elif measure := case.get("fairness"):
+        task = "group-fairness" if measure == "parity" else "equality-of-opportunity"
+        model = STreeDGroupFairnessClassifier(task, discrimination_limit=case["gap"], **limits)
+    else:
+        task = "cost-complex-accuracy" if case["penalty"] else "accuracy"
+        model = STreeDClassifier(task, cost_complexity=case["penalty"], **limits)
     model.fit(X, y)
     return lambda: (model.predict(X), model.get_n_leaves(), model.fit_result.is_optimal())
 
@@ -89,6 +109,14 @@ def load(case: Case) -> tuple[Any, Any]:
     return np.ascontiguousarray(X, dtype=np.int32 if np.isin(X, (0, 1)).all() else None), y
 
 
+def loss(y: Any, said: Any, case: Case) -> float:
+    if case.get("loss") in SQUARED:
+        return np.mean((y - said) ** 2) / np.var(y)
+    if case.get("loss") == "f1":
+        return np.sum(said != y) / (np.sum(said) + np.sum(y))
+    return np.mean(said != y)
+
+
 def measure(solver: Callable[[Any, Any, Case], Outcome], case: Case) -> dict[str, Any]:
     X, y = load(case)
     few = np.random.default_rng(0).permutation(len(y))[:200]
@@ -105,7 +133,7 @@ def measure(solver: Callable[[Any, Any, Case], Outcome], case: Case) -> dict[str
     return {
         "seconds": min(wall for wall, _ in runs),
         "cpu_seconds": min(cpu for _, cpu in runs),
-        "objective": float(np.mean(predictions != y) + case["penalty"] * leaves),
+        "objective": float(loss(y, predictions, case) + case["penalty"] * leaves),
         "leaves": int(leaves),
         "errors": int(np.sum(predictions != y)),
         "proven": bool(proven),

@@ -3,6 +3,8 @@
 from itertools import pairwise
 from typing import NamedTuple
 
+import numpy as np
+
 from exactree.encodings.formula import FALSE, TRUE, Assignment, Formula, the_true_one
 from exactree.problem.grid import Axis, Grid
 from exactree.problem.options import Splits
@@ -50,6 +52,16 @@ class Question:
             return TRUE
         return -self._goes_low[kind.axis][high] if side else self._goes_low[kind.axis][low]
 
+    def literals_for(self, cut: Cut, mirrored: bool) -> list[int]:
+        """They are all true if this is the node's test, with its two sides swapped if mirrored."""
+        axis, kind = self._grid[cut.axis], Kind(cut.axis, cut.arity)
+        literals = [self.asks[self.kinds.index(kind)]]
+        if cut.arity > 2:
+            return [FALSE] if mirrored else literals
+        sides = cut.children_of(axis, np.arange(axis.atoms, dtype=np.int32)).tolist()
+        goes = zip(self._goes_low[cut.axis], sides, strict=True)
+        return literals + [low if side == mirrored else -low for low, side in goes]
+
     def decode(self, holds: Assignment) -> Cut:
         at, arity = self.kinds[the_true_one(holds, self.asks)]
         axis = self._grid[at]
@@ -67,6 +79,9 @@ class Question:
         if axis.atoms == 2:
             return [TRUE, FALSE]
         goes = [formula.variable("low", self._node, at, atom) for atom in range(axis.atoms)]
+        if axis.subsets is not None:
+            self._one_subset_goes_low(at, goes)
+            return goes
         if axis.ordered:
             self._values_go_low_in_order(axis, goes)
         elif self._splits == "value":
@@ -76,6 +91,16 @@ class Question:
             formula.clause(-goes[axis.size - 1])
         formula.clause(*goes)
         return goes
+
+    def _one_subset_goes_low(self, at: int, goes: list[int]) -> None:
+        axis, formula = self._grid[at], self._formula
+        subsets = [*(axis.subsets or ()), ()]  # with none, the test asks only about gaps
+        chosen = [formula.variable("subset", self._node, at, n) for n in range(len(subsets))]
+        formula.clause(*chosen)
+        formula.clause(*goes)
+        for literal, subset in zip(chosen, subsets, strict=True):
+            for atom in range(axis.size):
+                formula.clause(-literal, goes[atom] if atom in subset else -goes[atom])
 
     def _values_go_low_in_order(self, axis: Axis, goes: list[int]) -> None:
         for below, above in pairwise(goes[: axis.size]):

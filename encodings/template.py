@@ -1,7 +1,7 @@
 """Every tree up to some size, as variables and clauses."""
 
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import NamedTuple
 
 from exactree.encodings.formula import FALSE, TRUE, Assignment, Formula, the_true_one
@@ -9,7 +9,7 @@ from exactree.encodings.questions import Question, kinds_of
 from exactree.model.errors import InternalError
 from exactree.problem.grid import Grid
 from exactree.problem.options import Splits
-from exactree.problem.plan import Plan
+from exactree.problem.plan import Plan, children_of
 
 MOST_CLAUSES = 20_000_000
 
@@ -21,6 +21,7 @@ class Family(NamedTuple):
     splits: Splits
     labels: int
     max_depth: int | None
+    keeps_idle_tests: bool = False
 
     @property
     def arity(self) -> int:
@@ -78,8 +79,9 @@ class Template:
                 self.holds[slot][node] = formula.variable("holds", *slot, node)
         self._each_used_node_has_one_test_and_one_slot()
         self._each_slot_holds_a_node_or_a_label()
-        self._no_test_has_two_equal_leaves()
-        self._no_path_repeats_a_test_that_settles_its_axis()
+        if not family.keeps_idle_tests:
+            self._no_test_has_two_equal_leaves()
+            self._no_path_repeats_a_test_that_settles_its_axis()
         if not self.is_full_tree:
             self._nodes_are_numbered_breadth_first()
             self._no_node_is_too_deep()
@@ -112,6 +114,54 @@ class Template:
                         formula.clause(-holds, -reaches[child], reaches[node])
                         formula.clause(-holds, -reaches[child], takes)
                 yield Slot(node, side), (reaches[node], takes)
+
+    def boxes(self) -> dict[Slot, list[list[int]]]:
+        """For each slot, axis and atom, a literal that is true if no test above rules it out."""
+        formula, grid = self.formula, self.family.grid
+
+        def box(*name: str | int) -> list[list[int]]:
+            atoms = (range(axis.atoms) for axis in grid)
+            return [[formula.variable(*name, at, a) for a in own] for at, own in enumerate(atoms)]
+
+        inside = {slot: box("inside", *slot) for slot in self.slots[1:]}
+        inside[ROOT] = [[TRUE] * axis.atoms for axis in grid]
+        at_node = [box("at", node) for node in self.nodes]
+        for at, atom in ((at, a) for at, axis in enumerate(grid) for a in range(axis.atoms)):
+            for slot in self.slots:
+                here = inside[slot][at][atom]
+                for node, holds in self.holds[slot].items():
+                    formula.clause(-holds, -here, at_node[node][at][atom])
+                if slot != ROOT:
+                    question, above = self.questions[slot.node], at_node[slot.node][at][atom]
+                    own = {
+                        k: a
+                        for k, a in zip(question.kinds, question.asks, strict=True)
+                        if k.axis == at
+                    }
+                    formula.clause(-above, *own.values(), here)
+                    for kind, asks in own.items():
+                        meets = question.meets(kind, atom, atom, slot.side)
+                        formula.clause(-above, -asks, -meets, here)
+        return inside
+
+    def begin_with(self, plan: Plan) -> None:
+        """The tree has the plan's tests at its top. `given[step][slot]` puts a step in a slot."""
+        formula, children = self.formula, children_of(plan)
+        given = [
+            {s: formula.variable("given", at, *s) for s in self.slots} for at in range(len(plan))
+        ]
+        formula.clause(given[0][ROOT])
+        for at, cut in enumerate(plan):
+            if isinstance(cut, int):
+                continue
+            mirrored = formula.variable("mirrored", at)
+            for slot, here in given[at].items():
+                formula.clause(-here, -self.is_leaf[slot])
+                for (node, holds), flip in product(self.holds[slot].items(), (False, True)):
+                    below = enumerate(children[at][::-1] if flip else children[at])
+                    follow = [given[child][Slot(node, side)] for side, child in below]
+                    for literal in self.questions[node].literals_for(cut, flip) + follow:
+                        formula.clause(-here, -holds, -mirrored if flip else mirrored, literal)
 
     def decode(self, holds: Assignment) -> Plan:
         plan: Plan = []

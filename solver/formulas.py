@@ -133,6 +133,8 @@ def _build_decide(formula: Formula, header: dict[str, Any]) -> _Built:
 def _build_fit(formula: Formula, header: dict[str, Any]) -> _Built:
     """Adds `nodes` to the header: the size that suffices, which a short search finds."""
     options = FitOptions.of(**header["options"])
+    if options.penalty is None:
+        raise InputError("a formula needs one", "penalty")
     X, y = as_table(header.get("data")).split_off(str(header.get("target")))
     problem = FitProblem.of(Training.of(X, y, None, options), options, options.penalty)
     statement = FitStatement.of(problem)
@@ -148,7 +150,7 @@ def _build_fit(formula: Formula, header: dict[str, Any]) -> _Built:
 
     def checked(plan: Plan) -> Decoded:
         tree, score = fitting.check(plan)
-        objective = score.share + options.penalty * tree.leaves
+        objective = score.share + float(problem.penalty) * tree.leaves
         facts = {"objective": objective, "errors": score.errors, "leaves": tree.leaves}
         return Decoded(tree, {"status": "feasible", **facts})
 

@@ -3,7 +3,7 @@
 from fractions import Fraction
 from functools import cache
 from itertools import combinations
-from math import inf
+from math import inf, log
 from random import Random
 from typing import NamedTuple
 
@@ -31,7 +31,7 @@ def optimum(case):
 def subproblems(case, min_rows):
     """Gives the least objective on a frozenset of rows, within a depth and a number of leaves."""
     options = case.options
-    loss = _squared_loss(case) if options.get("task") == "regression" else _label_loss(case)
+    loss = leaf_loss(case)
     penalty = Fraction(options["penalty"])
     tests = {
         tuple(parts)
@@ -108,6 +108,27 @@ def _matrix(case):
     return [[Fraction(cost) for cost in row] for row in matrix]
 
 
+def leaf_loss(case):
+    """Gives the first term of the objective for one leaf, from a frozenset of its rows."""
+    if case.options.get("loss") in ("brier", "log"):
+        return _share_loss(case)
+    return _squared_loss(case) if case.options.get("task") == "regression" else _label_loss(case)
+
+
+def _share_loss(case):
+    weights = _weights(case)
+
+    def loss(rows):
+        masses = [sum(weights[r] for r in rows if case.y[r] == label) for label in set(case.y)]
+        masses = [mass for mass in masses if mass]
+        if case.options["loss"] == "brier":
+            return sum(mass * (1 - mass / sum(masses)) for mass in masses)
+        return sum(mass * Fraction(log(sum(masses) / mass)) for mass in masses)
+
+    total = loss(range(len(case.y))) or Fraction(1)
+    return cache(lambda rows: loss(rows) / total)
+
+
 def _label_loss(case):
     weights, matrix, labels = _weights(case), _matrix(case), sorted(set(case.y))
     costs = [
@@ -140,7 +161,7 @@ _COLUMN_VALUES = (
 
 
 @st.composite
-def cases(draw, max_rows=14, max_columns=3, regression=False, kinds=_COLUMN_VALUES):
+def cases(draw, max_rows=14, max_columns=3, regression=False, loss=None, kinds=_COLUMN_VALUES):
     """Every type of column, with and without each weight and limit."""
     random = Random(draw(st.integers(0, 2**32)))
     rows = max(random.randint(1, max_rows), random.randint(1, max_rows))
@@ -163,6 +184,8 @@ def cases(draw, max_rows=14, max_columns=3, regression=False, kinds=_COLUMN_VALU
         extras["cost_matrix"] = [
             [random.randint(0, 3 * (i != j) + 1) for j in labels] for i in labels
         ]
+    if loss:
+        options["loss"], _ = loss, extras.pop("cost_matrix")
     options |= {name: value for name, value in extras.items() if random.random() < 0.3}
     weights = [1] + [random.randint(0, 5) for _ in y[1:]] if random.random() < 0.3 else None
     return Case(X, y, weights, options)

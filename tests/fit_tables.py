@@ -11,7 +11,7 @@ BRANCHERS = ("pairs", "intervals")
 
 
 def using(brancher):
-    """Pairs are still left to the problems that they can do."""
+    """ "pairs" stands for both branchers on few tests, each on the losses that it takes."""
     few = 2000 if brancher == "pairs" else -1
     return patch.multiple(candidates, _MOST_PAIRED_TESTS=few, _LONGEST_PAIRED_CHAIN=few)
 

@@ -9,6 +9,7 @@ from exactree.encodings.formula import TRUE, Formula
 from exactree.encodings.template import Family, Slot, Template
 from exactree.problem.fit.problem import FitProblem
 from exactree.problem.fit.restrictions.restriction import Restriction
+from exactree.problem.fit.restrictions.top import Top
 
 
 class FitStatement(NamedTuple):
@@ -18,14 +19,16 @@ class FitStatement(NamedTuple):
     atoms: NDArray[np.int32]
     costs: NDArray[np.int64]
     counts: NDArray[np.int64]
+    merged: NDArray[np.intp]
     leaf_cost: int
     most_leaves: int
     restrictions: tuple[Restriction, ...]
 
     @classmethod
     def of(cls, problem: FitProblem) -> "FitStatement":
-        family = Family(problem.grid, problem.splits, problem.costs.shape[1], problem.limits.depth)
-        rows = problem.atoms, problem.costs, problem.counts
+        shape = problem.costs.shape[1], problem.limits.depth, bool(problem.restriction(Top))
+        family = Family(problem.grid, problem.splits, *shape)
+        rows = problem.atoms, problem.costs, problem.counts, problem.merged
         return cls(family, *rows, problem.leaf_cost, problem.most_leaves, problem.restrictions)
 
     @property
@@ -48,10 +51,13 @@ class _Tree:
     def __init__(self, template: Template, statement: FitStatement) -> None:
         self.formula, self.template = template.formula, template
         self._arrivals: dict[Slot, list[tuple[int, int]]] = {slot: [] for slot in template.slots}
+        self._merged = statement.merged.tolist()
+        self._paths: list[list[tuple[Slot, tuple[int, int]]]] = []
         counts_rows = any(each.counts_rows for each in statement.restrictions)
         for row, atoms in enumerate(statement.atoms.tolist()):
             paths = list(template.route(row, atoms, atoms, exactly=counts_rows))
             _each_row_pays_for_its_label(template, row, paths, statement.costs[row].tolist())
+            self._paths += [paths] if counts_rows else []
             for slot, conditions in paths if counts_rows else ():
                 arrives = self.formula.variable("arrives", row, *slot)
                 for condition in conditions:
@@ -60,6 +66,16 @@ class _Tree:
 
     def arrivals(self) -> dict[Slot, list[tuple[int, int]]]:
         return self._arrivals
+
+    def predicts(self, label: int) -> list[int]:
+        formula, template = self.formula, self.template
+        gets = [formula.variable("gets", row, label) for row in range(len(self._paths))]
+        for literal, paths in zip(gets, self._paths, strict=True):
+            for slot, (reaches, takes) in paths:
+                says = template.says[slot][label]
+                formula.clause(-reaches, -takes, -says, literal)
+                formula.clause(-reaches, -takes, -template.is_leaf[slot], says, -literal)
+        return [gets[row] for row in self._merged]
 
 
 def encode_fit(formula: Formula, statement: FitStatement, nodes: int) -> Template:

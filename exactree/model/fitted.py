@@ -38,6 +38,11 @@ def fitted_tree(
     return Tree(domain, described, "regression" if labels is None else "classification", labels)
 
 
+def unread(name: str) -> Feature:
+    """The feature of a column that a fit ignored, which takes any value."""
+    return Feature(name, "categorical", (_ANY,), missing=True, unseen_as=_ANY)
+
+
 def _withheld(feature: Feature) -> Feature:
     return replace(feature, values=(_ANY,), unseen_as=_ANY) if feature.values else feature
 

@@ -17,11 +17,13 @@ class Axis:
     """Atoms 0 … size-1 hold the feature's values, and atom `size` is missing, if that is allowed.
 
     A number's atom is the count of `thresholds` below it. False is atom 0 and true is atom 1.
-    A category's atom is its position among the feature's values.
+    A category's atom is its position among the feature's values. If it has `subsets` of atoms,
+    a test on it asks for one of those.
     """
 
     feature: Feature
     thresholds: NDArray[np.float64]
+    subsets: tuple[tuple[int, ...], ...] | None = None
 
     @classmethod
     def from_values(cls, feature: Feature, codes: NDArray[np.float64]) -> "Axis":

@@ -16,7 +16,8 @@ from exactree.problem.fit.restrictions.max_leaves import MaxLeaves
 from exactree.problem.fit.results import FitCVResult, FitResult, HeldOut
 from exactree.problem.fit.training import Training
 from exactree.problem.results import StoppedBy
-from exactree.solver.fit.fitting import Fitting, prepared, read_training, rows_to_check
+from exactree.solver.fit.fitting import Fitting, prepared, read_training
+from exactree.solver.fit.folds import deal
 from exactree.solver.fit.portfolio import portfolio
 from exactree.solver.fit.search.engine import cart_plan, load_kernels
 from exactree.solver.runtime.progress import OnProgress, Progress, answering
@@ -58,18 +59,12 @@ def fit_cv(
 
 
 def _deal(training: Training, options: FitCVOptions) -> NDArray[np.intp]:
-    """Each row's fold. Every fold gets its share of each label, or of each range of targets."""
     height, has_weight = training.data.height, training.weights > 0
     if (counted := np.count_nonzero(has_weight)) < options.folds:
         raise InputError(f"must be at most the {counted} rows that have weight", "folds")
     if (options.min_samples_leaf or 0) > (kept := height - -(-height // options.folds)):
         raise InputError(f"must be at most the {kept} rows left by a fold", "min_samples_leaf")
-    random = np.random.default_rng(options.seed)
-    order = np.lexsort((random.random(height), training.target, ~has_weight))
-    turns = np.tile(np.arange(options.folds), (height // options.folds + 1, 1))
-    folds = np.empty(height, np.intp)
-    folds[order] = random.permuted(turns, axis=1).ravel()[:height]
-    return folds
+    return deal(training, options.folds, options.seed)
 
 
 class _Trial(NamedTuple):
@@ -109,9 +104,7 @@ class _Validation:
             self.stopped_by = self.stopped_by or fitted.stopped_by
             trees.append((fitted.tree, fitted.status == "optimal"))
         carts = _carts(problem, {tree.leaves for tree, _ in trees}, self._run)
-        score = partial(
-            problem.loss.recount, rows=rows_to_check(training.take(np.flatnonzero(held)))
-        )
+        score = partial(problem.loss.recount, rows=training.take(np.flatnonzero(held)).raw)
         self._folds.append(
             [
                 _Trial(score(tree).errors, score(carts[tree.leaves]).errors, tree.leaves, is_proven)
@@ -137,7 +130,7 @@ class _Validation:
     def _scores(self) -> list[HeldOut]:
         if not self._folds:
             return []
-        held = rows_to_check(self.problem.training.take(np.flatnonzero(self._held_out)))
+        held = self.problem.training.take(np.flatnonzero(self._held_out)).raw
         leaf = self.problem.tree(self.problem.single_leaf)
         total = self.problem.loss.recount(leaf, held).total or 1.0
         sums = np.sum(self._folds, axis=0).tolist()

@@ -17,8 +17,9 @@ class ExternalFit(External[FitProblem]):
     strategy = f"{__name__}:solve"
 
     def refusal(self, problem: FitProblem) -> str | None:
-        is_linear = problem.loss.criterion == "gains"
-        return None if is_linear else f"only the search engine does the loss {problem.loss.name}"
+        if problem.loss.criterion != "gains" or not problem.loss.is_additive:
+            return f"only the search engine does the loss {problem.loss.name}"
+        return next(filter(None, (each.refusal(self.name) for each in problem.restrictions)), None)
 
     def statement(self, problem: FitProblem, board: Board, run: Run) -> FitStatement:
         return FitStatement.of(problem)

@@ -1,5 +1,6 @@
-"""The tree that minimises errors / n + penalty × leaves."""
+"""The tree that minimises loss + penalty × leaves."""
 
+import warnings
 from fractions import Fraction
 from typing import Any
 
@@ -8,40 +9,68 @@ from exactree.problem.fit.options import FitOptions
 from exactree.problem.fit.results import FitResult
 from exactree.problem.fit.training import Training
 from exactree.solver.certificates.issue import SOLVING_SHARE, for_fit
+from exactree.solver.fit.automatic.choice import Choice
+from exactree.solver.fit.automatic.columns import is_quantity
 from exactree.solver.fit.fitting import Fitting, prepared, read_training
 from exactree.solver.fit.portfolio import portfolio
-from exactree.solver.runtime.progress import OnProgress
+from exactree.solver.runtime.progress import OnProgress, answering
 from exactree.solver.runtime.run import Cancel, Run
+
+_MANY_LABELS = 10
 
 
 @FitOptions.documents
 def fit(
     X: Any,
-    y: Any,
+    y: Any = None,
     *,
-    penalty: float,
+    penalty: float | None = None,
     sample_weight: Any = None,
     progress: OnProgress | None = None,
     cancel: Cancel | None = None,
     start: Any = None,
     **options: Any,
 ) -> FitResult:
-    """Find the tree of least errors / n + penalty × leaves, and prove that none is better.
+    """Find the tree of least loss + penalty × leaves, and prove that none is better.
 
+    With no penalty it chooses that, and every other option that is left open.
     `start` is a tree on the same features to go on from.
     """
     penalty = float(penalty) if isinstance(penalty, Fraction) else penalty
     settings = FitOptions.of(penalty=penalty, **options)
     with Run(settings, cancel) as run:
+        if penalty is None:
+            choice = Choice(X, y, sample_weight, options, run)
+            choice.settle(progress)
+            report = answering(progress, lambda state: choice.explained(state.result()))
+            return choice.explained(_solved(choice.training, choice.options, start, report, run))
         training = read_training(X, y, sample_weight, settings, run)
-        with run.stage(run.seconds_left * (SOLVING_SHARE if settings.certificate else 1)) as stage:
-            fitting = Fitting(
-                prepared(training, settings, settings.penalty, stage), settings, stage
-            )
-            if start is not None:
-                fitting.start_from(start)
-            result = fitting.solve(portfolio(), progress)
-        return _certified(result, fitting, training, run) if settings.certificate else result
+        doubts = _doubts_about_the_task(training, settings)
+        for doubt in doubts:
+            warnings.warn(doubt, stacklevel=2)
+        result = _solved(training, settings, start, progress, run)
+        return result.model_copy(update={"warnings": doubts})
+
+
+def _solved(
+    training: Training, options: FitOptions, start: Any, progress: OnProgress | None, run: Run
+) -> FitResult:
+    with run.stage(run.seconds_left * (SOLVING_SHARE if options.certificate else 1)) as stage:
+        fitting = Fitting(prepared(training, options, options.penalty or 0, stage), options, stage)
+        if start is not None:
+            fitting.start_from(start)
+        result = fitting.solve(portfolio(), progress)
+    return _certified(result, fitting, training, run) if options.certificate else result
+
+
+def _doubts_about_the_task(training: Training, options: FitOptions) -> tuple[str, ...]:
+    labels = len(training.labels or ())
+    if labels < _MANY_LABELS or options.cost_columns or not is_quantity(training.y):
+        return ()
+    advice = 'to predict a quantity, set task to "regression"'
+    return (
+        f"the target is numeric, and each of its {labels} values is taken for a label; {advice}",
+    )
 
 
 def _certified(result: FitResult, fitting: Fitting, training: Training, run: Run) -> FitResult:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from exactree.check.answers.fitted import RawRows, Score
+from exactree.check.answers.fitted import Score
 from exactree.model.dataset import Dataset
 from exactree.model.errors import InputError, placed
 from exactree.model.tree import Tree
@@ -44,23 +44,17 @@ def prepared(training: Training, options: LearnOptions, penalty: float, run: Run
         return FitProblem.of(replace(training, data=bare), options, penalty)
 
 
-def rows_to_check(training: Training) -> RawRows:
-    weights = dict(zip(training.labels or (), map(float, training.class_weight), strict=True))
-    return RawRows(
-        training.table, training.y, training.sample_weight, weights, training.cost_matrix
-    )
-
-
 class Fitting:
     def __init__(self, problem: FitProblem, options: LearnOptions, run: Run) -> None:
         self.problem, self._options, self._run = problem, options, run
-        self._rows = rows_to_check(problem.training)
+        self._rows = problem.training.raw
         self._checked: tuple[Plan, Tree, Score] | None = None
         self.plan: Plan | None = None  # that of the answer, once there is one
         self.board = Board(problem.cost, problem.ceiling)
         self.board.offer(problem.single_leaf)
         # If there are too few rows for one leaf, there are too few for more.
-        self.board.raise_bound(problem.leaf_cost if self.board.plan else problem.ceiling)
+        has_rows = problem.training.data.height >= problem.limits.min_rows
+        self.board.raise_bound(problem.leaf_cost if has_rows else problem.ceiling)
 
     def start_from(self, start: Any) -> None:
         problem = self.problem
@@ -69,7 +63,8 @@ class Fitting:
             if option := self._broken_option(tree):
                 raise InputError(f"it does not meet the option {option}")
             if problem.grid:
-                self.offer_pruned(plan_of(problem, tree))
+                self.board.offer(plan := plan_of(problem, tree))
+                self.offer_pruned(plan)
 
     def offer_pruned(self, plan: Plan) -> None:
         everything = np.arange(len(self.problem.atoms))
@@ -100,7 +95,8 @@ class Fitting:
             bound = objective if status == "optimal" else float(problem.objective_bound(lower))
             bound = min(bound, objective)
             is_count = tree.task == "classification" and score.errors.is_integer()
-            errors = int(score.errors) if is_count and score.errors < 2**53 else score.errors
+            is_count &= abs(score.errors) < 2**53
+            errors = int(score.errors) if is_count else score.errors * score.unit
         return FitResult(
             status=status,
             tree=tree,
@@ -111,6 +107,9 @@ class Fitting:
             depth=tree and tree.depth,
             penalty=float(problem.penalty),
             bins=problem.bins,
+            loss=problem.loss.name,
+            covers=next(filter(None, (each.covers() for each in problem.restrictions)), None),
+            skipped=problem.training.skipped,
             engine=self.board.engine_for(self._options.engine),
             seconds=self._run.seconds,
             stopped_by=self._run.stopped_by,

@@ -1,7 +1,7 @@
 """Checks a fitted tree on the raw rows. Each loss and restriction recounts itself from these."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exactree.check.answers.minimized import in_family
-from exactree.model.dataset import Dataset
+from exactree.model.columns.codes import encode
 from exactree.model.errors import InternalError
-from exactree.model.feature import Value
+from exactree.model.feature import Feature, Value
 from exactree.model.table import Column, Table
 from exactree.model.tree import Tree
 
@@ -21,12 +21,13 @@ _TOLERANCE = 1e-9
 class Score(NamedTuple):
     """`errors / total` is the first term of the objective.
 
-    As much as `rounding` of it may come from holding the leaves' means as float64.
+    As much as `rounding` of it may come from float64. Both are in multiples of `unit`.
     """
 
     errors: float
     total: float
     rounding: float = 0.0
+    unit: float = 1.0
 
     @property
     def share(self) -> float:
@@ -42,6 +43,9 @@ class RawRows:
     sample_weight: NDArray[np.float64] | None
     class_weight: Mapping[Value, float]
     cost_matrix: NDArray[np.float64]
+    positive: int = -1  # a position among the labels
+    row_costs: NDArray[np.float64] | None = None  # [row, label]
+    _codes: dict[Feature, NDArray[np.float64]] = field(default_factory=dict)
 
     @cached_property
     def weights(self) -> NDArray[np.float64]:
@@ -50,13 +54,19 @@ class RawRows:
             return weights
         return weights * np.array(list(self.class_weight.values()))[self.positions(self.y)]
 
+    def column(self, name: str) -> Column:
+        return self.table.columns[self.table.headers.index(name)]
+
     def predictions(self, tree: Tree) -> NDArray[Any]:
-        return tree.predict(self._tested_columns(tree), check_domain=True)
+        return tree.predict_codes(self._tested_codes(tree), self.table.height)
 
     def reached(self, tree: Tree) -> NDArray[np.intp]:
         """The position of each row's leaf among the tree's nodes."""
-        data = Dataset.within(tree.domain, self._tested_columns(tree), tree.tested)
-        return tree.leaf_indices(data.columns, data.height)
+        return tree.leaf_indices(self._tested_codes(tree), self.table.height)
+
+    def shares(self, tree: Tree) -> NDArray[np.float64]:
+        """[row, label]: the probabilities that the tree gives."""
+        return tree.proba_codes(self._tested_codes(tree), self.table.height)
 
     def positions(self, labels: NDArray[Any]) -> NDArray[np.intp]:
         known = np.array(list(self.class_weight), object if labels.dtype == object else None)
@@ -79,7 +89,9 @@ class RawRows:
         if broken_option:
             raise InternalError(f"a tree does not meet the option {broken_option}")
 
-    def _tested_columns(self, tree: Tree) -> Table:
-        named = zip(self.table.headers, self.table.columns, strict=True)
-        tested = {name: column for name, column in named if name in tree.tested}
-        return Table(tuple(tested), tuple(tested.values()), self.table.height)
+    def _tested_codes(self, tree: Tree) -> dict[str, NDArray[np.float64]]:
+        features = [tree.domain.by_name[name] for name in tree.tested]
+        for feature in features:
+            if feature not in self._codes:
+                self._codes[feature] = encode(feature, self.column(feature.name))
+        return {feature.name: self._codes[feature] for feature in features}

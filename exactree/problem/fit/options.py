@@ -4,12 +4,15 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from exactree.problem.fit.losses import LOSSES
+from exactree.problem.fit.losses.loss import Loss
 from exactree.problem.fit.restrictions import RESTRICTIONS
 from exactree.problem.fit.table_options import TableOptions, as_python
 from exactree.problem.options import LARGEST_COUNT, SolveOptions, WantsCertificate
 
 Penalty = Annotated[float, Field(ge=0, le=1e9)]
 _RESTRICTIONS_OPTIONS: Any = [kind.Options for kind in reversed(RESTRICTIONS)]
+WHOLE_TREE_RULES = tuple(kind.name for kind in RESTRICTIONS if not kind.decomposes)
 
 
 class LearnOptions(*_RESTRICTIONS_OPTIONS, TableOptions, SolveOptions):  # type: ignore[misc]
@@ -17,22 +20,53 @@ class LearnOptions(*_RESTRICTIONS_OPTIONS, TableOptions, SolveOptions):  # type:
 
     @model_validator(mode="after")
     def _suits_the_task(self) -> Self:
+        loss = self.loss_kind
+        if self.task != loss.task:
+            raise ValueError(f"the loss {loss.name} is for {loss.task}, and not for {self.task}")
         if self.task == "regression":
             if self.class_weight is not None or self.cost_matrix is not None:
                 raise ValueError("class_weight and cost_matrix are for classification")
             if self.engine in ("sat", "cpsat"):
                 raise ValueError("only the search engine does regression")
+            if self.positive is not None or self.fairness is not None:
+                raise ValueError("positive and fairness are for classification")
+        if self.cost_matrix is not None and loss.name != "errors":
+            raise ValueError(f"cost_matrix is for the loss errors, and not for {loss.name}")
+        if self.cost_columns and (self.loss or self.class_weight):
+            raise ValueError("cost_columns is a loss of its own: give no loss or class_weight")
         return self
+
+    @property
+    def loss_kind(self) -> type[Loss]:
+        name = "cost_columns" if self.cost_columns else self.loss
+        return next(k for k in LOSSES if k.name == name or (name is None and k.task == self.task))
 
 
 class FitOptions(LearnOptions):
-    penalty: Penalty = Field(description="C in errors / n + C × leaves: what one leaf costs.")
+    penalty: Penalty | None = Field(
+        None, description="C in loss + C × leaves. Default: chosen, as is all else left open."
+    )
     certificate: WantsCertificate = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _task_follows_the_loss(cls, given: Any) -> Any:
+        is_open = isinstance(given, dict) and given.get("penalty") is None and "task" not in given
+        if is_open and given.get("loss") == "squared_error":
+            return given | {"task": "regression"}
+        return given
 
     @model_validator(mode="after")
     def _can_be_certified(self) -> Self:
-        if self.certificate and (self.task == "regression" or self.bins is not None):
+        if not self.certificate:
+            return self
+        if self.task == "regression" or self.bins is not None:
             raise ValueError("a certificate is for classification without bins")
+        if self.penalty is None or self.loss_kind.name != "errors":
+            raise ValueError("a certificate is for a given penalty and the loss errors")
+        for name in ("ignore", "thresholds", "subsets", *WHOLE_TREE_RULES):
+            if getattr(self, name):
+                raise ValueError(f"a certificate does not cover the option {name}")
         return self
 
 

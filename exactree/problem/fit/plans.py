@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 from exactree.model.errors import InputError, quote
 from exactree.model.nodes import Leaf, Multiway, Split
 from exactree.model.tree import Tree
+from exactree.problem.fit.cuts import cut_for
 from exactree.problem.fit.problem import FitProblem
 from exactree.problem.fit.rows import RowNumbers
 from exactree.problem.options import Poll
-from exactree.problem.plan import Cut, Groups, Plan, Threshold, children_of, one_child_per_atom
+from exactree.problem.plan import Cut, Plan, children_of
 
 # For each number of leaves worth having: the least cost, and how many go to each child.
 _Choices = dict[int, tuple[int, tuple[int, ...]]]
@@ -87,18 +88,19 @@ def _frontier(choices: _Choices, max_leaves: int | None) -> _Choices:
 
 
 def plan_of(problem: FitProblem, tree: Tree) -> Plan:
-    """The tree's tests, less those that no row answers both ways. Every leaf is 0."""
+    """The tree's tests, less those that no row answers both ways. An unknown label is 0."""
     axes = {axis.feature.name: at for at, axis in enumerate(problem.grid)}
+    labels: Any = {label: at for at, label in enumerate(problem.training.labels or ())}
     plan: Plan = []
     pending = [0]
     while pending:
         node = tree.nodes[pending.pop()]
         if isinstance(node, Leaf):
-            plan.append(0)
+            plan.append(labels.get(node.label, 0))
             continue
         at = axes[node.feature]
         children = _child_of_each_atom(problem, at, node)
-        cut, order = _cut_for(problem, at, children)
+        cut, order = cut_for(at, problem.grid[at], children)
         plan += [] if cut is None else [cut]
         pending += [node.children[child] for child in reversed(order)]
     return plan
@@ -117,20 +119,3 @@ def _child_of_each_atom(problem: FitProblem, at: int, node: Split | Multiway) ->
     if not np.array_equal(children[atoms], taken):
         raise InputError(f"a test on {quote(node.feature)} parts the rows of one bin")
     return children
-
-
-def _cut_for(problem: FitProblem, at: int, children: NDArray[Any]) -> tuple[Cut | None, list[int]]:
-    """The cut that parts the atoms in this way, and what each of its children stands for."""
-    axis, order = problem.grid[at], list(dict.fromkeys(children.tolist()))
-    if len(order) == 1:
-        return None, order
-    if len(order) > 2:
-        return one_child_per_atom(at, axis), order
-    first = np.flatnonzero(children[: axis.size] == order[0])
-    if len(first) == axis.size:
-        return Threshold(at, -1, True) if axis.ordered else Groups(at, ((axis.size,),)), order[::-1]
-    if axis.ordered:
-        return Threshold(at, len(first) - 1, bool(children[-1] == order[0])), order
-    if 2 * len(first) > axis.size:
-        order.reverse()
-    return Groups(at, (tuple(np.flatnonzero(children == order[0]).tolist()),)), order

@@ -1,22 +1,68 @@
 """What `fit` and the verbs that choose its penalty answer."""
 
-from typing import Self
+import textwrap
+from typing import Any, Self
 
 from pydantic import Field, model_validator
 
 from exactree.model.errors import InternalError
 from exactree.problem.results import Certificate, Facts, Result, Status, TreeField
 
+_LOSS_WORDS = {
+    "errors": "share of errors",
+    "brier": "relative Brier score",
+    "log": "relative log loss",
+    "f1": "1 − F1",
+    "squared_error": "1 − R²",
+    "cost_columns": "mean cost",
+}
+
+
+class Scores(Facts):
+    """Means over the folds. Those that do not suit the task are null."""
+
+    leaves: float
+    loss: float = Field(description="The objective's first term.")
+    accuracy: float | None = None
+    auc: float | None = None
+    brier: float | None = None
+    r2: float | None = None
+    mae: float | None = None
+
+    def __getitem__(self, name: str) -> float | None:
+        return self.model_dump()[name]
+
+    def __str__(self) -> str:
+        names = {"auc": "AUC", "accuracy": "accuracy", "r2": "R²", "mae": "mean error"}
+        shown = [
+            f"{word} {self[name]:.5g}" if name == "mae" else f"{word} {self[name]:.3f}"
+            for name, word in names.items()
+            if self[name] is not None
+        ]
+        return ", ".join(shown or [f"mean cost {self.loss:.5g}"])
+
+
+class Estimate(Facts):
+    """How the automatic fit does on rows that it has not seen, by cross-validation."""
+
+    tree: Scores
+    cart: Scores = Field(description="CART with as many leaves, and without the user's rules.")
+    folds: int
+    rows: int = Field(description="How many were held out in all.")
+
+    def __getitem__(self, name: str) -> Any:
+        return getattr(self, name)
+
 
 class FitResult(Result):
     status: Status
     tree: TreeField | None
-    objective: float | None = Field(description="errors / n + penalty × leaves.")
+    objective: float | None = Field(description="loss + penalty × leaves.")
     lower_bound: float | None = Field(
         description="No tree has a smaller objective. Null when no tree meets the options."
     )
     errors: int | float | None = Field(
-        description="The weighted cost of wrong labels, or for regression the squared error."
+        description="The loss before it is divided: the weighted errors, squares or costs."
     )
     leaves: int | None
     depth: int | None
@@ -25,6 +71,21 @@ class FitResult(Result):
     bins: int | None = Field(
         description="If not null, the status and the bound hold for that many bins only."
     )
+    loss: str = Field("errors", description="The objective's first term.")
+    covers: str | None = Field(None, description="Which tests were tried, if not all of them.")
+    skipped: int = Field(0, description="How many rows were left out for having no target.")
+    unrestricted_objective: float | None = Field(
+        None, description="The best objective found without the rules on the whole tree."
+    )
+    unrestricted_bound: float | None = Field(
+        None, description="Even without those rules, no tree has a smaller objective."
+    )
+    chosen: dict[str, Any] | None = Field(
+        None, repr=False, description="Of an automatic fit: the options of the problem it solved."
+    )
+    estimate: Estimate | None = Field(None, description="Of an automatic fit, if rows sufficed.")
+    notes: tuple[str, ...] = Field((), description="What the automatic fit decided, and why.")
+    warnings: tuple[str, ...] = ()
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -43,10 +104,52 @@ class FitResult(Result):
         if self.tree is None:
             said = "no tree meets the options" if self.status == "infeasible" else "no tree yet"
             return f"{status}: {said} {self._run_summary()}"
-        facts = f"objective {self.objective:.6g}, leaves {self.leaves}, errors {self.errors:.10g}"
+        first = "errors" if self.loss in ("errors", "squared_error") else self.loss
+        value = self.errors if first == "errors" else self._first_term
+        facts = f"objective {self.objective:.6g}, leaves {self.leaves}, {first} "
+        facts += f"{value:.10g}" if first == "errors" else f"{value:.6g}"
         if self.status == "feasible":
             facts += f", lower bound {self.lower_bound:.6g}"
-        return f"{status}: {facts} {self._run_summary()}\n{self.tree}"
+        sentences = (textwrap.fill(sentence, 96) for sentence in self.in_words())
+        return "\n".join([f"{status}: {facts} {self._run_summary()}", *sentences, str(self.tree)])
+
+    def in_words(self) -> list[str]:
+        """What was decided, what is proven, and what to expect of new rows."""
+        sentences = list(self.notes)
+        if self.skipped:
+            sentences.append(f"Left out {_counted(self.skipped, 'row')} with no target.")
+        if self.chosen is not None:
+            sentences.append(self._claim(self.chosen))
+        if self.covers:
+            sentences.append(f"The tests that were tried are {self.covers}.")
+        if self.objective is not None and self.unrestricted_bound is not None:
+            sentences.append(self._price(self.objective, self.unrestricted_bound))
+        if (estimate := self.estimate) is not None:
+            sentences.append(
+                f"On unseen rows ({estimate.folds} folds): {estimate.tree}. "
+                f"CART with as many leaves: {estimate.cart}."
+            )
+        return sentences
+
+    @property
+    def _first_term(self) -> float:
+        return (self.objective or 0) - self.penalty * (self.leaves or 0)
+
+    def _claim(self, chosen: dict[str, Any]) -> str:
+        trees = f"tree of depth {chosen['max_depth']} or less, with at most {chosen['max_leaves']} leaves"
+        if least := chosen.get("min_samples_leaf"):
+            trees += f" of at least {_counted(least, 'row')} each"
+        trees += ", that obeys the rules" if self.unrestricted_bound is not None else ","
+        goal = f"{_LOSS_WORDS[self.loss]} + {self.penalty:g} × leaves on these rows"
+        if self.status == "optimal":
+            return f"Proven: no {trees} has a lower {goal}."
+        return f"Not proven best: a {trees} might reach {self.lower_bound:.4g} in {goal}."
+
+    def _price(self, objective: float, bound: float) -> str:
+        best = bound if self.unrestricted_objective is None else self.unrestricted_objective
+        least, most = max((self.lower_bound or 0) - best, 0), objective - bound
+        price = f"{most:.4g}" if least >= most - 1e-12 else f"between {least:.4g} and {most:.4g}"
+        return f"The rules cost {price}: without them the best objective found is {best:.6g}."
 
 
 class PathStep(Facts):
@@ -106,3 +209,7 @@ class FitCVResult(FitResult):
 
 def _qualified(status: Status, bins: int | None) -> str:
     return status if bins is None else f"{status} for {bins} bins"
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

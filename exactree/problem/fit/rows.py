@@ -1,12 +1,14 @@
 """A table on its grid, with the rows that no test tells apart merged into one."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.problem.fit.cuts import binned, require_few_subsets
+from exactree.model.feature import Feature
+from exactree.problem.fit.cuts import binned, binned_by_target, with_fewest_digits
 from exactree.problem.fit.table_options import TableOptions
 from exactree.problem.fit.training import Training
 from exactree.problem.grid import Axis, Grid
@@ -31,29 +33,60 @@ class MergedRows:
     bins: int | None
 
 
-def merged_rows(training: Training, options: TableOptions, poll: Poll) -> MergedRows:
+class GridRules(Protocol):
+    """What a restriction says of the tests that a tree may use."""
+
+    def never_tests(self, name: str) -> bool: ...
+    def own_axis(self, feature: Feature) -> Axis | None: ...
+    def widened(self, axis: Axis) -> Axis: ...
+
+
+def merged_rows(
+    training: Training, options: TableOptions, rules: Sequence[GridRules], poll: Poll
+) -> MergedRows:
     data, bins = training.data, None
+    names = [name for name in data.columns if not any(rule.never_tests(name) for rule in rules)]
     grid = []
-    atoms = np.empty((data.height, len(data.columns)), np.int8, order="F")
-    for at, name in enumerate(data.columns):
+    atoms = np.empty((data.height, len(names)), np.int8, order="F")
+    for at, name in enumerate(names):
         poll()
         feature = data.domain.by_name[name]
-        codes = data.columns[name] if feature.is_numeric else training.codes(name)
-        # One sort places every row; looking each up among the thresholds takes far longer.
-        values, ranks = (
-            np.unique(codes, return_inverse=True) if feature.is_numeric else (codes, None)
-        )
-        axis = Axis.from_values(feature, values)
-        if options.splits == "subset":
-            require_few_subsets(axis)
-        if options.bins is not None and feature.is_numeric and axis.size > options.bins:
-            axis, bins = binned(axis, codes, options.bins), options.bins
+        values = codes = data.columns[name] if feature.is_numeric else training.codes(name)
+        axis, ranks = next(filter(None, (rule.own_axis(feature) for rule in rules)), None), None
+        if axis is None and feature.is_numeric:
+            # One sort places every row; looking each up among the thresholds takes far longer.
+            values, ranks = np.unique(codes, return_inverse=True)
+            axis = Axis.from_values(feature, values)
+            if options.bins is not None and axis.size > options.bins:
+                bins = options.bins
+                if options.binning == "target":
+                    axis = binned_by_target(axis, codes, training, bins)
+                else:
+                    axis = binned(axis, codes, bins)
+            if options.round_thresholds:
+                axis = with_fewest_digits(axis, values)
+        axis = axis or Axis.from_values(feature, values)
+        for rule in rules:
+            axis = rule.widened(axis)
         grid.append(axis)
         if axis.atoms > np.iinfo(atoms.dtype).max:
             atoms = atoms.astype(np.int32)
-        atoms[:, at] = axis.atoms_of(values) if ranks is None else axis.atoms_of(values)[ranks]
+        placed = (
+            _first_alike(axis)[axis.atoms_of(values)] if axis.subsets else axis.atoms_of(values)
+        )
+        atoms[:, at] = placed if ranks is None else placed[ranks]
     atoms, merged = _merge(atoms, tuple(grid), poll)
     return MergedRows(training, tuple(grid), atoms, np.bincount(merged), merged, bins)
+
+
+def _first_alike(axis: Axis) -> NDArray[np.intp]:
+    """For each atom, the first that is in the same subsets, so that their rows can merge."""
+    inside = np.zeros((axis.atoms, len(axis.subsets or ()) + 1), np.bool_)
+    inside[axis.size :, -1] = True
+    for at, subset in enumerate(axis.subsets or ()):
+        inside[list(subset), at] = True
+    _, first, kinds = np.unique(np.packbits(inside, axis=1), True, True, axis=0)
+    return first[kinds.ravel()]
 
 
 def _merge(atoms: NDArray[Any], grid: Grid, poll: Poll) -> tuple[NDArray[Any], NDArray[np.intp]]:

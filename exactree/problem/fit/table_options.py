@@ -1,12 +1,13 @@
 """The options that say how a table is read: its task, its weights and its candidate tests."""
 
-from collections.abc import Mapping
+import datetime
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import Field, field_validator
 
-from exactree.model.feature import FeatureType
+from exactree.model.feature import MOST_LABELS, FeatureType, Value
 from exactree.model.tree import Task
 from exactree.problem.options import LARGEST_COUNT, Settings, Splits
 
@@ -15,6 +16,20 @@ Weight = Annotated[float, Field(ge=0, le=1e100)]
 
 class TableOptions(Settings):
     task: Task = Field("classification", description="Predict a label, or a number.")
+    loss: Literal["errors", "brier", "log", "f1", "squared_error"] | None = Field(
+        None, description="The objective's first term. Default: errors, or squared_error."
+    )
+    positive: Value | None = Field(
+        None, description="The label that f1, fairness and AUC are about. Default: the last."
+    )
+    cost_columns: dict[str | int | bool, str] | None = Field(
+        None,
+        min_length=1,
+        max_length=MOST_LABELS,
+        description="In place of a target: for each label, the column with its cost on each row.",
+    )
+    ignore: list[str] | None = Field(None, description="Columns to leave out.")
+    skip_unlabelled: bool = Field(False, description="Leave out the rows that have no target.")
     splits: Splits = Field("value", description="The tests on categorical features.")
     weight_column: str | None = Field(
         None, description="The column that holds each row's weight, and is no feature."
@@ -29,7 +44,13 @@ class TableOptions(Settings):
         None,
         ge=2,
         le=LARGEST_COUNT,
-        description="Cut each numeric column into at most this many quantile bins. Default: none.",
+        description="Cut each numeric column into at most this many bins. Default: none.",
+    )
+    binning: Literal["quantiles", "target"] = Field(
+        "quantiles", description="Whether bins hold equally many rows, or follow the target."
+    )
+    round_thresholds: bool = Field(
+        False, description="Give each threshold the fewest digits that part the same rows."
     )
     types: dict[str, FeatureType] | None = Field(
         None, description="The type of some columns, by name. Default: from their values."
@@ -43,6 +64,13 @@ class TableOptions(Settings):
             return weights
         return {str(label): as_python(weight) for label, weight in weights.items()}
 
+    @field_validator("ignore", mode="before")
+    @classmethod
+    def _names_as_list(cls, names: Any) -> Any:
+        if isinstance(names, str):
+            return [names]
+        return list(names) if isinstance(names, Iterable) else names
+
     @field_validator("cost_matrix", mode="before")
     @classmethod
     def _array_as_lists(cls, matrix: Any) -> Any:
@@ -50,4 +78,11 @@ class TableOptions(Settings):
 
 
 def as_python(value: Any) -> Any:
+    """With lists, dicts and plain numbers in place of NumPy's, and dates as their text."""
+    if isinstance(value, Mapping):
+        return {as_python(key): as_python(entry) for key, entry in value.items()}
+    if isinstance(value, list | tuple | range):
+        return list(map(as_python, value))
+    if isinstance(value, datetime.date):
+        return value.isoformat()
     return value.tolist() if isinstance(value, np.ndarray | np.generic) else value

@@ -56,7 +56,7 @@ class Candidates:
     best label. That loss is the floor, and the search deals only with the rest.
     """
 
-    def __init__(self, problem: FitProblem, run: Run) -> None:
+    def __init__(self, problem: FitProblem, run: Run, for_search: bool = True) -> None:
         sums, self._floors = problem.loss.sums()
         self.stats = np.empty((len(sums), sums.shape[1] + 1))
         self.stats[:, :COUNT], self.stats[:, COUNT] = sums, problem.counts
@@ -68,7 +68,7 @@ class Candidates:
         tests, labels = sum(chain.length for chain in chains), self.stats.shape[1] - 2
         self.criterion = CRITERIA.index(problem.loss.criterion)
         is_narrow = self.criterion == GAINS and self.stats[:, WEIGHT].sum() < NARROW_WEIGHT
-        has_few_tests = (
+        has_few_tests = for_search and (  # a greedy tree alone does not repay a table of tests
             tests <= min(_MOST_PAIRED_TESTS, _LONGEST_PAIRED_CHAIN * len(chains))
             and tests**2 * labels <= _MOST_PAIRED_CELLS
         )

@@ -39,6 +39,15 @@ def cart_plan(problem: FitProblem, run: Run) -> Plan:
     return list(growing(problem, Candidates(problem, run), run.poll))[-1]
 
 
+def carts(problem: FitProblem, leaves: int, run: Run) -> list[Plan]:
+    """CART grown best first: the labelled tree at each size from one leaf up to so many."""
+    kernels.load("greedy", run)
+    from exactree.solver.fit.search.candidates import Candidates
+    from exactree.solver.fit.search.greedy import best_first
+
+    return list(best_first(problem, Candidates(problem, run, for_search=False), leaves, run.poll))
+
+
 class Search(Engine[FitProblem]):
     """Serves problems that differ only in their penalty, one at a time, from one memo."""
 
@@ -49,8 +58,9 @@ class Search(Engine[FitProblem]):
         self._lock = threading.Lock()  # a race may end before its engines have returned
 
     def refusal(self, problem: FitProblem) -> str | None:
-        names = (each.name for each in problem.restrictions if not each.decomposes)
-        return next((f"search cannot keep to the option {name}" for name in names), None)
+        if not problem.loss.is_additive:
+            return f"search cannot keep to the loss {problem.loss.name}"
+        return next((f"search cannot keep to the option {r.name}" for r in problem.rules), None)
 
     def entrants(self, problem: FitProblem, run: Run, leads: bool) -> list[Entrant]:
         return [Entrant(partial(self._solve_alone, problem))]

@@ -31,16 +31,21 @@ def test_classification_is_exactly_optimal(brancher, case):
         assert result.objective == result.lower_bound == pytest.approx(float(best), abs=1e-12)
 
 
-@settings(max_examples=150)
-@given(cases(regression=True))
-def test_regression_is_optimal_within_the_tolerance(case):
-    result, best = fit_case(case), optimum(case)
+REAL_LOSSES = cases(regression=True) | cases(loss="brier") | cases(loss="log")
+
+
+@pytest.mark.parametrize("brancher", BRANCHERS)
+@settings(max_examples=300)
+@given(REAL_LOSSES)
+def test_real_losses_are_optimal_within_the_tolerance(brancher, case):
+    with using(brancher):
+        result, best = fit_case(case), optimum(case)
     assert result.status == ("infeasible" if best is None else "optimal")
     assert best is None or result.objective == pytest.approx(float(best), abs=1e-9)
 
 
-@settings(max_examples=80)
-@given(cases() | cases(regression=True), st.sampled_from([1e-30, 0.1, 1e30]), st.integers(0, 99))
+@settings(max_examples=160)
+@given(cases() | REAL_LOSSES, st.sampled_from([1e-30, 0.1, 1e30]), st.integers(0, 99))
 def test_real_weights_are_optimal_within_the_tolerance(case, scale, seed):
     weights = scale * np.random.default_rng(seed).lognormal(0, 3, len(case.y))
     case = case._replace(sample_weight=weights.tolist())
@@ -68,6 +73,9 @@ def test_one_unit_of_weight_counts_beside_a_heavy_row(heavy):
             {"penalty": 0, "max_depth": 3},
             {"penalty": 0.01, "max_depth": 3, "min_samples_leaf": 5},
             {"penalty": 0.001, "max_leaves": 4},
+            {"penalty": 0.01, "max_depth": 3, "loss": "brier"},
+            {"penalty": 0.001, "max_depth": 3, "loss": "log", "min_samples_leaf": 5},
+            {"penalty": 0.01, "max_leaves": 5, "task": "regression"},
             {"penalty": 0.01, "max_depth": 3, "class_weight": {0: 3}},
         ]
     ),
@@ -79,7 +87,7 @@ def test_the_two_branchers_agree_on_larger_tables(seed, shape, labels, limits):
         with using(brancher):
             found.append(fit(X, y, engine="search", threads=1, **limits))
     assert [result.status for result in found] == ["optimal", "optimal"]
-    assert found[0].objective == pytest.approx(found[1].objective, abs=1e-12)
+    assert found[0].objective == pytest.approx(found[1].objective, abs=1e-10)
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from exactree.check.answers.fitted import RawRows, Score
 from exactree.model.tree import Tree
 from exactree.problem.fit.losses.labels import LabelLoss
-from exactree.problem.fit.losses.loss import MOST_UNITS, whole_weights
+from exactree.problem.fit.losses.loss import MOST_UNITS, label_masses, whole_weights
 from exactree.problem.fit.rows import MergedRows
 from exactree.problem.fit.training import Training
 
@@ -20,11 +20,9 @@ class Errors(LabelLoss):
 
     @classmethod
     def of(cls, table: MergedRows) -> Self:
-        training, merged = table.training, table.merged
-        labels, rows = len(training.class_weight), len(table.atoms)
-        weights, are_whole = whole_weights(training)
-        mass = np.bincount(training.target * rows + merged, weights, rows * labels)
-        mass = mass.reshape(labels, rows).T
+        training = table.training
+        weights, are_whole = whole_weights(training.own_weights)
+        mass = label_masses(table, weights)
         totals = [Fraction(total) for total in mass.sum(axis=0).tolist()]
         total = sum(t * weight for t, weight in zip(totals, training.class_weight, strict=True))
         if are_whole and (whole := _whole_matrix(training)):

@@ -2,14 +2,17 @@
 
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from exactree.check.answers.fitted import RawRows, Score
+from exactree.model.errors import InternalError
 from exactree.model.nodes import Leaf
+from exactree.model.tree import Tree
 from exactree.problem.fit.losses.loss import Loss
-from exactree.problem.fit.training import Training
+from exactree.problem.fit.rows import MergedRows
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +44,20 @@ class LabelLoss(Loss):
             return int(self.errors[:, labels[0]].sum())
         return int(self.errors.T.take(labels[leaves] * len(leaves) + np.arange(len(leaves))).sum())
 
-    def leaves(self, training: Training, reached: NDArray[np.intp], said: list[int]) -> list[Leaf]:
-        labels = training.labels or ()
+    def leaves(self, rows: MergedRows, reached: NDArray[np.intp], said: list[int]) -> list[Leaf]:
+        labels = rows.training.labels or ()
         return [Leaf(labels[at]) for at in said]
+
+
+class Priced(LabelLoss):
+    """What an engine makes up in order to solve another problem. Its trees reach no user."""
+
+    name = "priced"
+
+    @classmethod
+    def of(cls, rows: MergedRows) -> Self:
+        raise InternalError("no option names this loss")
+
+    @staticmethod
+    def recount(tree: Tree, rows: RawRows) -> Score:
+        raise InternalError("no answer has this loss")

@@ -1,9 +1,6 @@
 """The squared error over that of the mean, which is 1 − R²."""
 
-import math
-from dataclasses import dataclass
-from fractions import Fraction
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,58 +8,32 @@ from numpy.typing import NDArray
 from exactree.check.answers.fitted import RawRows, Score
 from exactree.model.nodes import Leaf
 from exactree.model.tree import Tree
-from exactree.problem.fit.losses.loss import MOST_UNITS, Loss, whole_weights
+from exactree.problem.fit.losses.loss import require_close
+from exactree.problem.fit.losses.squares import Squares, rounded_weights, scale_for, squares
 from exactree.problem.fit.rows import MergedRows
-from exactree.problem.fit.training import Training
-
-_REGRESSION_UNITS = 2**44
 
 
-@dataclass(frozen=True, eq=False)
-class SquaredError(Loss):
-    """A leaf loses Σ weight × (mean − its own mean)² over merged rows, plus their `scatter`.
-
-    Weights are whole numbers, so that an empty side weighs exactly 0.
-    """
-
-    weights: NDArray[np.float64]
-    means: NDArray[np.float64]
-    scatter: int
+class SquaredError(Squares):
     name = "squared_error"
     task = "regression"
-    criterion = "squares"
-    unit = Fraction(1, _REGRESSION_UNITS)
-    exact = False
 
     @classmethod
     def of(cls, rows: MergedRows) -> Self:
         training, merged = rows.training, rows.merged
-        weights, whole = whole_weights(training)
-        if not whole:
-            weights = np.ceil(weights / weights.sum() * MOST_UNITS)
+        weights, are_exact = rounded_weights(training.weights)
         y = np.where(weights > 0, training.target - training.target[weights.argmax()], 0)
         y = y / (np.abs(y).max() or 1)
         y -= np.average(y, weights=weights)
-        y *= math.sqrt(_REGRESSION_UNITS / (weights @ y**2 or 1))
+        if not are_exact:  # each weight was rounded by less than 1
+            require_close(float(y[weights > 0] @ y[weights > 0]), float(weights @ y**2))
+        y *= scale_for(weights @ y**2)
         mass = np.bincount(merged, weights).astype(np.float64)
         means = np.bincount(merged, weights * y) / np.maximum(mass, 1)
-        return cls(mass, means, _squares(weights, y - means[merged]))
+        return cls(weights=mass, means=means[None], scatter=squares(weights, y - means[merged]))
 
-    def sums(self) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
-        columns = [self.weights * self.means, self.weights]
-        return np.column_stack(columns), np.zeros(len(self.weights), np.int64)
-
-    def best_leaf(self, rows: NDArray[Any] | slice) -> tuple[int, int]:
-        weights, means = self.weights[rows], self.means[rows]
-        return 0, _squares(weights, means - weights @ means / max(weights.sum(), 1))
-
-    def total(self, leaves: NDArray[np.intp], labels: NDArray[np.intp]) -> int:
-        mass = np.maximum(np.bincount(leaves, self.weights), 1)
-        centres = np.bincount(leaves, self.weights * self.means) / mass
-        return self.scatter + _squares(self.weights, self.means - centres[leaves])
-
-    def leaves(self, training: Training, reached: NDArray[np.intp], said: list[int]) -> list[Leaf]:
+    def leaves(self, rows: MergedRows, reached: NDArray[np.intp], said: list[int]) -> list[Leaf]:
         """Each says its rows' mean, or that of all rows where it has no weight."""
+        training, reached = rows.training, reached[rows.merged]
         y, weights = training.target, training.weights / training.weights.max()
         mass = np.bincount(reached, weights, len(said))
         means = np.full(len(said), np.average(y, weights=weights))
@@ -73,12 +44,15 @@ class SquaredError(Loss):
 
     @staticmethod
     def recount(tree: Tree, rows: RawRows) -> Score:
-        y, said, weights = rows.y.astype(np.float64), rows.predictions(tree), rows.weights
+        counts = rows.weights > 0
+        y, said = rows.y.astype(np.float64)[counts], rows.predictions(tree)[counts]
+        weights = rows.weights[counts]
         shifted = y - y[weights.argmax()]  # a constant target then has no error at all
         spread = shifted - np.average(shifted, weights=weights)
-        errors, total = float(weights @ (y - said) ** 2), float(weights @ spread**2)
-        return Score(errors, total, float(weights @ np.spacing(said) ** 2) / (total or 1))
-
-
-def _squares(weights: NDArray[np.float64], gaps: NDArray[np.float64]) -> int:
-    return round(float(weights @ gaps**2))
+        # Squares of tiny targets would vanish, so those are measured in a power of two.
+        largest = float(np.abs(spread).max())
+        unit = 2.0 ** np.frexp(largest)[1] if largest < 1e-50 else 1.0
+        errors, total, rounding = (
+            float(weights @ (gaps / unit) ** 2) for gaps in (y - said, spread, np.spacing(said))
+        )
+        return Score(errors, total, rounding / (total or 1), unit * unit)

@@ -1,0 +1,1 @@
+"""The automatic fit: it chooses whatever the caller left open, and then solves that problem."""

@@ -1,0 +1,156 @@
+"""Settles every option that the caller left open, in three steps: reading, tests, size."""
+
+import math
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from exactree.model.table import as_table
+from exactree.problem.fit.options import WHOLE_TREE_RULES, FitOptions
+from exactree.problem.fit.problem import FitProblem
+from exactree.problem.fit.restrictions.top import Top
+from exactree.problem.fit.results import Estimate, FitResult
+from exactree.problem.fit.training import Training
+from exactree.problem.options import Options
+from exactree.solver.fit.automatic.columns import reading_of
+from exactree.solver.fit.automatic.shortlist import shortlist
+from exactree.solver.fit.automatic.size import Validation, penalties_for
+from exactree.solver.fit.fitting import Fitting, read_training
+from exactree.solver.runtime.progress import OnProgress, Progress
+from exactree.solver.runtime.run import Run, Stopped
+
+_MOST_LEAVES = 16
+_DEPTH, _DEPTH_UNDER_RULES = 4, 3
+# Choices are made on a sample of at most so many rows and cells.
+_SAMPLE_ROWS, _SAMPLE_CELLS = 40_000, 2_000_000
+_CHOOSING_SHARE = 0.7  # of the time, at most
+_HOW_TO_RUN = {*Options.model_fields, "engine", "threads", "certificate"}
+
+
+class Choice:
+    """At every moment `options` is a whole problem, so a run that is stopped has an answer."""
+
+    def __init__(
+        self, X: Any, y: Any, sample_weight: Any, given: Mapping[str, Any], run: Run
+    ) -> None:
+        self._given = given = {name: value for name, value in given.items() if value is not None}
+        table, self._run = as_table(X), run
+        reading, self._notes = reading_of(table, y, FitOptions.of(**given), given)
+        self.options = FitOptions.of(**reading)
+        self.training = read_training(table, y, sample_weight, self.options, run)
+        self._choose(_shape(self.training, self.options))
+        self._sample = _sample_of(self.training)
+        self._bare = _without_tests(self.training, self.options)
+        self._penalties = penalties_for(self._bare)
+        self._choose({"penalty": self._penalties[len(self._penalties) // 2]})
+        self._estimate: Estimate | None = None
+
+    def settle(self, progress: OnProgress | None) -> None:
+        run, open_options = self._run, self.options
+        tests = _tests_within_reach(self.training, self.options)
+        validation = Validation(self._sample, open_options, tests)
+        with suppress(Stopped, MemoryError):
+            chosen = shortlist(self._sample, open_options, tests, run)
+            self.options = FitOptions.of(**self.options.model_dump() | chosen)
+            self._notes += []
+            with run.stage(run.seconds_left * _CHOOSING_SHARE) as stage:
+                with suppress(Stopped), stage.stage(stage.seconds_left * 0.9) as folds:
+                    validation.run(self._penalties, folds, progress and self._waiting(progress))
+                if (penalty := validation.best_penalty()) is not None:
+                    self._choose({"penalty": penalty})
+                    self._estimate = validation.estimate(penalty, stage)
+        if self._estimate is None:
+            self._notes.append(
+                "There were too few rows, or too little time, to test it on unseen rows."
+            )
+
+    def explained(self, result: FitResult) -> FitResult:
+        chosen = self.options.model_dump(exclude=_HOW_TO_RUN, exclude_none=True)
+        tree = result.tree
+        if tree is not None:  # the user's rules are recorded, and not the shortlist
+            rules, own = dict(tree.rules or {}), self._given.get("thresholds", ())
+            if cuts := {k: v for k, v in rules.pop("thresholds", {}).items() if k in own}:
+                rules["thresholds"] = cuts
+            tree = replace(tree, rules=rules or None)
+        facts = {"tree": tree, "chosen": chosen, "estimate": self._estimate}
+        facts |= {"notes": tuple(self._notes), "covers": _covers(chosen) or result.covers}
+        return result.model_copy(update=facts)
+
+    def _choose(self, options: dict[str, Any]) -> None:
+        self.options = FitOptions.of(
+            **self.options.model_dump()
+            | options
+            | {k: v for k, v in self._given.items() if k in options}
+        )
+
+    def _waiting(self, progress: OnProgress) -> OnProgress:
+        """While the folds are under way, the answer is the best single leaf."""
+        fitting = Fitting(
+            self._bare.with_penalty(self.options.penalty or 0), self.options, self._run
+        )
+        leaf = fitting.result(
+            "feasible" if fitting.board.plan else "unknown", fitting.board.plan, 0
+        )
+        bound = min(0.0, leaf.lower_bound or 0)
+        return lambda _: progress(
+            Progress(self._run.seconds, leaf.objective, bound, lambda: self.explained(leaf))
+        )
+
+
+def _shape(training: Training, options: FitOptions) -> dict[str, Any]:
+    """The loss, and the limits that keep a tree readable and its leaves trustworthy."""
+    # Under fairness a leaf may need another label than its likeliest, which only errors allows.
+    counts_errors = options.cost_matrix is not None or options.fairness is not None
+    loss = "errors" if counts_errors else LOSS
+    has_rules = any(getattr(options, name) is not None for name in WHOLE_TREE_RULES)
+    depth, leaves = _DEPTH_UNDER_RULES if has_rules else _DEPTH, _MOST_LEAVES
+    least = (
+        max(1, round(LEAST * math.sqrt(training.data.height)))
+        if training.data.height >= 50
+        else None
+    )
+    shape = {"splits": "subset", "round_thresholds": True}
+    if top := Top.of(
+        options.model_copy(
+            update={"splits": options.splits if "splits" in options.model_fields_set else "subset"}
+        ),
+        training,
+    ):
+        depth, least = max(depth, top.tree.depth + 1), None
+        leaves = max(leaves, top.tree.leaves)
+    if options.max_leaves is not None:
+        depth = max(depth, (options.max_leaves - 1).bit_length())
+    if options.cost_columns is None:
+        shape["loss"] = "squared_error" if training.labels is None else loss
+    if options.leaf_exponent is None and options.splits != "multiway":
+        shape["min_samples_leaf"] = least
+    return shape | {"max_depth": depth, "max_leaves": leaves}
+
+
+LOSS, LEAST, TESTS = "brier", 0.5, 48
+
+
+def _tests_within_reach(training: Training, options: FitOptions) -> int:
+    return TESTS
+
+
+def _sample_of(training: Training) -> Training:
+    height = training.data.height
+    most = max(min(_SAMPLE_ROWS, _SAMPLE_CELLS // max(len(training.data.columns), 1)), 2000)
+    if height <= most:
+        return training
+    return training.take(np.sort(np.random.default_rng(0).choice(height, most, replace=False)))
+
+
+def _without_tests(training: Training, options: FitOptions) -> FitProblem:
+    untested = {"thresholds": {name: [] for name in training.data.columns}, "subsets": None}
+    return FitProblem.of(training, options.model_copy(update=untested), 0)
+
+
+def _covers(chosen: Mapping[str, Any]) -> str | None:
+    if not chosen.get("thresholds") and not chosen.get("subsets"):
+        return None
+    return "a shortlist, which the result's `chosen` gives under thresholds and subsets"

@@ -1,0 +1,145 @@
+"""Chooses the penalty, and so the tree's size, by the loss on held-out rows."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from exactree.evaluation import measures
+from exactree.model.errors import InputError
+from exactree.model.tree import Tree
+from exactree.problem.fit.losses.brier import Brier
+from exactree.problem.fit.options import FitOptions
+from exactree.problem.fit.problem import FitProblem
+from exactree.problem.fit.results import Estimate, Scores
+from exactree.problem.fit.training import Training
+from exactree.problem.plan import Plan
+from exactree.solver.fit.automatic.shortlist import shortlist
+from exactree.solver.fit.fitting import Fitting
+from exactree.solver.fit.folds import deal
+from exactree.solver.fit.portfolio import Portfolio, portfolio
+from exactree.solver.fit.search.engine import carts, load_kernels
+from exactree.solver.runtime.progress import OnProgress
+from exactree.solver.runtime.run import Run
+
+FOLDS = 5
+# A split on noise gains about 2 ln(tests) / n of a single leaf's loss. These are multiples of 1 / n.
+_PENALTIES = (45, 30, 20, 14, 10, 7, 5, 3.5)
+_LEAST_PENALTY = 0.0002  # a leaf that gains less is not worth reading, however sure the gain
+_NOISE_SHARE = 0.25  # of a standard error, within which the smaller tree is taken
+
+
+def penalties_for(problem: FitProblem) -> list[float]:
+    """From the largest down. The middle one serves where there is no time to choose."""
+    weights = problem.training.weights / problem.training.weights.max()
+    rows = weights.sum() ** 2 / (weights @ weights)
+    unit = max(1 / rows, _LEAST_PENALTY / _PENALTIES[-1])
+    unit = min(unit, 0.3 / _PENALTIES[0])
+    if problem.loss.criterion == "gains" and problem.loss.is_additive:
+        # These losses are not relative to a single leaf's, and move in whole errors.
+        unit *= float(problem.loss_of(problem.single_leaf) - problem.loss.offset) or 1
+    return [float(f"{multiple * unit:.2g}") for multiple in _PENALTIES]
+
+
+@dataclass
+class _Fold:
+    kept: Training
+    held: Training
+    options: FitOptions
+    problem: FitProblem
+    engines: Portfolio = field(default_factory=portfolio)
+    plan: Plan | None = None
+    trees: dict[float, Tree] = field(default_factory=dict)
+
+
+class Validation:
+    """Each fold chooses its own tests, so that its held-out rows have had no say in its trees."""
+
+    def __init__(self, training: Training, options: FitOptions, tests: int) -> None:
+        self._training, self._options, self._tests = training, options, tests
+        self._folds: list[_Fold] = []
+        self._losses: dict[float, list[float]] = {}
+
+    def run(self, penalties: list[float], run: Run, progress: OnProgress | None) -> None:
+        """The cheap, large penalties go first. It ends when smaller ones have stopped helping."""
+        self._prepare(run)
+        for at, penalty in enumerate(penalties if self._folds else ()):
+            for done, fold in enumerate(self._folds):
+                left = len(self._folds) * min(len(penalties) - at, 2) - done
+                with run.stage(run.seconds_left / left) as stage:
+                    fitting = Fitting(fold.problem.with_penalty(penalty), fold.options, stage)
+                    if fold.plan is not None:
+                        fitting.board.offer(fold.plan)
+                    tree, fold.plan = fitting.solve(fold.engines, progress).tree, fitting.plan
+                if tree is None:
+                    return
+                fold.trees[penalty] = tree
+            self._losses[penalty] = [_loss(fold, fold.trees[penalty]) for fold in self._folds]
+            run.poll()
+            means = [float(np.mean(losses)) for losses in self._losses.values()]
+            is_full = all(f.trees[penalty].leaves == self._options.max_leaves for f in self._folds)
+            if is_full or min(means[-2:]) > min(means):
+                return
+
+    def best_penalty(self) -> float | None:
+        if not self._losses:
+            return None
+        losses = np.array(list(self._losses.values()))
+        excess = losses - losses[losses.mean(axis=1).argmin()]
+        noise = excess.std(axis=1) / math.sqrt(max(len(self._folds) - 1, 1))
+        return list(self._losses)[int(np.argmax(excess.mean(axis=1) <= _NOISE_SHARE * noise))]
+
+    def estimate(self, penalty: float, run: Run) -> Estimate:
+        plain = {"splits": "value", "subsets": None, "top": None, "min_samples_leaf": None}
+        plain |= dict.fromkeys(("thresholds", "bins", "monotone", "max_columns", "fairness"))
+        ours, theirs = [], []
+        for fold in self._folds:
+            tree = fold.trees[penalty]
+            problem = FitProblem.of(fold.kept, self._options.model_copy(update=plain), 0, run.poll)
+            ours.append(_scores(fold, tree))
+            theirs.append(_scores(fold, problem.tree(carts(problem, tree.leaves, run)[-1])))
+        rows = sum(fold.held.data.height for fold in self._folds)
+        return Estimate(tree=_means(ours), cart=_means(theirs), folds=len(ours), rows=rows)
+
+    def _prepare(self, run: Run) -> None:
+        training = self._training
+        if np.count_nonzero(training.weights) < 2 * FOLDS:
+            return
+        dealt = deal(training, FOLDS, 0)
+        for fold in range(FOLDS):
+            kept, held = (training.take(np.flatnonzero(a)) for a in (dealt != fold, dealt == fold))
+            try:
+                tests = shortlist(kept, self._options, self._tests, run)
+                options = FitOptions.of(**self._options.model_dump() | tests)
+                problem = FitProblem.of(kept, options, 0, run.poll)
+            except InputError:
+                continue  # a group or the positive label has all its rows in this fold
+            load_kernels(problem, run)  # or the first fit would pay for that
+            self._folds.append(_Fold(kept, held, options, problem))
+
+
+def _loss(fold: _Fold, tree: Tree) -> float:
+    """Probabilities are judged by the Brier score: one leaf that is sure and wrong ruins a log."""
+    loss: Any = Brier if fold.problem.loss.name == "log" else fold.problem.loss
+    score = loss.recount(tree, fold.held.raw)
+    return score.errors / fold.held.weights.sum() if loss.is_additive else score.share
+
+
+def _scores(fold: _Fold, tree: Tree) -> dict[str, float | None]:
+    held = fold.held
+    said, found = held.raw.predictions(tree), {}
+    if held.labels is None:
+        found = {"r2": measures.r2(held.target, said), "mae": measures.mae(held.target, said)}
+    elif held.row_costs is None:
+        shares = held.raw.shares(tree)
+        found["accuracy"] = measures.accuracy(held.target, held.raw.positions(said))
+        found["auc"] = measures.auc(held.target, shares)
+        found["brier"] = measures.brier(held.target, shares)
+    loss = fold.problem.loss.recount(tree, held.raw).share
+    return {"leaves": tree.leaves, "loss": loss} | {k: v and v.value for k, v in found.items()}
+
+
+def _means(folds: list[dict[str, float | None]]) -> Scores:
+    known = {name: [f[name] for f in folds if f[name] is not None] for name in folds[0]}
+    return Scores(**{name: float(np.mean(np.array(v))) for name, v in known.items() if v})
