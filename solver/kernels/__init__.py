@@ -28,6 +28,7 @@ EXERCISES = {
     "core": "fit.exercises:core",
     "pairs": "fit.exercises:pairs",
     "screens": "fit.exercises:screens",
+    "listing": "fit.listing.exercises:listing",
     "intervals": "fit.exercises:intervals",
     "wide_intervals": "fit.exercises:wide_intervals",
 }

@@ -58,21 +58,26 @@ class ScreenLayout:
     def best_tests(
         self, nodes: list[NDArray[np.intp]], stats: NDArray[np.float64], criterion: int
     ) -> list[int]:
-        sums = np.empty((stats.shape[1], LANES * self._table["passes"].shape[1]))
+        sums = np.empty((stats.shape[1], self.width))
         limits = criterion, self._rows.min_rows
         return [_best_test(self._index, rows, stats, *limits, sums) for rows in nodes]
 
     def bits(self, rows: NDArray[np.bool_]) -> NDArray[np.uint64]:
         return bit_set(rows, self.words)
 
-    def brancher(self, stack: Stack) -> tuple[int, Struct]:
+    @property
+    def width(self) -> int:
+        """The number of tests, rounded up to whole vectors."""
+        return LANES * self._table["passes"].shape[1]
+
+    def screen(self) -> Screen:
         stats, floors, criterion, min_rows = self._rows
-        slots, labels, width = 6, stats.shape[1] - 2, LANES * self._table["passes"].shape[1]
+        labels, width = stats.shape[1] - 2, self.width
         has_counts = min_rows > 0 and not np.array_equal(stats[:, WEIGHT], stats[:, COUNT])
         channels = labels + 1 + has_counts
         added = aligned((self.tests, channels * width), np.int32)
         added[:] = 0
-        screen = Screen(
+        return Screen(
             **self._table,
             stats=stats,
             floors=floors,
@@ -96,9 +101,12 @@ class ScreenLayout:
             has_added=0,
             has_triples=0,
         )
+
+    def brancher(self, stack: Stack) -> tuple[int, Struct]:
+        slots, width, stats = 6, self.width, self._rows.stats
         state = Screens(
             stack=stack,
-            screen=screen,
+            screen=self.screen(),
             bits=self._bits,
             caps=self._caps,
             owner=-1,

@@ -1,0 +1,26 @@
+"""Calls that compile the kernels of listing."""
+
+import numpy as np
+
+from exactree.solver.kernels.fit.layout import GAINS, RowSums
+from exactree.solver.kernels.fit.listing.count import add_up, spread
+from exactree.solver.kernels.fit.listing.graph import plant_root, reindex
+from exactree.solver.kernels.fit.listing.layout import Columns, Rules, new_count, new_graph, new_walk
+from exactree.solver.kernels.fit.listing.walk import advance
+from exactree.solver.kernels.fit.screens.layout import ScreenLayout
+
+_FACTS = "labels labelling likeliest positive keeps_idle needs_weight error_cost leaf_cost"
+
+
+def listing() -> None:
+    rows, none = RowSums(np.ones((1, 4)), np.zeros(1), GAINS, 0), np.empty((1, 0))
+    bits, zero = np.ones((1, 1), np.uint64), np.zeros(1, np.int64)
+    tests = {"axes": zero, "branches": np.arange(2), "passing": bits}
+    facts = dict.fromkeys(_FACTS.split(), 0)
+    graph = new_graph(ScreenLayout(bits, rows), rows, Columns(none, none, none), tests, **facts)
+    reindex(graph)
+    plant_root(graph, 0)
+    walk = new_walk(graph, Rules(bits, zero, zero, bits[0], zero, np.zeros(1)), 0)
+    advance(walk, 0, np.zeros(2, np.int64))
+    spread(count := new_count(graph, 0), 0, np.zeros(2, np.int64))
+    add_up(count, 0, 0, np.zeros(2, np.int64))

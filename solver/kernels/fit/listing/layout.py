@@ -1,0 +1,127 @@
+"""Builds the structs of listing from plain arrays."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from exactree.solver.kernels.fit.layout import SQUARES, WEIGHT, RowSums, aligned
+from exactree.solver.kernels.fit.listing.count import Count
+from exactree.solver.kernels.fit.listing.graph import CHILD, LEAF, NODE, OPTION, Graph
+from exactree.solver.kernels.fit.listing.walk import SLOT, Walk
+from exactree.solver.kernels.fit.screens.layout import ScreenLayout
+from exactree.solver.kernels.fit.stack import INFINITE, UNLIMITED, Stack
+
+_FIRST_LENGTH = 1024
+
+
+class Columns(NamedTuple):
+    """What `Graph.table` holds besides the guide's sums. Each is [row, column], and may have none."""
+
+    true: NDArray[np.float64]
+    masses: NDArray[np.float64]
+    rated: NDArray[np.float64]
+
+
+def new_graph(
+    layout: ScreenLayout, rows: RowSums, columns: Columns, tests: dict[str, Any], **facts: int
+) -> Graph:
+    """`tests` has the arrays `axes`, `branches` and `passing`."""
+    stats, apart = rows.stats, -rows.floors
+    scale = 1.0
+    if rows.criterion == SQUARES:
+        weights = np.maximum(stats[:, WEIGHT], 1)
+        apart = (stats[:, :WEIGHT] ** 2).sum(axis=1) / weights
+        scale = 1 / (np.abs(stats[:, 0] / weights).max() or 1)
+    table = np.ascontiguousarray(np.column_stack([stats, apart, *columns]))
+    ends = np.cumsum([stats.shape[1] + 1, *(each.shape[1] for each in columns)]).tolist()
+    starts = {
+        name: ends[at] * bool(columns[at].shape[1]) for at, name in enumerate(Columns._fields)
+    }
+    nodes = max(2, min(_FIRST_LENGTH, 2**16 // layout.words))
+    return Graph(
+        **tests,
+        **starts,
+        **dict(sorted(facts.items())),
+        stack=Stack(1, 1, False),
+        screen=layout.screen(),
+        binary=layout.tests,
+        flipped=layout.flipped.astype(np.int64),
+        unlimited=UNLIMITED,
+        table=table,
+        count=stats.shape[1] - 1,
+        apart=stats.shape[1],
+        min_rows=rows.min_rows,
+        reals=np.array([scale]),
+        nodes=np.empty(nodes, NODE),
+        rows=np.empty((nodes, layout.words), np.uint64),
+        lookup=np.zeros(4 * _FIRST_LENGTH, np.int64),
+        options=np.empty(16 * _FIRST_LENGTH, OPTION),
+        order=np.empty(16 * _FIRST_LENGTH, np.int64),
+        children=np.empty(32 * _FIRST_LENGTH, CHILD),
+        leaves=np.empty(16 * _FIRST_LENGTH, LEAF),
+        rates=np.empty((16 * _FIRST_LENGTH, columns.rated.shape[1])),
+        **dict.fromkeys(("nodes_used", "options_used", "children_used", "leaves_used"), 0),
+        pending=-1,
+        sight=0,
+        reach=0,
+        members=np.empty(len(stats), np.int32),
+        sums=np.empty((layout.tests + 2, table.shape[1])),
+        live=np.ones(layout.tests, np.int8),
+        gains=aligned((4, 2, layout.width), np.float64),
+        gains_apart=aligned((layout.width,), np.float64),
+    )
+
+
+class Rules(NamedTuple):
+    """`sizes[axis]` counts its atoms besides missing, and `starts[axis]` places its `weights`.
+
+    `directions[axis]` is 1, -1 or 0. Each `groups` of the first `cells` rates must be within
+    `gap[0]`. Under F1, `positives` is their weight and `ratio_units` the cost of a loss of 1.
+    """
+
+    atoms: NDArray[np.uint64]
+    sizes: NDArray[np.int64]
+    starts: NDArray[np.int64]
+    weights: NDArray[np.uint64]
+    directions: NDArray[np.int64]
+    gap: NDArray[np.float64]
+    cells: int = 0
+    groups: int = 1
+    most_columns: int = UNLIMITED
+    most_leaves: int = UNLIMITED
+    positives: int = 0
+    ratio_units: int = 0
+
+
+def new_walk(graph: Graph, rules: Rules, functions: int) -> Walk:
+    """It keeps so many of the best functions or, with none, hands over every tree that counts."""
+    counters = "size at step spent leaves columns budget slack width was_narrow limit count cost"
+    return Walk(
+        **rules._asdict(),
+        **dict.fromkeys([*counters.split(), "asked", "room", "kept", "dearest"], 0),
+        graph=graph,
+        arity=int(np.diff(graph.branches).max()),
+        slots=np.zeros(64, SLOT),
+        uses=np.zeros(len(rules.sizes), np.int64),
+        tally=np.zeros(len(rules.sizes), np.int64),
+        rates=np.zeros(graph.rates.shape[1]),
+        prints=np.zeros(functions, np.int64),
+        costs=np.full(functions, INFINITE),
+    )
+
+
+def new_count(graph: Graph, slack: int) -> Count:
+    nodes = len(graph.nodes)
+    return Count(
+        graph=graph,
+        slack=slack,
+        **dict.fromkeys(("at", "again", "used", "asked", "room"), 0),
+        rooms=np.zeros(nodes, np.int64),
+        spread=np.zeros(nodes, np.int64),
+        by_size=np.zeros(0, np.int64),
+        spans=np.zeros((0, 2), np.int64),
+        scratch=np.zeros(0),
+        costs=np.empty(_FIRST_LENGTH, np.int64),
+        trees=np.empty(_FIRST_LENGTH),
+    )

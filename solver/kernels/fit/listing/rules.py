@@ -1,0 +1,133 @@
+"""Says whether the tree that a walk is building complies, and what function it computes.
+
+`atoms[branch, word]` is the bit set of the atoms, on its test's axis, that take a branch. A slot's
+*box* is the set of points that reach it: on each axis, the atoms that take all its branches.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from exactree.solver.kernels.numba_ext.jit import inlined, inner, lowest_bit, mixed
+
+# The rules are checked loosely here, so that rounding drops no tree, and exactly by the board.
+_LOOSE = 1e-10
+_ONE = np.uint64(1)
+
+
+@inlined
+def _box_word(walk: Any, at: int, axis: int, word: int) -> Any:
+    atoms = ~np.uint64(0)
+    while at:
+        slot = walk.slots[at]
+        if slot.axis == axis:
+            atoms &= walk.atoms[slot.branch, word]
+        at = slot.parent
+    return atoms
+
+
+@inlined
+def boxes_meet(walk: Any, a: int, b: int, axis: int) -> bool:
+    for word in range(walk.sizes[axis] // 64 + 1):
+        if _box_word(walk, a, axis, word) & _box_word(walk, b, axis, word):
+            return True
+    return False
+
+
+@inlined
+def _has_values(walk: Any, at: int, axis: int) -> bool:
+    """Whether the box has an atom on the axis besides the last, which stands for missing."""
+    size = walk.sizes[axis]
+    for word in range(size // 64 + 1):
+        atoms = _box_word(walk, at, axis, word)
+        if atoms and 64 * word + lowest_bit(atoms) < size:
+            return True
+    return False
+
+
+@inner
+def is_in_order(walk: Any, at: int) -> bool:
+    """Whether a new leaf is monotone beside those that are placed.
+
+    Two points that differ in one column part at a test on it. So only leaves that part there
+    are compared, and only if their boxes meet on every other axis.
+    """
+    slots, leaves = walk.slots, walk.graph.leaves
+    for other in range(1, walk.size):
+        if slots[other].leaf < 0 or not slots[other].is_watched or other == at:
+            continue
+        a, b = at, other
+        while slots[a].parent != slots[b].parent:  # a child comes after its parent
+            if slots[a].parent > slots[b].parent:
+                a = slots[a].parent
+            else:
+                b = slots[b].parent
+        axis, rise = slots[a].axis, leaves[slots[at].leaf].output - leaves[slots[other].leaf].output
+        if rise * walk.directions[axis] * (slots[a].branch - slots[b].branch) >= -_LOOSE:
+            continue
+        meet = _has_values(walk, at, axis) and _has_values(walk, other, axis)
+        for step in (at, other):
+            while step and meet:
+                meet = slots[step].axis == axis or boxes_meet(walk, at, other, slots[step].axis)
+                step = slots[step].parent
+        if meet:
+            return False
+    return True
+
+
+@inlined
+def true_cost(walk: Any) -> int:
+    """Of the finished tree. It leaves the tree's rates in `walk.rates`."""
+    graph, rates, cost = walk.graph, walk.rates, 0
+    for rate in range(len(rates)):
+        rates[rate] = 0
+    for slot in walk.slots[: walk.size]:
+        if slot.leaf >= 0:
+            cost += graph.leaves[slot.leaf].cost
+            for rate in range(len(rates)):
+                rates[rate] += graph.rates[slot.leaf, rate]
+    if walk.positives:  # under F1, the last two rates are the true and the false positives
+        errors = rates[-1] + walk.positives - rates[-2]
+        cost += np.int64(errors / (2 * rates[-2] + errors) * walk.ratio_units + 0.5)
+    return cost
+
+
+@inlined
+def is_fair(walk: Any) -> bool:
+    for first in range(0, walk.cells, walk.groups):
+        low = high = walk.rates[first]
+        for rate in walk.rates[first + 1 : first + walk.groups]:
+            low, high = min(low, rate), max(high, rate)
+        if high - low > walk.gap[0] + _LOOSE:
+            return False
+    return True
+
+
+@inner
+def fingerprint(walk: Any) -> int:
+    """The same for trees that compute the same function, and almost surely not for others.
+
+    Each atom has a random weight, and those of an axis total 1 modulo 2^64. This is the integral
+    of a hash of the output under those weights, which no way of parting the domain changes.
+    """
+    slots, total = walk.slots, np.uint64(0)
+    for at in range(walk.size):
+        if slots[at].leaf < 0:
+            continue
+        signature = walk.graph.leaves[slots[at].leaf].signature
+        term, step = mixed(mixed(1, np.int64(np.rint(signature * 1e11))), 1), at
+        while step:
+            axis, above = slots[step].axis, slots[step].parent
+            while above and slots[above].axis != axis:
+                above = slots[above].parent
+            if not above:  # the highest test on this axis stands for them all
+                weight = np.uint64(0)
+                for word in range(walk.sizes[axis] // 64 + 1):
+                    atoms = _box_word(walk, at, axis, word)
+                    while atoms:
+                        weight += walk.weights[walk.starts[axis] + 64 * word + lowest_bit(atoms)]
+                        atoms &= atoms - _ONE
+                term *= weight
+            step = slots[step].parent
+        total += term
+    return np.int64(total)
