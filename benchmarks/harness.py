@@ -25,7 +25,9 @@ def print_table(title: str, rows: Iterable[Row], digits: int = 3) -> list[Row]:
     """Each row is shown as soon as it is measured."""
     print(f"\n{title}\n")
     first, shown, kept = tee(rows, 3)
-    cells = ([f"{v:.{digits}g}" if isinstance(v, float) else v for v in row.values()] for row in shown)
+    cells = (
+        [f"{v:.{digits}g}" if isinstance(v, float) else v for v in row.values()] for row in shown
+    )
     for line in markdown(list(next(first, ())), cells):
         print(line, flush=True)
     return list(kept)

@@ -57,6 +57,8 @@ def _header(values: Mapping[str, Any]) -> dict[str, Any]:
     options = flags.given(schema, values)
     header = {"language": "cpsat" if values["format"] == "cpsat" else "cnf", "options": options}
     if is_fit:
+        if "penalty" not in options:
+            raise InputError("is required with --target", "--penalty")
         header["target"] = options.pop("target")
     else:
         header["model"] = read_model(values["input"]).to_dict()

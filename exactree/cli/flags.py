@@ -46,12 +46,25 @@ def _flag(name: str, field: FieldInfo) -> click.Option:
         help += f" Default: {shown}."
     if kinds == [bool]:
         return click.Option([f"{flag}/--no-{flag[2:]}"], default=None, help=help)
+    if kinds == [list[str]]:
+        help += " Give the flag once for each."
+        return click.Option([flag], multiple=True, metavar="NAME", callback=_names, help=help)
     kind: click.ParamType[Any] = _Json()
     if len(kinds) == 1 and get_origin(kinds[0]) is Literal:
         kind = click.Choice(get_args(kinds[0]))
     elif len(kinds) == 1:
         kind = _PLAIN_TYPES.get(kinds[0], kind)
     return click.Option([flag], type=kind, required=field.is_required(), help=help)
+
+
+def _names(context: click.Context, flag: click.Parameter, words: tuple[str, ...]) -> Any:
+    """Each word is a name, or a list of names in JSON."""
+    names: list[Any] = []
+    for word in words:
+        is_list = word.lstrip().startswith(("[", "@"))
+        given = _Json().convert(word, flag, context) if is_list else word
+        names += given if isinstance(given, list) else [given]
+    return names or None
 
 
 def _alternatives(annotation: Any) -> list[Any]:

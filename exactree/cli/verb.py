@@ -2,6 +2,7 @@
 
 import json
 import time
+import warnings
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, SupportsBytes
@@ -21,7 +22,7 @@ from exactree.cli.files import (
     write_tree,
 )
 from exactree.cli.remote import connect, server_flag
-from exactree.model.errors import InputError
+from exactree.model.errors import InputError, ResultWarning
 from exactree.verbs import Verb
 from exactree.verbs.verb import ReadOptions
 
@@ -119,7 +120,9 @@ def _here(
     arguments = _arguments(verb, values, partial(read_data, **flags.given(ReadOptions, values)))
     if time_limit is not None:
         arguments["time_limit"] = max(0.0, time_limit - (time.monotonic() - began))
-    return verb.call(arguments, progress=progress)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ResultWarning)  # they are shown with the result
+        return verb.call(arguments, progress=progress)
 
 
 def _on_server(verb: Verb, values: Mapping[str, Any], progress: Display | None) -> Any:

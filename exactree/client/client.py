@@ -74,7 +74,13 @@ class Client:
         return self.run("frontier", model=model, **options)
 
     def fit(
-        self, X: Any, y: Any, *, penalty: float, sample_weight: Any = None, **options: Any
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        penalty: float | None = None,
+        sample_weight: Any = None,
+        **options: Any,
     ) -> FitResult:
         """With a `Dataset` for `X`, `y` is the name of its target column."""
         return self.run("fit", penalty=penalty, **training_fields(X, y, sample_weight) | options)

@@ -30,7 +30,7 @@ class _OptimalTree(BaseEstimator):  # type: ignore[misc]
 
     def __init__(
         self,
-        penalty: float = 0.01,
+        penalty: float | None = 0.01,
         *,
         max_depth: int | None = 3,
         max_leaves: int | None = None,
@@ -38,6 +38,11 @@ class _OptimalTree(BaseEstimator):  # type: ignore[misc]
         splits: str = "value",
         bins: int | None = None,
         types: dict[str, str] | None = None,
+        ignore: list[str] | None = None,
+        thresholds: dict[str, Any] | None = None,
+        monotone: dict[str, str] | None = None,
+        max_columns: int | None = None,
+        top: Any = None,
         time_limit: float = 60,
         memory_limit: int | None = None,
         threads: int | None = 1,
@@ -96,7 +101,11 @@ class _OptimalTree(BaseEstimator):  # type: ignore[misc]
                 columns = tuple(column[kept] for column in table.columns)
                 table = Table(table.names, columns, int(kept.sum()))
                 y, sample_weight = y[kept], sample_weight[kept]
-        options = self.get_params()
+        options = self.get_params(deep=False)
+        if self.penalty is None:  # a parameter that was left at its default is then chosen
+            for name in ("max_depth", "splits"):
+                if options[name] == getattr(type(self)(), name):
+                    del options[name]
         result = fit(table, y, sample_weight=sample_weight, task=task, engine="search", **options)
         if result.stopped_by == "cancel":
             raise KeyboardInterrupt
@@ -112,14 +121,15 @@ class _OptimalTree(BaseEstimator):  # type: ignore[misc]
 
 
 class OptimalTreeClassifier(ClassifierMixin, _OptimalTree):  # type: ignore[misc]
-    """The tree of least errors / n + penalty × leaves. The parameters are `exactree.fit`'s.
+    """The tree of least loss + penalty × leaves. The parameters are `exactree.fit`'s.
 
+    With `penalty=None` it is the automatic fit, which chooses all that is left at its default.
     After `fit`, `tree_` is the `exactree.Tree`, and `result_` says whether it is proven optimal.
     """
 
     def __init__(
         self,
-        penalty: float = 0.01,
+        penalty: float | None = 0.01,
         *,
         max_depth: int | None = 3,
         max_leaves: int | None = None,
@@ -129,6 +139,14 @@ class OptimalTreeClassifier(ClassifierMixin, _OptimalTree):  # type: ignore[misc
         splits: str = "value",
         bins: int | None = None,
         types: dict[str, str] | None = None,
+        ignore: list[str] | None = None,
+        thresholds: dict[str, Any] | None = None,
+        monotone: dict[str, str] | None = None,
+        max_columns: int | None = None,
+        top: Any = None,
+        loss: str | None = None,
+        positive: Any = None,
+        fairness: dict[str, Any] | None = None,
         time_limit: float = 60,
         memory_limit: int | None = None,
         threads: int | None = 1,
@@ -160,6 +178,7 @@ class OptimalTreeClassifier(ClassifierMixin, _OptimalTree):  # type: ignore[misc
 class OptimalTreeRegressor(RegressorMixin, _OptimalTree):  # type: ignore[misc]
     """The tree of least 1 - R² + penalty × leaves. The parameters are `exactree.fit`'s.
 
+    With `penalty=None` it is the automatic fit, which chooses all that is left at its default.
     After `fit`, `tree_` is the `exactree.Tree`, and `result_` says whether it is proven optimal.
     """
 

@@ -46,3 +46,7 @@ def quote(value: object) -> str:
     if not text.isprintable():
         text = json.dumps(value, default=str)
     return text if len(text) <= _LONGEST_QUOTE else text[: _LONGEST_QUOTE - 1] + "…"
+
+
+class ResultWarning(UserWarning):
+    """A doubt that the result lists as well."""

@@ -50,6 +50,8 @@ def fit_srm(X: Any, y: Any, *, cancel: Cancel | None = None, **options: Any) -> 
     weighted = settings.weight_column, settings.class_weight, settings.cost_matrix
     if settings.task == "regression" or any(option is not None for option in weighted):
         raise InputError("the risk bound is for classification without weights or costs")
+    if settings.loss_kind.name != "errors":
+        raise InputError(f"the risk bound is for the loss errors, not {settings.loss_kind.name}")
     path = fit_path(X, y, cancel=cancel, **settings.model_dump())
     candidates = []
     for step in path.steps:

@@ -91,13 +91,13 @@ VERBS = (
     ),
     Verb(
         "fit",
-        "Find the tree with the least errors / n + penalty × leaves on a table.",
+        "Find the best tree for a table: that of least loss + penalty × leaves.",
         "exactree:fit",
         (TRAINING,),
         with_target(FitOptions),
         FitResult,
         {"data": _BUYERS, "target": "buys", "penalty": 0.1},
-        "loans.csv --target decision --penalty 0.01",
+        "loans.csv --target decision",
     ),
     Verb(
         "fit-path",

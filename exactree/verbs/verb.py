@@ -72,7 +72,7 @@ class Verb:
 
     def call(self, arguments: Mapping[str, Any], **hooks: Any) -> Any:
         taken = {name: hook for name, hook in hooks.items() if self.takes(name)}
-        if "target" in arguments and self.takes("X"):
+        if "data" in arguments and self.takes("X"):
             arguments = _split_at_target(**arguments)
         return pkgutil.resolve_name(self.function)(**arguments, **taken)
 
@@ -83,6 +83,8 @@ class Verb:
 
 def with_target(options: type[BaseModel]) -> type[BaseModel]:
     target: Any = (str, Field(description="The column to predict."))
+    if "cost_columns" in options.model_fields:
+        target = str | None, Field(None, description="The column to predict, unless cost_columns.")
     return create_model(options.__name__, __base__=options, target=target)
 
 
@@ -91,9 +93,9 @@ def categorical(types: Mapping[str, str] | None) -> list[str]:
     return [name for name, kind in (types or {}).items() if kind == "categorical"]
 
 
-def _split_at_target(data: Table, target: str, **others: Any) -> dict[str, Any]:
+def _split_at_target(data: Table, target: str | None = None, **others: Any) -> dict[str, Any]:
     data = data.with_written(categorical(others.get("types")))
     if "held_out" in others:
         others["held_out"] = others["held_out"].split_off(target)
-    X, y = data.split_off(target)
+    X, y = (data, None) if target is None else data.split_off(target)
     return {"X": X, "y": y, **others}

@@ -5,6 +5,7 @@ from fractions import Fraction
 from typing import Any
 
 from exactree.check.certificates.game import INFINITE
+from exactree.model.errors import ResultWarning
 from exactree.problem.fit.options import FitOptions
 from exactree.problem.fit.results import FitResult
 from exactree.problem.fit.training import Training
@@ -47,7 +48,7 @@ def fit(
         training = read_training(X, y, sample_weight, settings, run)
         doubts = _doubts_about_the_task(training, settings)
         for doubt in doubts:
-            warnings.warn(doubt, stacklevel=2)
+            warnings.warn(doubt, ResultWarning, stacklevel=2)
         result = _solved(training, settings, start, progress, run)
         return result.model_copy(update={"warnings": doubts})
 

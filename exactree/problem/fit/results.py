@@ -136,7 +136,9 @@ class FitResult(Result):
         return (self.objective or 0) - self.penalty * (self.leaves or 0)
 
     def _claim(self, chosen: dict[str, Any]) -> str:
-        trees = f"tree of depth {chosen['max_depth']} or less, with at most {chosen['max_leaves']} leaves"
+        trees = "tree of depth {max_depth} or less, with at most {max_leaves} leaves".format(
+            **chosen
+        )
         if least := chosen.get("min_samples_leaf"):
             trees += f" of at least {_counted(least, 'row')} each"
         trees += ", that obeys the rules" if self.unrestricted_bound is not None else ","

@@ -23,7 +23,12 @@ from exactree.solver.runtime.progress import OnProgress, Progress
 from exactree.solver.runtime.run import Run, Stopped
 
 _MOST_LEAVES = 16
-_DEPTH, _DEPTH_UNDER_RULES = 4, 3
+_TESTS = 24
+_DEPTH_UNDER_RULES = 3
+# From so many rows on, a tree may be a level deeper, and then another. On fewer, the best deep
+# tree follows noise. Only with many can a leaf tell 1% from 5%, which the log loss rewards.
+_SOME_ROWS, _MANY_ROWS = 1000, 10_000
+_ROWS_FOR_A_LEAF_SIZE = 50
 # Choices are made on a sample of at most so many rows and cells.
 _SAMPLE_ROWS, _SAMPLE_CELLS = 40_000, 2_000_000
 _CHOOSING_SHARE = 0.7  # of the time, at most
@@ -41,7 +46,7 @@ class Choice:
         reading, self._notes = reading_of(table, y, FitOptions.of(**given), given)
         self.options = FitOptions.of(**reading)
         self.training = read_training(table, y, sample_weight, self.options, run)
-        self._choose(_shape(self.training, self.options))
+        self._choose(_shape(self.training, self.options, given))
         self._sample = _sample_of(self.training)
         self._bare = _without_tests(self.training, self.options)
         self._penalties = penalties_for(self._bare)
@@ -50,15 +55,14 @@ class Choice:
 
     def settle(self, progress: OnProgress | None) -> None:
         run, open_options = self._run, self.options
-        tests = _tests_within_reach(self.training, self.options)
-        validation = Validation(self._sample, open_options, tests)
+        validation = Validation(self._sample, open_options, _TESTS)
         with suppress(Stopped, MemoryError):
-            chosen = shortlist(self._sample, open_options, tests, run)
-            self.options = FitOptions.of(**self.options.model_dump() | chosen)
-            self._notes += []
+            self._choose(shortlist(self._sample, open_options, _TESTS, run), overrules=True)
             with run.stage(run.seconds_left * _CHOOSING_SHARE) as stage:
                 with suppress(Stopped), stage.stage(stage.seconds_left * 0.9) as folds:
-                    validation.run(self._penalties, folds, progress and self._waiting(progress))
+                    waiting = progress and self._waiting(progress)
+                    validation.run(self._penalties, self._least_depth(), folds, waiting)
+                self._choose({"max_depth": validation.depth})
                 if (penalty := validation.best_penalty()) is not None:
                     self._choose({"penalty": penalty})
                     self._estimate = validation.estimate(penalty, stage)
@@ -75,16 +79,18 @@ class Choice:
             if cuts := {k: v for k, v in rules.pop("thresholds", {}).items() if k in own}:
                 rules["thresholds"] = cuts
             tree = replace(tree, rules=rules or None)
-        facts = {"tree": tree, "chosen": chosen, "estimate": self._estimate}
+        facts: dict[str, Any] = {"tree": tree, "chosen": chosen, "estimate": self._estimate}
         facts |= {"notes": tuple(self._notes), "covers": _covers(chosen) or result.covers}
         return result.model_copy(update=facts)
 
-    def _choose(self, options: dict[str, Any]) -> None:
-        self.options = FitOptions.of(
-            **self.options.model_dump()
-            | options
-            | {k: v for k, v in self._given.items() if k in options}
-        )
+    def _choose(self, options: dict[str, Any], overrules: bool = False) -> None:
+        kept = {} if overrules else {k: v for k, v in self._given.items() if k in options}
+        self.options = FitOptions.of(**self.options.model_dump() | options | kept)
+
+    def _least_depth(self) -> int:
+        """A depth that the user gave, or that follows from what they gave, is not lowered."""
+        is_set = self._given.keys() & {"max_depth", "max_leaves", "top"}
+        return self.options.max_depth or 0 if is_set else 0
 
     def _waiting(self, progress: OnProgress) -> OnProgress:
         """While the folds are under way, the answer is the best single leaf."""
@@ -100,41 +106,28 @@ class Choice:
         )
 
 
-def _shape(training: Training, options: FitOptions) -> dict[str, Any]:
+def _shape(training: Training, options: FitOptions, given: Mapping[str, Any]) -> dict[str, Any]:
     """The loss, and the limits that keep a tree readable and its leaves trustworthy."""
-    # Under fairness a leaf may need another label than its likeliest, which only errors allows.
-    counts_errors = options.cost_matrix is not None or options.fairness is not None
-    loss = "errors" if counts_errors else LOSS
-    has_rules = any(getattr(options, name) is not None for name in WHOLE_TREE_RULES)
-    depth, leaves = _DEPTH_UNDER_RULES if has_rules else _DEPTH, _MOST_LEAVES
-    least = (
-        max(1, round(LEAST * math.sqrt(training.data.height)))
-        if training.data.height >= 50
-        else None
-    )
-    shape = {"splits": "subset", "round_thresholds": True}
-    if top := Top.of(
-        options.model_copy(
-            update={"splits": options.splits if "splits" in options.model_fields_set else "subset"}
-        ),
-        training,
-    ):
+    height, splits = training.data.height, given.get("splits", "subset")
+    depth, leaves = 4 + (height >= _SOME_ROWS) + (height >= _MANY_ROWS), _MOST_LEAVES
+    if any(name in given for name in WHOLE_TREE_RULES) or options.loss == "f1":
+        depth = _DEPTH_UNDER_RULES
+    least = round(math.sqrt(height) / 2) if height >= _ROWS_FOR_A_LEAF_SIZE else None
+    if top := Top.of(options.model_copy(update={"splits": splits}), training):
         depth, least = max(depth, top.tree.depth + 1), None
         leaves = max(leaves, top.tree.leaves)
     if options.max_leaves is not None:
-        depth = max(depth, (options.max_leaves - 1).bit_length())
-    if options.cost_columns is None:
-        shape["loss"] = "squared_error" if training.labels is None else loss
-    if options.leaf_exponent is None and options.splits != "multiway":
+        depth = max(depth, min(options.max_leaves - 1, height).bit_length())
+    shape = {"splits": splits, "round_thresholds": True, "max_depth": depth, "max_leaves": leaves}
+    if training.labels is None:
+        shape["loss"] = "squared_error"
+    elif options.cost_matrix is not None or options.fairness is not None:
+        shape["loss"] = "errors"  # the one under which a leaf may take an unlikely label
+    elif options.cost_columns is None:
+        shape["loss"] = "log" if height >= _MANY_ROWS else "brier"
+    if options.leaf_exponent is None and splits != "multiway":
         shape["min_samples_leaf"] = least
-    return shape | {"max_depth": depth, "max_leaves": leaves}
-
-
-LOSS, LEAST, TESTS = "brier", 0.5, 48
-
-
-def _tests_within_reach(training: Training, options: FitOptions) -> int:
-    return TESTS
+    return shape
 
 
 def _sample_of(training: Training) -> Training:
@@ -146,7 +139,10 @@ def _sample_of(training: Training) -> Training:
 
 
 def _without_tests(training: Training, options: FitOptions) -> FitProblem:
-    untested = {"thresholds": {name: [] for name in training.data.columns}, "subsets": None}
+    untested: dict[str, Any] = {
+        "thresholds": {name: [] for name in training.data.columns},
+        "subsets": None,
+    }
     return FitProblem.of(training, options.model_copy(update=untested), 0)
 
 

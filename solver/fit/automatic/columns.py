@@ -57,7 +57,7 @@ def reading_of(
         elif name not in settled and (reason := _reason_to_leave_out(name, column)):
             ignore.append(name)
             notes.append(f"Left out {quote(name)}: {reason}.")
-    return chosen | given | {"ignore": ignore, "types": types}, notes
+    return {**chosen, **given, "ignore": ignore, "types": types}, notes
 
 
 def _named_in_rules(options: FitOptions) -> set[str]:

@@ -15,6 +15,7 @@ from exactree.problem.fit.options import FitOptions
 from exactree.problem.fit.plans import parted
 from exactree.problem.fit.problem import FitProblem
 from exactree.problem.fit.restrictions.subsets import cuts_in_order
+from exactree.problem.fit.restrictions.top import Top
 from exactree.problem.fit.training import Training
 from exactree.problem.grid import Axis
 from exactree.problem.plan import Cut, Groups, Threshold
@@ -34,12 +35,15 @@ def shortlist(training: Training, options: FitOptions, tests: int, run: Run) -> 
     thresholds, subsets = options.model_dump(include={"thresholds"})["thresholds"] or {}, {}
     if options.splits != "multiway":
         subsets = _subsets_to_try(training, options) | (options.subsets or {})
-    loose = {"monotone": None, "max_columns": None, "top": None, "subsets": subsets}
-    loose |= {"splits": "value" if options.splits == "multiway" else options.splits}
+    loose: dict[str, Any] = {"subsets": subsets}
+    if options.splits == "multiway" and options.top is None:
+        loose["splits"] = "value"
     if options.bins is None:
         loose |= {"bins": _BINS, "binning": "target"}
     problem = FitProblem.of(training, options.model_copy(update=loose), 0, run.poll)
     cuts = _best(problem, _gains(problem, run), tests)
+    if top := problem.restriction(Top):
+        cuts += [step for step in top.plan(problem.grid) or () if not isinstance(step, int)]
     chosen: dict[str, Any] = {"thresholds": thresholds, "subsets": dict(options.subsets or {})}
     for at, axis in enumerate(problem.grid):
         feature, own = axis.feature, [cut for cut in cuts if cut.axis == at]
@@ -71,7 +75,8 @@ def _subsets_to_try(training: Training, options: FitOptions) -> dict[str, list[l
         axis = Axis(feature, np.empty(0))
         atoms = axis.atoms_of(training.data.columns[name])
         rows = np.bincount(atoms, minlength=axis.size)[: axis.size]
-        sets = [(atom,) for atom in np.argsort(-rows, stable=True)[:_MOST_SINGLE_VALUES].tolist()]
+        commonest = np.argsort(-rows, stable=True)[:_MOST_SINGLE_VALUES].tolist()
+        sets: list[tuple[int, ...]] = [(atom,) for atom in commonest]
         if options.splits == "subset" and _values_differ(training, atoms, axis.atoms):
             sets += cuts_in_order(training, name)
         subsets[name] = [[feature.values[atom] for atom in atoms] for atoms in sets]
@@ -87,7 +92,7 @@ def _values_differ(training: Training, atoms: NDArray[Any], size: int) -> bool:
     apart, own = training.sums(np.arange(len(atoms)), len(atoms))
     common = (sums.sum(axis=0) ** 2).sum() / weights.sum()
     between, total = (_explained(*each).sum() - common for each in ((sums, weights), (apart, own)))
-    freedom = max(np.count_nonzero(weights) - 1, 1)
+    freedom = max(int(np.count_nonzero(weights)) - 1, 1)
     noise = (total - between) / max(len(atoms) - freedom - 1, 1)
     return bool(between / freedom > noise * (1 + 3 * math.sqrt(2 / freedom)))
 

@@ -12,6 +12,7 @@ from exactree.model.tree import Tree
 from exactree.problem.fit.losses.brier import Brier
 from exactree.problem.fit.options import FitOptions
 from exactree.problem.fit.problem import FitProblem
+from exactree.problem.fit.restrictions.max_depth import MaxDepth
 from exactree.problem.fit.results import Estimate, Scores
 from exactree.problem.fit.training import Training
 from exactree.problem.plan import Plan
@@ -24,22 +25,27 @@ from exactree.solver.runtime.progress import OnProgress
 from exactree.solver.runtime.run import Run
 
 FOLDS = 5
-# A split on noise gains about 2 ln(tests) / n of a single leaf's loss. These are multiples of 1 / n.
-_PENALTIES = (45, 30, 20, 14, 10, 7, 5, 3.5)
+# A split on noise gains about 2 ln(tests) / n of a single leaf's loss, so penalties go down from
+# well above that to well below it. These are multiples of 1 / n.
+_HIGHEST, _LOWEST, _STEP = 45, 3.5, 1.4
+_FIRST_PENALTY = 0.008, 0.3  # its least and its most
 _LEAST_PENALTY = 0.0002  # a leaf that gains less is not worth reading, however sure the gain
 _NOISE_SHARE = 0.25  # of a standard error, within which the smaller tree is taken
+_LEAST_DEPTH = 3
+_FITS_AT_THE_LAST_PENALTY = 2 * FOLDS  # as which the time is shared out
 
 
 def penalties_for(problem: FitProblem) -> list[float]:
     """From the largest down. The middle one serves where there is no time to choose."""
     weights = problem.training.weights / problem.training.weights.max()
     rows = weights.sum() ** 2 / (weights @ weights)
-    unit = max(1 / rows, _LEAST_PENALTY / _PENALTIES[-1])
-    unit = min(unit, 0.3 / _PENALTIES[0])
+    first = np.clip(_HIGHEST / rows, *_FIRST_PENALTY)
+    last = np.clip(_LOWEST / rows, _LEAST_PENALTY, first * _LOWEST / _HIGHEST)
+    penalties = np.geomspace(first, last, round(math.log(first / last, _STEP)) + 1)
     if problem.loss.criterion == "gains" and problem.loss.is_additive:
-        # These losses are not relative to a single leaf's, and move in whole errors.
-        unit *= float(problem.loss_of(problem.single_leaf) - problem.loss.offset) or 1
-    return [float(f"{multiple * unit:.2g}") for multiple in _PENALTIES]
+        # These losses are not relative to a single leaf's.
+        penalties *= float(problem.loss_of(problem.single_leaf) - problem.loss.offset) or 1
+    return [float(f"{penalty:.2g}") for penalty in penalties]
 
 
 @dataclass
@@ -60,27 +66,59 @@ class Validation:
         self._training, self._options, self._tests = training, options, tests
         self._folds: list[_Fold] = []
         self._losses: dict[float, list[float]] = {}
+        self.depth = options.max_depth or 0
 
-    def run(self, penalties: list[float], run: Run, progress: OnProgress | None) -> None:
-        """The cheap, large penalties go first. It ends when smaller ones have stopped helping."""
+    def run(
+        self, penalties: list[float], least_depth: int, run: Run, progress: OnProgress | None
+    ) -> None:
+        """The depth falls until the folds can be proven, since the final fit is no easier."""
         self._prepare(run)
-        for at, penalty in enumerate(penalties if self._folds else ()):
-            for done, fold in enumerate(self._folds):
-                left = len(self._folds) * min(len(penalties) - at, 2) - done
-                with run.stage(run.seconds_left / left) as stage:
+        seconds = run.seconds_left / _FITS_AT_THE_LAST_PENALTY
+        while self._folds:
+            must_prove = self.depth > max(least_depth, _LEAST_DEPTH)
+            if self._descend(penalties, must_prove, seconds, run, progress):
+                return
+            self.depth -= 1
+            self._losses.clear()
+            for fold in self._folds:
+                fold.problem = fold.problem.with_restriction(MaxDepth(self.depth))
+                fold.engines, fold.plan = portfolio(), None
+
+    def _descend(
+        self,
+        penalties: list[float],
+        must_prove: bool,
+        seconds: float,
+        run: Run,
+        progress: OnProgress | None,
+    ) -> bool:
+        """The cheap, large penalties go first, until smaller ones stop helping or trees are full.
+
+        False if a proof was out of reach while they still helped.
+        """
+        for penalty in penalties:
+            for fold in self._folds:
+                with run.stage(seconds) as stage:
                     fitting = Fitting(fold.problem.with_penalty(penalty), fold.options, stage)
                     if fold.plan is not None:
                         fitting.board.offer(fold.plan)
-                    tree, fold.plan = fitting.solve(fold.engines, progress).tree, fitting.plan
-                if tree is None:
-                    return
-                fold.trees[penalty] = tree
+                    result, fold.plan = fitting.solve(fold.engines, progress), fitting.plan
+                run.poll()
+                if result.tree is None:
+                    return True
+                is_full = result.leaves == self._options.max_leaves
+                if must_prove and result.status != "optimal":
+                    return bool(self._losses) and (is_full or self._rounds_without_gain() > 0)
+                fold.trees[penalty] = result.tree
             self._losses[penalty] = [_loss(fold, fold.trees[penalty]) for fold in self._folds]
-            run.poll()
-            means = [float(np.mean(losses)) for losses in self._losses.values()]
-            is_full = all(f.trees[penalty].leaves == self._options.max_leaves for f in self._folds)
-            if is_full or min(means[-2:]) > min(means):
-                return
+            full = sum(f.trees[penalty].leaves == self._options.max_leaves for f in self._folds)
+            if 2 * full > len(self._folds) or self._rounds_without_gain() > 1:
+                break
+        return True
+
+    def _rounds_without_gain(self) -> int:
+        """Since the last of the best penalties. Trees often stay the same for a few rounds."""
+        return int(np.mean(list(self._losses.values()), axis=1)[::-1].argmin())
 
     def best_penalty(self) -> float | None:
         if not self._losses:

@@ -8,7 +8,7 @@ import numpy as np
 from exactree.model.errors import InternalError
 from exactree.problem.fit.plans import pruned
 from exactree.problem.fit.problem import FitProblem
-from exactree.problem.fit.subproblem import Subproblem
+from exactree.problem.fit.subproblem import Limits, Subproblem
 from exactree.solver.fit.search.searcher import Searcher
 from exactree.solver.fit.search.threads import SearchThreads
 from exactree.solver.runtime.board import Board
@@ -20,28 +20,47 @@ _ROUNDING = 2**12
 
 
 def prove(searcher: Searcher, board: Board) -> Generator[int]:
-    """Yields the work done, now and then, until the board is closed."""
+    """Yields the work done, now and then, until the board is closed.
+
+    A limit on leaves multiplies the work, as every node must share it out between its sides. So
+    one that the depth nearly implies is first left out. Dropping a limit only lowers the optimum,
+    so the bounds hold, and the best tree often keeps to the limit anyway.
+    """
+    limits = searcher.limits
+    depth, leaves = limits.depth, limits.leaves
+    with closing(SearchThreads(searcher, searcher.run.threads)) as threads:
+        if depth and leaves and leaves >= 8 and depth - 2 < leaves.bit_length():
+            yield from _rounds(searcher, threads, board, limits._replace(leaves=None))
+        yield from _rounds(searcher, threads, board, limits)
+    if not board.closed:
+        raise InternalError("the search's best tree does not cost what it should")
+
+
+def _rounds(
+    searcher: Searcher, threads: SearchThreads, board: Board, limits: Limits
+) -> Generator[int]:
+    """Until the optimum under these limits is known."""
     problem, floor = searcher.problem, searcher.floor
     rows = np.arange(len(problem.atoms))
     doubt = 0 if problem.loss.criterion == "gains" else _ROUNDING
     lower, step, last_work = problem.leaf_cost, problem.leaf_cost, 0
-    with closing(SearchThreads(searcher, searcher.run.threads)) as threads:
-        while not board.closed:
-            posted = board.upper - floor
-            budget, work = _next_budget(problem, lower, step, posted), 0
-            for done in threads.solve(Subproblem(rows, searcher.limits, budget, lower)):
-                if threads.upper < min(budget, posted):
-                    posted = threads.upper
-                    board.offer(pruned(problem, threads.plan(), rows, None)[0], "search")
-                threads.limit_budget(board.upper - floor)
-                work += done
-                yield done
-            lower = threads.lower
-            is_within_doubt = abs(lower + floor - board.upper) <= doubt
-            board.raise_bound(board.upper if is_within_doubt else lower + floor - doubt, "search")
-            if lower >= posted and not board.closed:
-                raise InternalError("the search's best tree does not cost what it should")
-            step, last_work = step * (2 if work < _GROWTH * last_work else 1), work
+    while not board.closed:
+        posted = board.upper - floor
+        budget, work = _next_budget(problem, lower, step, posted), 0
+        for done in threads.solve(Subproblem(rows, limits, budget, lower)):
+            if threads.upper < min(budget, posted):
+                posted = threads.upper
+                most = None if limits == searcher.limits else searcher.limits.leaves
+                board.offer(pruned(problem, threads.plan(), rows, most)[0], "search")
+            threads.limit_budget(board.upper - floor)
+            work += done
+            yield done
+        lower = threads.lower
+        is_within_doubt = abs(lower + floor - board.upper) <= doubt
+        board.raise_bound(board.upper if is_within_doubt else lower + floor - doubt, "search")
+        if lower >= posted:
+            return
+        step, last_work = step * (2 if work < _GROWTH * last_work else 1), work
 
 
 def _next_budget(problem: FitProblem, lower: int, step: int, upper: int) -> int:

@@ -13,6 +13,7 @@ from exactree.model.feature import Feature, Value
 from exactree.model.nodes import Split
 from exactree.model.tree import Tree
 from exactree.problem.fit.restrictions.restriction import Restriction, TreeFormula
+from exactree.problem.fit.restrictions.top import Top
 from exactree.problem.fit.table_options import as_python
 from exactree.problem.fit.training import Training
 from exactree.problem.grid import Axis
@@ -52,6 +53,7 @@ class Subsets(Restriction):
             is_open = name not in subsets and name not in (options.thresholds or ())
             if size > MOST_SUBSET_VALUES and is_open:
                 subsets[name] = [(atom,) for atom in range(size)] + cuts_in_order(training, name)
+                subsets[name] += top.subsets_of(name) if (top := Top.of(options, training)) else []
                 ordered.append(name)
         features = training.data.domain.by_name
         axes = {
@@ -77,8 +79,8 @@ class Subsets(Restriction):
             return None
         some = ", ".join(map(quote, self.ordered[:5])) + (", …" if len(self.ordered) > 5 else "")
         return (
-            f"not all subsets: on columns of over {MOST_SUBSET_VALUES} values ({some}), only single "
-            "values and the cuts of their order by the target"
+            f"not all subsets: on columns of over {MOST_SUBSET_VALUES} values ({some}), only "
+            "single values and the cuts of their order by the target"
         )
 
     def state(self, tree: TreeFormula) -> None:

@@ -73,16 +73,18 @@ class Top(Restriction):
             pending += pairs
         return True
 
+    def subsets_of(self, name: str) -> list[tuple[int, ...]]:
+        codes = self.tree.domain.by_name[name].codes
+        return [tuple(sorted(codes[v] for v in t.values)) for t in self._tests_on(name) if t.values]
+
+    def _tests_on(self, name: str) -> list[Test]:
+        return [n.test for n in self.tree.nodes if isinstance(n, Split) and n.feature == name]
+
     def widened(self, axis: Axis) -> Axis:
-        name = axis.feature.name
-        tests = [n.test for n in self.tree.nodes if isinstance(n, Split) and n.feature == name]
+        tests = self._tests_on(name := axis.feature.name)
         if axis.subsets is not None:
-            sets = (
-                tuple(sorted(map(axis.feature.codes.__getitem__, t.values)))
-                for t in tests
-                if t.values
-            )
-            return replace(axis, subsets=tuple(dict.fromkeys([*axis.subsets, *sets])))
+            subsets = dict.fromkeys([*axis.subsets, *self.subsets_of(name)])
+            return replace(axis, subsets=tuple(subsets))
         cuts = [test.le for test in tests if test.le is not None]
         return replace(axis, thresholds=np.union1d(axis.thresholds, cuts)) if cuts else axis
 

@@ -7,7 +7,14 @@ of its children's, so millions of trees take no more room than their distinct co
 from typing import Any
 
 from exactree.solver.kernels.fit.listing.graph import (
-    ASKS, DONE, ENTRIES_FULL, NODES_FULL, PAUSED, UNMET, is_loose, meet_child,
+    ASKS,
+    DONE,
+    ENTRIES_FULL,
+    NODES_FULL,
+    PAUSED,
+    UNMET,
+    is_loose,
+    meet_child,
 )
 from exactree.solver.kernels.fit.listing.options import are_alike, begin, go_on
 from exactree.solver.kernels.numba_ext.jit import inlined, kernel, must_stop

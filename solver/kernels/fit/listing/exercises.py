@@ -5,7 +5,13 @@ import numpy as np
 from exactree.solver.kernels.fit.layout import GAINS, RowSums
 from exactree.solver.kernels.fit.listing.count import add_up, spread
 from exactree.solver.kernels.fit.listing.graph import plant_root, reindex
-from exactree.solver.kernels.fit.listing.layout import Columns, Rules, new_count, new_graph, new_walk
+from exactree.solver.kernels.fit.listing.layout import (
+    Columns,
+    Rules,
+    new_count,
+    new_graph,
+    new_walk,
+)
 from exactree.solver.kernels.fit.listing.walk import advance
 from exactree.solver.kernels.fit.screens.layout import ScreenLayout
 

@@ -16,7 +16,7 @@ _FIRST_LENGTH = 1024
 
 
 class Columns(NamedTuple):
-    """What `Graph.table` holds besides the guide's sums. Each is [row, column], and may have none."""
+    """What `Graph.table` holds besides the guide's sums. Each is [row, column], or empty."""
 
     true: NDArray[np.float64]
     masses: NDArray[np.float64]

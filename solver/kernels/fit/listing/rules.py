@@ -76,9 +76,10 @@ def is_in_order(walk: Any, at: int) -> bool:
 
 
 @inlined
-def true_cost(walk: Any) -> int:
+def true_cost(walk: Any) -> Any:
     """Of the finished tree. It leaves the tree's rates in `walk.rates`."""
-    graph, rates, cost = walk.graph, walk.rates, 0
+    graph, rates = walk.graph, walk.rates
+    cost: Any = 0
     for rate in range(len(rates)):
         rates[rate] = 0
     for slot in walk.slots[: walk.size]:
@@ -104,7 +105,7 @@ def is_fair(walk: Any) -> bool:
 
 
 @inner
-def fingerprint(walk: Any) -> int:
+def fingerprint(walk: Any) -> Any:
     """The same for trees that compute the same function, and almost surely not for others.
 
     Each atom has a random weight, and those of an axis total 1 modulo 2^64. This is the integral
