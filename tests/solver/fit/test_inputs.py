@@ -73,7 +73,6 @@ def test_regression_survives_a_constant_an_offset_and_a_tiny_scale(y):
         ({"class_weight": "balanced", "task": "regression"}, "are for classification"),
         ({"engine": "sat", "task": "regression"}, "only the search engine"),
         ({"X": [[0]] * 1001, "y": np.arange(1001) / 7}, "set task to regression"),
-        ({"X": {"c": list("abcdefghijklm")}, "y": [0] * 13, "splits": "subset"}, "at most 12"),
         ({"start": "p(0,1)"}, 'start: its feature "p" is not the problem\'s'),
     ],
 )

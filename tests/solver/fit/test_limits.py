@@ -123,6 +123,7 @@ def test_the_memo_stays_within_the_memory_limit(monkeypatch):
     assert max(sizes) <= 30 * 2**20
 
 
+@pytest.mark.filterwarnings("ignore:the target is numeric")
 def test_losses_too_large_for_the_memory_limit_leave_the_best_leaf():
     rows = np.arange(200_000)
     result = fit(rows[:, None], rows % 1000, penalty=0.01, memory_limit=500)

@@ -25,11 +25,15 @@ from exactree.solver.fit.search.searcher import Searcher
 from exactree.solver.kernels.fit.pairs import brancher as pairs
 from exactree.solver.kernels.fit.stack import ADVANCE, INFINITE, UNLIMITED
 from exactree.solver.runtime.run import Run
-from tests.fit_brute_force import Case, cases, subproblems
+from tests.fit_brute_force import Case, cases, leaf_loss, subproblems
 from tests.fit_tables import using
 
 MIXED = cases(max_rows=16)
 BINARY = cases(max_rows=40, max_columns=5, kinds=[[False, True], [False, False, False, True]])
+REAL_LOSSES = st.one_of(
+    cases(max_rows=24, max_columns=4, **loss)
+    for loss in ({"regression": True}, {"loss": "brier"}, {"loss": "log"})
+)
 LONG_CHAINS = cases(max_rows=22, max_columns=1, kinds=[range(40)])
 
 
@@ -56,7 +60,9 @@ class Audit:
         # The search's own price for a leaf, so that costs can be compared exactly.
         self.unit = problem.loss.unit / problem.error_cost
         priced = case._replace(options=case.options | {"penalty": problem.leaf_cost * self.unit})
+        self.leaf_loss = leaf_loss(case)
         self.subproblems = cache(partial(subproblems, priced))
+        self.doubt = 0 if problem.loss.exact else 2**8  # units, of 2**44 in a single leaf
         self.bits = [self.searcher.layout.bits(self.rows == row) for row in self.rows]
 
     def optimum(self, rows, depth, leaves, min_rows):
@@ -64,12 +70,19 @@ class Audit:
         limits = (inf if limit in (None, UNLIMITED) else int(limit) for limit in (depth, leaves))
         cost = self.subproblems(int(min_rows))(members, *limits)
         floor = self.searcher.candidates.floor_of(rows) * self.problem.error_cost
-        return INFINITE if cost == inf else Fraction(cost) / self.unit - floor
+        return INFINITE if cost == inf else Fraction(cost) / self.unit - floor - self.scatter(rows)
+
+    def scatter(self, rows):
+        """What these merged rows lose in leaves of their own, under a squared loss."""
+        if self.problem.loss.criterion != "squares":
+            return 0
+        own = (np.flatnonzero(self.problem.merged == row).tolist() for row in rows)
+        return sum(self.leaf_loss(frozenset(members)) for members in own) / self.unit
 
     def check(self, bits, node, lower, upper):
         rows = self.rows[[(bits & own).any() for own in self.bits]]
         best = self.optimum(rows, node["depth"], node["leaves"], node["min_rows"])
-        assert min(int(lower), INFINITE) <= best <= int(upper)
+        assert min(int(lower), INFINITE) - self.doubt <= best <= int(upper) + self.doubt
 
     def check_children(self, worker):
         stack = worker.stack
@@ -95,8 +108,9 @@ class Audit:
         ("pairs", near_copies()),
         ("intervals", MIXED),
         ("intervals", LONG_CHAINS),
+        ("pairs", REAL_LOSSES),
     ],
-    ids=["pairs", "pairs on booleans", "near copies", "intervals", "long intervals"],
+    ids=["pairs", "pairs on booleans", "near copies", "intervals", "long intervals", "screens"],
 )
 def test_every_bound_on_the_way_is_true(brancher, tables, monkeypatch):
     monkeypatch.setattr(threads_module, "_FIRST_SLICE", 1)
@@ -113,10 +127,10 @@ def test_every_bound_on_the_way_is_true(brancher, tables, monkeypatch):
         if best == INFINITE:
             return
         threads = threads_module.SearchThreads(audit.searcher, 1)
-        for budget in (int(best), int(best) + 1):
+        for budget in (int(best) - audit.doubt, int(best) + 1 + audit.doubt):
             for _ in threads.solve(Subproblem(audit.rows, audit.searcher.limits, budget)):
                 audit.check_children(threads._workers[0])
-            assert threads.lower == best
-        assert threads.upper == best
+            assert abs(threads.lower - best) <= audit.doubt + (not problem.loss.exact)
+        assert abs(threads.upper - best) <= audit.doubt
 
     audit_a_search()

@@ -10,9 +10,11 @@ from exactree.solver.kernels.numba_ext.vectors import (
     choose,
     count_bits,
     greatest,
+    greatest_real,
     larger,
     least,
     load,
+    log,
     smaller,
     splat,
     store,
@@ -95,3 +97,16 @@ def test_bits_reductions_and_conversions_keep_to_their_signs():
         )
         assert out[5].view(np.uint8).tolist() == [int(bits) >> at & 1 for at in range(64)]
         assert np.array_equal([wide, real], [a, a / 8])
+
+
+@numba.njit
+def logs_and_greatest(values, out):
+    store(out, 0, log(load(values, 0)))
+    return greatest_real(load(values, 0))
+
+
+def test_the_log_and_the_greatest_of_reals_are_numpys():
+    for scale in (1, 1e3, 2e9):
+        values, out = RANDOM.uniform(1, 1 + scale, LANES).astype(np.float32), np.empty(LANES, "f")
+        assert logs_and_greatest(values, out) == values.max()
+        assert out == pytest.approx(np.log(values.astype(float)), rel=3e-7, abs=2e-7)
