@@ -10,9 +10,16 @@ import numpy as np
 _LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
 
 
+_FLOAT32, _BITS = struct.Struct("<f"), struct.Struct("<i")
+
+
 def as_float32(number: float) -> float:
-    with np.errstate(over="ignore"):
-        return float(np.float32(number))
+    try:
+        return _FLOAT32.unpack(_FLOAT32.pack(number))[0]
+    except OverflowError:
+        return math.inf if number > 0 else -math.inf
+    except struct.error:
+        raise TypeError(f"expected a number, not {type(number).__name__}") from None
 
 
 def float32_at_most(threshold: float) -> float:
@@ -21,11 +28,19 @@ def float32_at_most(threshold: float) -> float:
         return math.inf
     if threshold < -_LARGEST_FLOAT32:
         return -math.inf
-    below = np.float32(threshold)
-    if float(below) > threshold:
-        below = np.nextafter(below, np.float32(-np.inf))
-    middle = (float(below) + float(np.nextafter(below, np.float32(np.inf)))) / 2
-    return middle if np.float32(middle) == below else math.nextafter(middle, -math.inf)
+    if threshold != threshold:
+        return threshold
+    near = as_float32(threshold)
+    other = _next_float32(near, upwards=near <= threshold)
+    middle = (near + other) / 2
+    return middle if as_float32(middle) <= threshold else math.nextafter(middle, -math.inf)
+
+
+def _next_float32(number: float, upwards: bool) -> float:
+    if number == 0:
+        return 2.0**-149 if upwards else -(2.0**-149)
+    [bits] = _BITS.unpack(_FLOAT32.pack(number))
+    return _FLOAT32.unpack(_BITS.pack(bits + (1 if upwards == (number > 0) else -1)))[0]
 
 
 def float32_below(threshold: float) -> float:

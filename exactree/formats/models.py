@@ -6,7 +6,7 @@ from typing import Any
 
 from exactree.formats import strict_json, tree_file, ubjson
 from exactree.formats.files import decode, read_with
-from exactree.formats.importers import lightgbm, onnx, pmml, sklearn, xgboost
+from exactree.formats.importers import catboost, lightgbm, onnx, pipelines, pmml, sklearn, xgboost
 from exactree.formats.importers.audit import audited
 from exactree.formats.notation import parse_notation
 from exactree.model.errors import InputError, quote
@@ -30,6 +30,7 @@ _LIGHTGBM_TEXT = re.compile(r"\s*tree\s+version=")
 _IMPORTERS = {
     "xgboost": xgboost.from_object,
     "lightgbm": lightgbm.from_object,
+    "catboost": catboost.from_object,
     "sklearn": sklearn.from_object,
 }
 
@@ -40,7 +41,7 @@ def load(path: str | os.PathLike[str]) -> Model:
 
 
 def parse(text: str | bytes) -> Model:
-    """Read a tree file, the short notation, or a model of XGBoost, LightGBM, ONNX or PMML."""
+    """Read a tree file, the notation, or a model of XGBoost, LightGBM, CatBoost, ONNX or PMML."""
     if not isinstance(text, str):
         content = bytes(text)
         if _PICKLE.match(content):
@@ -50,6 +51,9 @@ def parse(text: str | bytes) -> Model:
             raise _no_model("a table")
         if content.startswith(_COMPRESSED):
             raise InputError("the file is compressed; unpack it first")
+        if content.startswith(b"CBM1"):
+            advice = 'write the model with save_model("model.json", format="json", pool=pool)'
+            raise InputError(f"CatBoost's binary format is not read; in CatBoost, {advice}")
         if _OLD_XGBOOST.match(content):
             raise InputError(f"XGBoost's old binary format is not read; {_SAVE_MODEL}")
         if ubjson.is_ubjson(content):
@@ -92,7 +96,9 @@ def _is_table(text: str) -> bool:
 
 def _no_model(what: str) -> InputError:
     accepted = "a tree file, the notation p(1,0), XGBoost's JSON or UBJSON, LightGBM's text or JSON"
-    return InputError(f"this is {what}, not a model; a model is {accepted}, ONNX or PMML")
+    return InputError(
+        f"this is {what}, not a model; a model is {accepted}, CatBoost's JSON, ONNX or PMML"
+    )
 
 
 def as_model(model: Any) -> Model:
@@ -107,11 +113,19 @@ def as_model(model: Any) -> Model:
         raise InputError("expected a model, not a path; exactree.load reads a file")
     if isinstance(getattr(model, "tree_", None), Tree):  # an estimator of ours
         return model.tree_
+    if pipelines.is_pipeline(model):
+        return pipelines.from_object(model, _from_object)
+    imported = _from_object(model)
+    return audited(imported, model) if hasattr(model, "fit") else imported
+
+
+def _from_object(model: Any) -> Model:
+    if isinstance(getattr(model, "tree_", None), Tree):  # at the end of a Pipeline
+        return model.tree_
     libraries = {kind.__module__.partition(".")[0] for kind in type(model).__mro__}
     for library, from_object in _IMPORTERS.items():
         if library in libraries:
-            imported = from_object(model)
-            return audited(imported, model) if hasattr(model, "fit") else imported
+            return from_object(model)
     if type(model).__name__ == "ModelProto":
         return onnx.from_bytes(model.SerializeToString())
     raise InputError(f"expected a model, not {type(model).__name__}")
@@ -121,6 +135,8 @@ def _from_document(document: Any) -> Model:
     if isinstance(document, dict) and "format" not in document:
         if "learner" in document:
             return xgboost.from_document(document)
+        if "features_info" in document:
+            return catboost.from_document(document)
         if "tree_info" in document:
             return lightgbm.from_document(document)
     if not isinstance(document, dict) or document.keys().isdisjoint(("format", "nodes", "trees")):

@@ -18,7 +18,7 @@ def aligned(a: Model, b: Model) -> tuple[Model, Model]:
     """
     ours, theirs = a.domain.by_name, b.domain.by_name
     names = paired((n for n in theirs if n not in ours), (n for n in ours if n not in theirs))
-    b = _renamed(b, names) if names else b
+    b = renamed(b, names) if names else b
     return _like(a, b, set(names.values())), _like(b, a, set(names.values()))
 
 
@@ -59,7 +59,7 @@ def _like(model: Model, other: Model, paired_names: set[str]) -> Model:
     return on_domain(model, replace(model.domain, features=features))
 
 
-def _renamed(model: Model, names: Mapping[str, str]) -> Model:
+def renamed(model: Model, names: Mapping[str, str]) -> Model:
     def name(old: str) -> str:
         return names.get(old, old)
 

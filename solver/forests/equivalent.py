@@ -9,13 +9,13 @@ import numpy as np
 
 from exactree.check.answers.equivalence import Comparison, Disagreement, disagreements
 from exactree.check.answers.regions import Point, Space
-from exactree.model.alignment import aligned
 from exactree.model.dataset import Dataset
 from exactree.model.document import condition_to_dict
 from exactree.model.domain import Domain
 from exactree.model.errors import InputError, placed, quote
 from exactree.model.forest import Model, on_domain
 from exactree.model.tree import Tree
+from exactree.problem.forests.common_domain import on_common_domain
 from exactree.problem.forests.equivalent import Difference, EquivalentOptions, EquivalentResult
 from exactree.solver.forests.comparing import Comparing
 from exactree.solver.inputs import (
@@ -45,8 +45,7 @@ def equivalent(
             a = read_model(a, settings)
         with placed("b"):
             b = read_model(b, settings)
-        a, b = aligned(a, b)
-        notes: list[str] = []
+        a, b, notes = on_common_domain(a, b)
         domain = _shared_domain(a.domain, b.domain, settings, data)
         a, b = on_domain(a, domain), on_domain(b, domain)
         rows = None if data is None else rows_in(domain, data)

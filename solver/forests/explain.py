@@ -15,6 +15,7 @@ from exactree.model.feature import Value
 from exactree.model.table import as_row
 from exactree.problem.forests.distances import Distances
 from exactree.problem.forests.explain import ExplainOptions, ExplainResult
+from exactree.problem.forests.prove import Point
 from exactree.problem.forests.query import Atoms, Hunt, Query
 from exactree.problem.forests.sums import Sums
 from exactree.problem.results import Status, StoppedBy
@@ -125,11 +126,11 @@ class _Explaining:
         is_done = self._is_settled and not self._undecided
         return ExplainResult(
             status=status,
-            row=self._row,
+            row=self._as_given(self._row),
             label=self._label,
             reason=self._reason,
             reason_is_minimal=not self._undecided,
-            counterfactual=point,
+            counterfactual=point and self._as_given(point),
             counterfactual_label=label,
             distance=distance,
             lower_bound=distance if self._is_settled else min(self._lower, distance or 0),
@@ -143,6 +144,17 @@ class _Explaining:
             scope="domain" if self._subject.domain.rows is None else "data",
             splits=None,
         )
+
+    def _as_given(self, point: Point) -> Point:
+        """Where it keeps a category that the model does not list, it has the row's own word."""
+        features, row = self._subject.domain.by_name, self._options.row
+        given = row if isinstance(row, dict) else dict(zip(features, row, strict=True))
+        return {
+            name: given.get(name, value)
+            if value is not None and value == self._row[name] == features[name].unseen_as
+            else value
+            for name, value in point.items()
+        }
 
     @property
     def _from_row(self) -> Distances:

@@ -5,6 +5,7 @@ The importers read the libraries' inner structures, whose meaning a new version 
 
 import warnings
 from collections import defaultdict
+from collections.abc import Set
 from typing import Any
 
 import numpy as np
@@ -17,14 +18,13 @@ from exactree.model.forest import Forest, Model, trees_of
 from exactree.model.nodes import Split
 
 _ROWS = 200
+_NODES_OF_A_TREE = 500  # whose thresholds the rows are drawn from
 _TOLERANCE = 1e-5  # an estimator may add in another order, or compare rounded probabilities
 
 
 def audited(model: Model, estimator: Any) -> Model:
     """Refuses a model that predicts otherwise than the estimator, on dense or on sparse rows."""
-    random = np.random.default_rng(0)
-    features, cuts = model.domain.features, _thresholds(model)
-    codes = np.column_stack([random.choice(_codes(f, cuts[f.name]), _ROWS) for f in features])
+    random, features, codes = np.random.default_rng(1), model.domain.features, _rows(model)
     _require_agreement(model, estimator, codes, _as_taken(model, estimator, codes))
     if _takes_sparse(estimator) and not any(feature.values for feature in features):
         from scipy.sparse import csr_matrix  # scikit-learn needs it too
@@ -37,11 +37,45 @@ def audited(model: Model, estimator: Any) -> Model:
     return model
 
 
+def audited_on_raw_rows(
+    model: Model, pipeline: Any, has_names: bool, gaps_are_none: Set[Any], as_pandas: Set[Any]
+) -> Model:
+    """The sets name the columns whose gap is None, and those that are pandas categories."""
+    codes, columns = _rows(model), dict[str, Any]()
+    for feature, column in zip(model.domain.features, codes.T, strict=True):
+        columns[feature.name] = column
+        if feature.values and not feature.is_withheld:
+            gap = None if feature.name in gaps_are_none else np.nan
+            values = [gap if code != code else feature.values[int(code)] for code in column]
+            has_words = isinstance(feature.values[0], str) or gap is None
+            columns[feature.name] = np.array(values, object if has_words else None)
+    rows: Any = np.column_stack(list(columns.values()))
+    if has_names:
+        import pandas  # the steps were fitted on a dataframe
+
+        rows = pandas.DataFrame(
+            {
+                name: _categorical(pandas, column.tolist())
+                if name in as_pandas and isinstance(model.domain.by_name[name].values[0], str)
+                else pandas.Series(column, dtype=column.dtype)
+                for name, column in columns.items()
+            }
+        )
+    _require_agreement(model, pipeline, codes, rows)
+    return model
+
+
+def _rows(model: Model) -> NDArray[np.float64]:
+    random, cuts = np.random.default_rng(0), _thresholds(model)
+    pools = (_codes(feature, cuts[feature.name]) for feature in model.domain.features)
+    return np.column_stack([random.choice(pool, _ROWS) for pool in pools])
+
+
 def _thresholds(model: Model) -> dict[str, list[float]]:
     thresholds: dict[str, list[float]] = defaultdict(list)
     for tree in trees_of(model):
-        for node in tree.nodes:
-            if isinstance(node, Split) and node.test.le is not None and abs(node.test.le) < 1e30:
+        for node in tree.nodes[:_NODES_OF_A_TREE]:
+            if type(node) is Split and node.test.le is not None and abs(node.test.le) < 1e30:
                 thresholds[node.feature].append(node.test.le)
     return thresholds
 
@@ -77,7 +111,8 @@ def _as_taken(model: Model, estimator: Any, codes: NDArray[np.float64]) -> Any:
             in_pandas.append(feature.name)
     if not in_pandas and not hasattr(estimator, "feature_names_in_"):
         has_words = any(isinstance(f.unseen_as, str) for f in features)
-        return np.array(list(columns.values()), object if has_words else float).T
+        is_strict = any(f.values and not f.missing for f in features)  # CatBoost takes no 1.0 for 1
+        return np.array(list(columns.values()), object if has_words or is_strict else float).T
     import pandas  # the estimator was fitted on a dataframe
 
     return pandas.DataFrame(columns | {n: _categorical(pandas, columns[n]) for n in in_pandas})

@@ -26,6 +26,8 @@ _PLAIN_SUMS = (
     *("regression", "regression_l1", "huber", "fair", "quantile", "mape"),
     *("lambdarank", "rank_xendcg"),
 )
+_REGRESSION_LINKS = dict.fromkeys(("poisson", "gamma", "tweedie"), Link("exp"))
+_REGRESSION_LINKS["cross_entropy"] = Link("logistic")
 
 
 class _Split(NamedTuple):
@@ -155,7 +157,7 @@ def _model(
     count = int(header["num_tree_per_iteration"])
     if objective in ("binary", "multiclass", "multiclassova"):
         labels = labels or parts.numbered_labels(2 if objective == "binary" else count)
-    elif objective in _PLAIN_SUMS and "sqrt" not in settings:
+    elif objective in (*_PLAIN_SUMS, *_REGRESSION_LINKS) and "sqrt" not in settings:
         labels = None
     else:
         raise InputError(
@@ -167,7 +169,7 @@ def _model(
     members, unfolder = [], Unfolder()
     slope = float(dict(part.partition(":")[::2] for part in settings).get("sigmoid", 1))
     rounds = max(1, len(trees) // count) if is_mean else 1
-    link = None
+    link = _REGRESSION_LINKS.get(objective)
     if labels is not None and (slope != rounds or objective == "multiclassova"):
         link = Link("softmax" if objective == "multiclass" else "logistic", slope / rounds)
     if objective == "binary":

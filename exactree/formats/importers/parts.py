@@ -2,20 +2,27 @@
 
 import contextlib
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from exactree.formats import tree_file
+from exactree.formats.domain_file import read_test
 from exactree.formats.forks import Fork, Step
+from exactree.model.document import condition_to_dict
 from exactree.model.domain import Domain
 from exactree.model.errors import InputError, quote
 from exactree.model.feature import MOST_LABELS, Feature, Value
 from exactree.model.forest import Combine, Forest, Model, Precision
-from exactree.model.nodes import Leaf, Node, Test
+from exactree.model.nodes import Leaf, Node, Split, Test
 from exactree.model.probabilities import Link
 from exactree.model.tree import Task, Tree
 
 # A file states this number in a few bytes, and we would build that many things.
 MOST_FEATURES = 100_000
+# In `meta`: the domain is what some program happens to accept, and not a statement of the user's.
+DEPLOYED = {"domain": "as deployed"}
 
 
 def feature_names(given: Iterable[Any] | None, count: int) -> list[str]:
@@ -108,8 +115,37 @@ def forest(
 
 
 def checked(model: Model) -> Model:
-    """Held to every rule of the tree file, since the source may have been damaged."""
+    """Held to every rule of the tree file, since the source may have been damaged.
+
+    A forest's trees were written by us and have a sound shape, so each distinct test is read once,
+    and the leaves are checked as arrays. Only a fault takes the long way, which names its place.
+    """
+    if isinstance(model, Forest) and (quick := _checked_in_bulk(model)) is not None:
+        return quick
     return tree_file.from_dict(model.to_dict())
+
+
+def _checked_in_bulk(forest: Forest) -> Forest | None:
+    tests = {node.test for tree in forest.trees for node in tree.nodes if type(node) is Split}
+    try:
+        leaf = next(node for node in forest.trees[0].nodes if type(node) is Leaf)
+        stub = replace(forest, trees=(replace(forest.trees[0], nodes=(leaf,)),))
+        domain = tree_file.from_dict(stub.to_dict()).domain
+        read = {t: read_test(condition_to_dict(t, True, domain), domain, "") for t in tests}
+        members = []
+        for tree in forest.trees:
+            nodes = (
+                Split(read[node.test], node.if_true, node.if_false)
+                if type(node) is Split and read[node.test] != node.test
+                else node
+                for node in tree.nodes
+            )
+            members.append(replace(tree, domain=domain, nodes=tuple(nodes)))
+        result = replace(forest, domain=domain, trees=tuple(members))
+        with np.errstate(over="ignore"):
+            return result if np.isfinite(sum(np.abs(t).max() for t in result.scores)) else None
+    except (LookupError, ValueError):
+        return None
 
 
 @contextlib.contextmanager

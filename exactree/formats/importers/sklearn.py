@@ -12,7 +12,7 @@ from exactree.model.domain import Domain
 from exactree.model.errors import InputError
 from exactree.model.feature import Feature, Value
 from exactree.model.forest import Forest, Model
-from exactree.model.nodes import Leaf, Node, Split
+from exactree.model.nodes import Leaf, Node, Split, Test
 from exactree.model.probabilities import Link
 from exactree.model.table import as_scalar
 from exactree.model.tree import Tree
@@ -20,6 +20,7 @@ from exactree.model.tree import Tree
 _Labels = tuple[Value, ...] | None
 # The kinds of split. Before version 1.10 there is only the first.
 _BY_THRESHOLD, _BY_BITS = range(2)
+_TEST_FIELDS = ("feature", "threshold", "missing_go_to_left")
 
 
 def from_object(estimator: Any) -> Model:
@@ -37,7 +38,7 @@ def from_object(estimator: Any) -> Model:
     binned = (ensemble.HistGradientBoostingClassifier, ensemble.HistGradientBoostingRegressor)
     single = (tree.DecisionTreeClassifier, tree.DecisionTreeRegressor)
     if not isinstance(estimator, (*single, *forests, *extra_trees, *boosters, *binned)):
-        cause = "pass a tree, a random forest, extra trees or a gradient booster by itself"
+        cause = "pass a tree, a random forest, extra trees or a gradient booster"
         raise InputError(f"a {name} is not supported; {cause}")
     given = getattr(estimator, "feature_names_in_", None)
     names = parts.feature_names(given, estimator.n_features_in_)
@@ -47,7 +48,7 @@ def from_object(estimator: Any) -> Model:
     for at, values in categories_of(estimator).items():
         features[at] = parts.open_categories(names[at], list(map(as_scalar, values)))
     if isinstance(estimator, single):
-        nodes = _nodes(estimator.tree_, features, _leaves(estimator.tree_, labels))
+        nodes = _nodes(estimator.tree_, _Tests(features), _leaves(estimator.tree_, labels))
         task: Any = "regression" if labels is None else "classification"
         return Tree(Domain(tuple(features)), nodes, task, labels)
     if isinstance(estimator, boosters):
@@ -55,7 +56,8 @@ def from_object(estimator: Any) -> Model:
     if isinstance(estimator, binned):
         return _boosted_on_bins(estimator, features, labels)
     members = [member.tree_ for member in estimator.estimators_]
-    trees = [_nodes(member, features, _leaves(member, labels)) for member in members]
+    tests = _Tests(features)
+    trees = [_nodes(member, tests, _leaves(member, labels)) for member in members]
     return parts.forest(features, trees, labels, "mean")
 
 
@@ -83,17 +85,41 @@ def _leaves(arrays: Any, labels: _Labels) -> list[Leaf]:
     values = arrays.value[:, 0]
     if labels is None:
         return [Leaf(value) for value in values[:, 0].tolist()]
-    best = values.argmax(axis=1).tolist()
-    return [Leaf(labels[b], scores=tuple(v)) for b, v in zip(best, values.tolist(), strict=True)]
+    # Deep trees have many leaves and few kinds of them.
+    is_leaf = arrays.children_left < 0
+    rows = list(zip(*values[is_leaf].T.tolist(), strict=True))
+    kinds = {row: Leaf(labels[row.index(max(row))], None, row) for row in set(rows)}
+    return [kinds[rows[at]] for at in (is_leaf.cumsum() - 1).clip(0).tolist()]
 
 
-def _nodes(arrays: Any, features: list[Feature], leaves: list[Leaf]) -> tuple[Node, ...]:
+class _Tests(dict[tuple[int, float, int], Test]):
+    """By `_TEST_FIELDS`, made when first asked for. A forest's trees share most of them."""
+
+    def __init__(self, features: list[Feature]) -> None:
+        self.features = features
+
+    def __missing__(self, key: tuple[int, float, int]) -> Test:
+        feature = self.features[key[0]]
+        missing_as = feature.missing and key[2] > 0
+        self[key] = test = Test(feature.name, float32_at_most(key[1]), None, False, missing_as)
+        return test
+
+
+def _nodes(arrays: Any, tests: _Tests, leaves: list[Leaf]) -> tuple[Node, ...]:
     """The nodes keep their numbers."""
     nodes: list[Node] = list(leaves)
     kinds = getattr(arrays, "split_kind", np.full(len(nodes), _BY_THRESHOLD))
     records = arrays.__getstate__()["nodes"]
-    for at in np.flatnonzero(arrays.children_left >= 0).tolist():
-        feature = features[arrays.feature[at]]
+    is_split = arrays.children_left >= 0
+    is_plain = is_split & (kinds == _BY_THRESHOLD) & (np.abs(arrays.threshold) < 1e38)
+    plain = records[is_plain]
+    keys = zip(*(plain[key].tolist() for key in _TEST_FIELDS), strict=True)
+    ways = (plain[key].tolist() for key in ("left_child", "right_child"))
+    splits = map(Split, map(tests.__getitem__, keys), *ways)
+    for at, split in zip(np.flatnonzero(is_plain).tolist(), splits, strict=True):
+        nodes[at] = split
+    for at in np.flatnonzero(is_split & ~is_plain).tolist():
+        feature = tests.features[arrays.feature[at]]
         missing_left = feature.missing and bool(arrays.missing_go_to_left[at])
         children = int(arrays.children_left[at]), int(arrays.children_right[at])
         fork: Any
@@ -113,11 +139,11 @@ def _boosted(estimator: Any, features: list[Feature], labels: _Labels) -> Forest
         raise InputError("a gradient booster with an init estimator is not supported")
     base = estimator._raw_predict_init(np.zeros((1, len(features)), np.float32))[0].tolist()
     margins = parts.Margins(labels, len(base))
-    trees = [margins.start(base)]
+    trees, tests = [margins.start(base)], _Tests(features)
     for stage in estimator.estimators_:
         for margin, member in enumerate(stage):
             scores = (estimator.learning_rate * member.tree_.value[:, 0, 0]).tolist()
-            trees.append(_nodes(member.tree_, features, [margins.leaf(margin, s) for s in scores]))
+            trees.append(_nodes(member.tree_, tests, [margins.leaf(margin, s) for s in scores]))
     if labels is not None and len(base) == 1:  # a margin of 0 is the second label's
         labels, trees = labels[::-1], [tuple(map(_mirrored, nodes)) for nodes in trees]
     link = Link("softmax", 2.0) if estimator.loss == "exponential" else None
@@ -129,8 +155,12 @@ def _mirrored(node: Node) -> Node:
 
 
 def _boosted_on_bins(estimator: Any, features: list[Feature], labels: _Labels) -> Forest:
-    if labels is None and type(estimator._loss.link).__name__ != "IdentityLink":
-        raise InputError(f"the loss {estimator.loss} is not supported: it predicts exp of the sum")
+    links, kind = (
+        {"IdentityLink": None, "LogLink": Link("exp")},
+        type(estimator._loss.link).__name__,
+    )
+    if labels is None and kind not in links:
+        raise InputError(f"the loss {estimator.loss} is not supported")
     order = list(range(len(features)))
     if estimator.is_categorical_ is not None:  # its trees see the categorical columns first
         order.sort(key=lambda at: not estimator.is_categorical_[at])
@@ -152,4 +182,4 @@ def _boosted_on_bins(estimator: Any, features: list[Feature], labels: _Labels) -
         for stage in estimator._predictors
         for margin, predictor in enumerate(stage)
     ]
-    return parts.forest(features, [margins.start(base), *trees], labels)
+    return parts.forest(features, [margins.start(base), *trees], labels, link=links.get(kind))

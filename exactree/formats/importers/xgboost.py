@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from exactree.formats import expect, strict_json, ubjson
@@ -31,7 +32,9 @@ _MULTICLASS = ("multi:softmax", "multi:softprob")
 _LOGISTIC = ("binary:logistic", "reg:logistic")
 # The others' probabilities are the softmax of the totals, which needs no mention.
 _LINKS = {"binary:logitraw": Link("identity"), "binary:hinge": Link("step")}
+_EXPONENTIAL = ("count:poisson", "reg:gamma", "reg:tweedie", "survival:cox", "survival:aft")
 _REGRESSION_LINKS = dict.fromkeys(_LOGISTIC, Link("logistic"))
+_REGRESSION_LINKS |= dict.fromkeys(_EXPONENTIAL, Link("exp"))
 _PLAIN_SUMS = (
     *("reg:squarederror", "reg:linear", "reg:squaredlogerror", "reg:absoluteerror"),
     *("reg:pseudohubererror", "reg:quantileerror", "rank:pairwise", "rank:ndcg", "rank:map"),
@@ -39,7 +42,14 @@ _PLAIN_SUMS = (
 
 
 # A key that a later version adds could change the predictions, so it is refused.
-_MODEL_KEYS = ("trees", "tree_info", "gbtree_model_param", "iteration_indptr", "cats")
+_MODEL_KEYS = (
+    "trees",
+    "tree_info",
+    "gbtree_model_param",
+    "iteration_indptr",
+    "cats",
+    "weight_drop",
+)
 
 
 def from_object(model: Any) -> Model:
@@ -66,6 +76,9 @@ def from_document(document: Any, estimator: dict[str, Any] | None = None) -> Mod
     with parts.reading("XGBoost"):
         learner = document["learner"]
         booster, settings = learner["gradient_booster"], learner["learner_model_param"]
+        weights = booster.get("weight_drop")
+        if booster["name"] == "dart":
+            booster, weights = booster["gbtree"], booster["weight_drop"]
         if booster["name"] != "gbtree":
             raise InputError(f"the booster {quote(booster['name'])} is not supported")
         model, attributes = booster["model"], learner.get("attributes", {})
@@ -78,13 +91,16 @@ def from_document(document: Any, estimator: dict[str, Any] | None = None) -> Mod
         base = [as_float32(float(score)) for score in settings["base_score"].strip("[]").split(",")]
         if objective in _LOGISTIC:
             base = [-as_float32(math.log(as_float32(as_float32(1 / base[0]) - 1)))]
+        if objective in _EXPONENTIAL:
+            base = [as_float32(math.log(base[0]))]
         boundary = _BOUNDARIES[objective]() if objective in _BOUNDARIES else 0.0
         trees = [margins.start(base * count if len(base) == 1 else base, boundary)]
 
-        if "weight_drop" in model:  # in later versions, dart calls itself gbtree
-            raise InputError("dart, which drops trees and weighs the rest, is not supported")
+        weights = model.get("weight_drop", weights)  # in later versions, dart calls itself gbtree
         expect.entries(model, "gradient_booster.model", (), _MODEL_KEYS)
         members = list(zip(model["trees"], model["tree_info"], strict=True))
+        if weights and len(weights) != len(members):
+            raise InputError(f"dart has {len(weights)} weights for {len(members)} trees")
         if "best_iteration" in attributes and estimator is not None:
             each_round = count * int(model["gbtree_model_param"].get("num_parallel_tree", 1))
             members = members[: (int(attributes["best_iteration"]) + 1) * each_round]
@@ -92,7 +108,11 @@ def from_document(document: Any, estimator: dict[str, Any] | None = None) -> Mod
         gap = _gap_number(estimator or {}, features)
         for number, (tree, margin) in enumerate(members):
             with placed(f"tree {number}"):
-                trees.append(unfolder.nodes(_steps(tree, features, margins, margin, gap)))
+                leaf = partial(margins.leaf, margin)
+                if weights:
+                    own = parts.at(base * count, margin) if estimator is not None else 0.0
+                    leaf = partial(_weighed, leaf, as_float32(weights[number]), own)
+                trees.append(unfolder.nodes(_steps(tree, features, leaf, gap)))
         link = (_LINKS if labels else _REGRESSION_LINKS).get(objective)
         coded = ", ".join(quote(f.name) for f in features if f.unseen_as is not None)
         warnings = [f"the categories of {coded} are codes, as in cat.codes"] if coded else []
@@ -101,7 +121,7 @@ def from_document(document: Any, estimator: dict[str, Any] | None = None) -> Mod
 
 
 def _labels(objective: str, count: int, estimator: dict[str, Any]) -> tuple[Value, ...] | None:
-    if objective not in (*_MULTICLASS, *_BOUNDARIES, *_PLAIN_SUMS, *_LOGISTIC):
+    if objective not in (*_MULTICLASS, *_BOUNDARIES, *_PLAIN_SUMS, *_REGRESSION_LINKS):
         raise InputError(f"the objective {quote(objective)} is not supported")
     if count != 1 and objective not in _MULTICLASS:
         raise InputError("models with several targets are not supported")
@@ -165,8 +185,13 @@ def _categories(tree: Any) -> dict[int, list[int]]:
     return {node: tree["categories"][start : start + size] for node, start, size in spans}
 
 
+def _weighed(leaf: Callable[[float], Leaf], weight: float, base: float, score: float) -> Leaf:
+    """An estimator's dart adds `base` to each tree and takes it off again, which rounds."""
+    return leaf(as_float32(as_float32(as_float32(base + score) - base) * weight))
+
+
 def _steps(
-    tree: Any, features: list[Feature], margins: parts.Margins, margin: int, gap: float | None
+    tree: Any, features: list[Feature], leaf: Callable[[float], Leaf], gap: float | None
 ) -> Callable[[int], Leaf | Fork]:
     if int(tree["tree_param"].get("size_leaf_vector", 1)) > 1:
         raise InputError("multi_output_tree is not supported")
@@ -176,7 +201,7 @@ def _steps(
         left, right = parts.at(tree["left_children"], node), tree["right_children"][node]
         number = as_float32(tree["split_conditions"][node])
         if left == -1:
-            return margins.leaf(margin, number)
+            return leaf(number)
         feature = parts.at(features, tree["split_indices"][node])
         missing_left = bool(tree["default_left"][node])
         if node not in categories:

@@ -3,7 +3,7 @@ import re
 
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 import exactree
 from exactree.formats.models import as_model
@@ -63,7 +63,6 @@ def test_a_tiny_margin_goes_as_in_lightgbm(margin):
     ("options", "message"),
     [
         ({"linear_tree": True}, "linear_tree"),
-        ({"objective": "poisson"}, "poisson"),
         ({"reg_sqrt": True}, "sqrt"),
         ({"objective": "binary"}, "binary"),
     ],
@@ -71,3 +70,11 @@ def test_a_tiny_margin_goes_as_in_lightgbm(margin):
 def test_what_cannot_be_matched_is_refused_by_name(options, message):
     with pytest.raises(exactree.InputError, match=message):
         as_model(lightgbm.LGBMRegressor(**SMALL, **options).fit(*training(0, 2)))
+
+
+@pytest.mark.parametrize("objective", ["poisson", "gamma", "tweedie", "cross_entropy"])
+def test_a_regression_goes_through_its_link(objective):
+    X, y = training(0, 0)
+    fitted = lightgbm.LGBMRegressor(n_estimators=4, n_jobs=1, verbose=-1, objective=objective)
+    rows = probes(model := as_model(fitted.fit(X, np.abs(y) / np.abs(y).max()))).to_numpy()
+    assert_allclose(model.predict(rows), fitted.predict(rows), rtol=1e-15)

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import ensemble, linear_model, pipeline, tree
 
 import exactree
@@ -72,8 +72,7 @@ def test_a_minimised_booster_still_predicts_the_same():
     [
         (tree.DecisionTreeClassifier(), None, "not fitted"),
         (tree.DecisionTreeClassifier(), [[0, 1], [1, 0]], "several outputs"),
-        (pipeline.make_pipeline(tree.DecisionTreeClassifier()), [0, 1], "Pipeline"),
-        (ensemble.HistGradientBoostingRegressor(loss="poisson", max_iter=1), [1, 2], "poisson"),
+        (pipeline.make_pipeline(linear_model.Ridge()), [0, 1], "Ridge"),
         (ensemble.GradientBoostingRegressor(init=linear_model.Ridge()), [1, 2], "init"),
     ],
 )
@@ -90,3 +89,11 @@ def test_an_estimator_that_predicts_otherwise_than_its_trees_is_refused(labels):
 
     with pytest.raises(exactree.InputError, match="its own predictions differ"):
         exactree.minimize(Contrary(max_depth=3).fit(*training(0, labels)))
+
+
+@pytest.mark.parametrize("loss", ["poisson", "gamma"])
+def test_a_regression_goes_through_its_link(loss):
+    X, y = training(0, 0)
+    fitted = ensemble.HistGradientBoostingRegressor(loss=loss, max_iter=4).fit(X, np.abs(y))
+    rows = probes(model := as_model(fitted)).to_numpy()
+    assert_allclose(model.predict(rows), fitted.predict(rows), rtol=1e-15)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xgboost
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 import exactree
 from exactree.formats.models import as_model
@@ -36,6 +36,29 @@ def test_a_model_is_imported_exactly_from_every_form(labels, options, seed):
     assert_array_equal(model.predict(rows), fitted.predict(rows))
     for form in ("json", "ubj"):
         assert exactree.parse(bytes(fitted.get_booster().save_raw(form))) == model
+
+
+@pytest.mark.parametrize("labels", [0, 2, 3])
+def test_dart_weighs_its_trees_as_the_estimator_and_the_booster_each_do(labels):
+    make = xgboost.XGBClassifier if labels else xgboost.XGBRegressor
+    fitted = make(**SMALL, booster="dart", rate_drop=0.5).fit(*training(0, labels))
+    rows = probes(as_model(fitted)).to_numpy()
+    booster = fitted.get_booster()
+    for source, margins in (
+        (fitted, fitted.predict(rows, output_margin=True)),
+        (booster, booster.predict(xgboost.DMatrix(rows), output_margin=True)),
+    ):
+        model = as_model(source)
+        totals = model.totals(dict(zip(model.domain.by_name, rows.T, strict=True)), len(rows))
+        assert_array_equal(totals[:, labels == 2 :].ravel(), margins.ravel())
+
+
+@pytest.mark.parametrize("objective", ["count:poisson", "reg:gamma", "reg:tweedie", "survival:cox"])
+def test_a_regression_goes_through_its_link(objective):
+    X, y = training(0, 0)
+    fitted = xgboost.XGBRegressor(**SMALL, objective=objective).fit(X, np.abs(y))
+    rows = probes(model := as_model(fitted)).to_numpy()
+    assert_allclose(model.predict(rows), fitted.predict(rows), rtol=3e-7)
 
 
 @pytest.mark.parametrize("values", [list("abcdefghijk"), list(range(10, 45))])
@@ -70,8 +93,7 @@ def test_a_tiny_margin_goes_as_in_xgboost(margin):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"booster": "dart", "rate_drop": 0.5}, "dart"),
-        ({"objective": "count:poisson"}, "count:poisson"),
+        ({"booster": "gblinear"}, "gblinear"),
         ({"objective": "binary:hinge"}, "binary:hinge"),
         ({"objective": "reg:quantileerror", "quantile_alpha": np.array([0.1, 0.9])}, "several"),
     ],
@@ -87,7 +109,9 @@ def test_categories_that_xgboost_garbles_are_refused():
         as_model(xgboost.XGBRegressor(**SMALL, enable_categorical=True).fit(X, [0, 1]))
 
 
-@pytest.mark.parametrize(("key", "saying"), [("weight_drop", "dart"), ("novelty", "unknown key")])
+@pytest.mark.parametrize(
+    ("key", "saying"), [("weight_drop", "1 weights for 4"), ("novelty", "unknown key")]
+)
 def test_a_later_version_s_key_is_not_passed_over(key, saying):
     booster = xgboost.XGBRegressor(**SMALL).fit(*training(0, 0)).get_booster()
     document = json.loads(booster.save_raw("json"))

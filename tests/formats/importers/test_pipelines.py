@@ -1,0 +1,140 @@
+import lightgbm
+import numpy as np
+import pandas as pd
+import pytest
+import xgboost
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import ensemble, preprocessing, tree
+from sklearn.compose import ColumnTransformer
+from sklearn.decomposition import PCA
+from sklearn.feature_selection import SelectKBest
+from sklearn.impute import KNNImputer, SimpleImputer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
+
+import exactree
+from exactree.estimators import OptimalTreeClassifier
+from exactree.formats.models import as_model
+from tests.pipelines import NUMBERS, columns, loans
+from tests.probes import probes, training
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*(valid feature names|unknown categories)")
+
+ESTIMATORS = {
+    "tree": lambda: tree.DecisionTreeClassifier(max_depth=5, random_state=0),
+    "forest": lambda: ensemble.RandomForestClassifier(4, max_depth=4, random_state=0),
+    "xgboost": lambda: xgboost.XGBClassifier(n_estimators=6, max_depth=4, n_jobs=1),
+    "lightgbm": lambda: lightgbm.LGBMClassifier(n_estimators=6, n_jobs=1, verbose=-1),
+}
+STEPS = {
+    "plain": lambda: [columns()],
+    "sparse": lambda: [columns(numbers="passthrough", sparse_threshold=1)],
+    "sparse and scaled": lambda: [columns(sparse_threshold=1), StandardScaler(with_mean=False)],
+    "indicator": lambda: [
+        columns(
+            make_pipeline(SimpleImputer(add_indicator=True), preprocessing.RobustScaler()),
+            make_pipeline(SimpleImputer(strategy="constant"), OneHotEncoder(drop="first")),
+        )
+    ],
+    "sentinel": lambda: [
+        columns(make_pipeline(SimpleImputer(), SimpleImputer(missing_values=0), StandardScaler()))
+    ],
+    "infrequent": lambda: [
+        columns(
+            preprocessing.MinMaxScaler(clip=True),
+            OneHotEncoder(min_frequency=20, drop="if_binary", handle_unknown="infrequent_if_exist"),
+            OneHotEncoder(handle_unknown="ignore"),
+            transformer_weights={"numbers": -2.5},
+        )
+    ],
+    "ordinal": lambda: [
+        columns(words=OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1)),
+        preprocessing.MaxAbsScaler(),
+    ],
+    "selected frames": lambda: [
+        columns(words=OneHotEncoder(sparse_output=False)).set_output(transform="pandas"),
+        "passthrough",
+        SelectKBest(k=6),
+    ],
+}
+
+
+def assert_same(model, fitted, rows):
+    assert_array_equal(model.predict(rows), fitted.predict(rows))
+    assert_allclose(model.predict_proba(rows), fitted.predict_proba(rows), atol=1e-6)
+
+
+def rows_for(model, gap=np.nan):
+    rows = probes(model, height=200)
+    return rows.assign(**{n: rows[n].where(rows[n].notna(), gap) for n in ("job", "home")})
+
+
+@pytest.mark.parametrize("steps", STEPS)
+@pytest.mark.parametrize("estimator", ESTIMATORS)
+def test_a_pipeline_is_the_same_function_of_raw_columns(steps, estimator):
+    X, y = loans(2 + (steps == "plain"))
+    if steps == "sparse" and estimator in ("tree", "forest"):
+        X = X.fillna({"income": 0})  # they take no gaps in a sparse matrix
+    fitted = make_pipeline(*STEPS[steps](), ESTIMATORS[estimator]()).fit(X, y)
+    model = as_model(fitted)
+    assert list(model.domain.by_name) == list(X.columns)
+    assert {"income", "job"} <= model.tested
+    assert exactree.parse(exactree.export(model)) == model
+    assert_same(model, fitted, X)
+    assert_same(model, fitted, rows_for(model).astype({"term": float}))
+
+
+def test_what_a_step_fails_on_is_outside_the_domain():
+    X, y = loans()
+    steps = columns(StandardScaler(), OneHotEncoder())
+    booster = ensemble.GradientBoostingClassifier(n_estimators=2)
+    model = as_model(make_pipeline(steps, booster).fit(X.fillna({"income": 1}), y))
+    features = model.domain.by_name
+    assert [features[name].missing for name in ("income", "job", "home")] == [False, True, False]
+    assert (features["home"].values, features["term"].values) == (("own", "rent"), (12, 24, 60))
+
+
+def test_gaps_that_are_none_pass_an_imputer_as_they_do_in_scikit_learn():
+    X, y = loans()
+    X["job"] = X.job.astype(object).where(X.job.notna(), None)
+    words = make_pipeline(SimpleImputer(strategy="constant"), OneHotEncoder())
+    fitted = make_pipeline(columns(words=words), ESTIMATORS["xgboost"]()).fit(X, y)
+    assert_same(as_model(fitted), fitted, X)
+
+
+def test_arrays_categories_of_the_estimator_and_our_own_trees_are_followed():
+    X, y = training(0, 2)
+    for estimator in (ESTIMATORS["forest"](), OptimalTreeClassifier(max_depth=2)):
+        fitted = make_pipeline(SimpleImputer(), StandardScaler(), estimator).fit(X, y)
+        rows = probes(model := as_model(fitted)).to_numpy()
+        assert_array_equal(model.predict(rows), fitted.predict(rows))
+    X, y = loans()
+    words = OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=np.nan)
+    booster = ensemble.HistGradientBoostingClassifier(max_iter=5, categorical_features=[2, 3])
+    fitted = make_pipeline(columns(words=words), booster).fit(X, y)
+    assert_same(model := as_model(fitted), fitted, rows_for(model))
+    X = X.astype({"job": "category"})
+    steps = ColumnTransformer([("n", StandardScaler(), NUMBERS), ("c", "passthrough", ["job"])])
+    fitted = make_pipeline(steps.set_output(transform="pandas"), ESTIMATORS["lightgbm"]()).fit(X, y)
+    assert_same(as_model(fitted), fitted, X)
+
+
+def test_answers_speak_of_raw_columns():
+    X, y = loans()
+    fitted = make_pipeline(columns(), ESTIMATORS["xgboost"]()).fit(X, y)
+    assert exactree.prove(fitted, {"ignores": ["note"]}).answer == "yes"
+    refuted = exactree.prove(fitted, {"ignores": ["job"]}, data=X)
+    assert len(set(fitted.predict(pd.DataFrame([refuted.counterexample, refuted.versus])))) == 2
+    result = exactree.explain(fitted, X.iloc[3], data=X)
+    assert fitted.predict(pd.DataFrame([result.counterfactual]))[0] != result.label
+    assert result.counterfactual["note"] == result.row["note"] == "text 3"
+
+
+@pytest.mark.parametrize(
+    "step", [PCA(1), KNNImputer(), preprocessing.FunctionTransformer(np.abs)], ids=repr
+)
+def test_another_step_is_refused_by_name(step):
+    X, y = loans()
+    fitted = make_pipeline(columns(numbers=step), ESTIMATORS["tree"]())
+    with pytest.raises(exactree.InputError, match=f'"numbers".*{type(step).__name__} is not'):
+        as_model(fitted.fit(X.fillna({"income": 0}), y))
