@@ -56,6 +56,20 @@ def run_onnx(content, matrix):
     return session.run(None, {session.get_inputs()[0].name: matrix})
 
 
+def run_onnx_on_frame(content, rows):
+    """Each column is an input, and a gap in text is the word nan."""
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(content, options)
+    kinds = {"tensor(float)": "float32", "tensor(int64)": "int64", "tensor(string)": object}
+    inputs = {}
+    for given in session.get_inputs():
+        column = rows[[given.name]]
+        column = column.fillna("nan") if given.type == "tensor(string)" else column
+        inputs[given.name] = column.to_numpy(kinds[given.type])
+    return session.run(None, inputs)
+
+
 @functools.cache
 def _java_process():
     """A JVM takes over its process's signals, which other tests need."""

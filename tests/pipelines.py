@@ -1,13 +1,22 @@
 """A small table as users have it, and Pipelines fitted on it."""
 
+import lightgbm
 import numpy as np
 import pandas as pd
+import xgboost
+from sklearn import ensemble, tree
 from sklearn.compose import ColumnTransformer
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
 
 NUMBERS, WORDS = ["income", "debt"], ["job", "home"]
+ESTIMATORS = {
+    "tree": lambda: tree.DecisionTreeClassifier(max_depth=5, random_state=0),
+    "forest": lambda: ensemble.RandomForestClassifier(4, max_depth=4, random_state=0),
+    "xgboost": lambda: xgboost.XGBClassifier(n_estimators=6, max_depth=4, n_jobs=1),
+    "lightgbm": lambda: lightgbm.LGBMClassifier(n_estimators=6, n_jobs=1, verbose=-1),
+}
 
 
 def loans(labels=2, height=300):

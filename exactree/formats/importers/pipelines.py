@@ -3,7 +3,6 @@
 import math
 import warnings
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -167,7 +166,7 @@ class _Walk:
             )
             blank = np.zeros((1, widths[at]))
             rows = [blank if part is None else part for part in (other, gap, table)]
-            columns += [_entry(positions, entries) for entries in np.vstack(rows).T]
+            columns += [positions.entry_of(entries) for entries in np.vstack(rows).T]
         return _Matrix(columns, getattr(step, "sparse_output", False))
 
     def _gap(self, step: Any, column: Derived) -> Any:
@@ -181,13 +180,6 @@ class _Walk:
         return (
             None if sought != sought and column.source in self.gaps_are_none else as_scalar(sought)
         )
-
-
-def _entry(positions: Derived, entries: Any) -> Derived:
-    def of(raw: Any) -> Any:
-        return entries[np.nan_to_num(positions.of(raw)).astype(np.intp)]
-
-    return replace(positions, of=of)
 
 
 def _encoded(encoder: Any, at: int, values: list[Any], outputs: slice) -> Any:
@@ -212,7 +204,7 @@ def _each(columns: list[Derived], sign: str, numbers: Any) -> list[Derived]:
         return columns
     # A column that had no value in training has NaN here, and so is always missing.
     return [
-        column.calculated(sign, n) if n == n else column.monotone(lambda v: v * math.nan)
+        column.calculated(sign, n) if n == n else Derived.constant(math.nan)
         for column, n in zip(columns, numbers.tolist(), strict=True)
     ]
 

@@ -1,10 +1,8 @@
-import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
-import xgboost
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn import ensemble, preprocessing, tree
+from sklearn import ensemble, preprocessing
 from sklearn.compose import ColumnTransformer
 from sklearn.decomposition import PCA
 from sklearn.feature_selection import SelectKBest
@@ -15,17 +13,11 @@ from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
 import exactree
 from exactree.estimators import OptimalTreeClassifier
 from exactree.formats.models import as_model
-from tests.pipelines import NUMBERS, columns, loans
+from tests.pipelines import ESTIMATORS, NUMBERS, columns, loans
 from tests.probes import probes, training
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(valid feature names|unknown categories)")
 
-ESTIMATORS = {
-    "tree": lambda: tree.DecisionTreeClassifier(max_depth=5, random_state=0),
-    "forest": lambda: ensemble.RandomForestClassifier(4, max_depth=4, random_state=0),
-    "xgboost": lambda: xgboost.XGBClassifier(n_estimators=6, max_depth=4, n_jobs=1),
-    "lightgbm": lambda: lightgbm.LGBMClassifier(n_estimators=6, n_jobs=1, verbose=-1),
-}
 STEPS = {
     "plain": lambda: [columns()],
     "sparse": lambda: [columns(numbers="passthrough", sparse_threshold=1)],

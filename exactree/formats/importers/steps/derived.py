@@ -8,6 +8,7 @@ between the places that `breaks` lists, so that bisection finds where a test cha
 import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any, Literal
 
 import numpy as np
@@ -68,11 +69,6 @@ class Derived:
             raise InputError(f"expected a constant, not a value of {quote(self.source)}")
         return self.of(np.zeros(1)).tolist()[0]
 
-    def monotone(self, function: Function) -> "Derived":
-        """The caller vouches that it never falls, or never rises, and keeps NaN."""
-        kind: Kind = "levels" if self.kind == "levels" else "number"
-        return combined(lambda values: function(values.astype(np.float64)), kind, self)
-
     def as_float32(self) -> "Derived":
         return combined(lambda v: v.astype(np.float32).astype(np.float64), self.kind, self)
 
@@ -92,10 +88,6 @@ class Derived:
 
     def is_missing(self) -> "Derived":
         return combined(lambda values: gaps_of(values) * 1.0, "levels", self)
-
-    def is_above(self, level: float) -> "Derived":
-        above = combined(lambda values: (values > level) * 1.0, "levels", self)
-        return above if self.kind == "levels" else above._breaking(self, [level])
 
     def is_among(self, values: Iterable[Value]) -> "Derived":
         """False for a missing value. A number stays a number, with exceptions."""
@@ -120,6 +112,12 @@ class Derived:
         if any(found is REFUSED for found in (other, gap, *table.values())):
             return result.refusing(self, lambda v: np.array([e is REFUSED for e in entries(v)]))
         return result
+
+    def entry_of(self, entries: NDArray[Any]) -> "Derived":
+        """This column is a position among them."""
+        return combined(
+            lambda at: entries[np.nan_to_num(at).astype(np.intp)].astype(np.float64), "levels", self
+        )
 
     def as_categories(self, values: Iterable[Value]) -> "Derived":
         if self.kind == "number":
@@ -166,7 +164,8 @@ def combined(function: Callable[..., Values], kind: Kind, *operands: Derived) ->
             return function(*(each.of(raw) for each in operands))
 
     def gathered(name: str) -> tuple[Any, ...]:
-        return tuple(dict.fromkeys(item for each in operands for item in getattr(each, name)))
+        held = [items for each in operands if (items := getattr(each, name))]
+        return held[0] if len(held) == 1 else tuple(dict.fromkeys(chain(*held)))
 
     return Derived(
         sources[0] if sources else None,

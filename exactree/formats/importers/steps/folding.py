@@ -5,6 +5,7 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -73,7 +74,7 @@ def _binary(tree: Tree) -> Sequence[Node]:
 
 
 def _as_used(feature: Feature, uses: _Uses) -> Feature:
-    listed = list(dict.fromkeys(value for _, column in uses for value in column.listed))
+    listed = list(dict.fromkeys(chain(*{column.listed: None for _, column in uses})))
     is_closed = feature.type == "boolean" or (feature.values and feature.unseen_as is None)
     if not is_closed and any(c.is_looked_up or str in map(type, c.listed) for _, c in uses):
         known = [value for value in feature.values if value != feature.unseen_as]

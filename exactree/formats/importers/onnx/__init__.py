@@ -13,7 +13,8 @@ from exactree.formats import expect
 from exactree.formats.floats import float32_at_most, float32_below
 from exactree.formats.forks import Fork, Unfolder, at_most
 from exactree.formats.importers import parts
-from exactree.formats.importers.onnx_graph import Ensemble, read_ensemble
+from exactree.formats.importers.onnx.graph import Ensemble, read_ensemble
+from exactree.formats.importers.steps.folding import folded
 from exactree.model.errors import InputError, placed, quote
 from exactree.model.feature import Feature, Value
 from exactree.model.forest import Forest, Model
@@ -22,12 +23,14 @@ from exactree.model.probabilities import Link
 from exactree.model.tree import Tree
 
 _ORDER_MODES = ("BRANCH_LEQ", "BRANCH_LT", "BRANCH_GT", "BRANCH_GTE")
+_LINEAR = ("SUM", "AVERAGE")
+_KEEP_ORDER: tuple[str, ...] = ("NONE", "SOFTMAX", "LOGISTIC")
 
 
 class _Branch(NamedTuple):
     mode: str
     feature: int
-    value: float
+    value: Any  # a number, or the members of a set
     if_true: int
     if_false: int
     missing_true: int
@@ -43,7 +46,9 @@ def from_bytes(content: bytes) -> Model:
         unfolder, members = Unfolder(), []
         for number, nodes in trees.items():
             with placed(f"tree {number}"):
-                leaves = {at: leaf_of(weights[number, at]) for at in nodes}
+                leaves = {
+                    at: leaf_of(weights[number, at]) for at, b in nodes.items() if b.mode == "LEAF"
+                }
                 step_at = partial(_step, nodes, features, leaves, ensemble.is_double)
                 members.append(unfolder.nodes(step_at, root=next(iter(nodes))))
         is_mean = ensemble.attributes.get("aggregate_function") == "AVERAGE"
@@ -51,15 +56,17 @@ def from_bytes(content: bytes) -> Model:
             raise InputError("AVERAGE together with base_values is not supported")
         precision: Any = "float64" if ensemble.is_double else "float32"
         combine: Any = "mean" if is_mean else "sum"
-        forest = parts.forest(
-            features, members + last, labels, combine, precision, _link(ensemble, weights)
-        )
+        link = ensemble.link or _link(ensemble, weights)
+        forest = parts.forest(features, members + last, labels, combine, precision, link)
         model = parts.checked(forest)
         if len(members) == 1 and isinstance(model, Forest):
-            return parts.checked(_as_tree(model, ensemble))
-        if ensemble.lookup is not None:
+            model = parts.checked(_as_tree(model, ensemble))
+        elif ensemble.lookup is not None and not ensemble.has_scores:
             raise InputError("Gather is supported only after a single tree")
-        return model
+        else:
+            model = replace(model, meta=parts.DEPLOYED)
+        raw, columns, _, _ = ensemble.inputs
+        return model if columns is None else parts.checked(folded(model, columns, raw))
 
 
 def _branches(given: dict[str, Any]) -> dict[int, dict[int, _Branch]]:
@@ -80,12 +87,16 @@ def _features(ensemble: Ensemble, trees: dict[int, dict[int, _Branch]]) -> list[
     for branch in (branch for nodes in trees.values() for branch in nodes.values()):
         if branch.mode in _ORDER_MODES:
             ordered.add(branch.feature)
+        elif branch.mode == "BRANCH_MEMBER":
+            equal_to[branch.feature].update(branch.value)
         elif branch.mode != "LEAF":
             equal_to[branch.feature].add(branch.value)
-    count = ensemble.width or 1 + max([0, *ordered, *equal_to])
+    raw, columns, _, is_integer = ensemble.inputs
+    names = [feature.name for feature in raw] if columns is None else None
+    count = len(raw if columns is None else columns) or 1 + max([0, *ordered, *equal_to])
     features = []
-    for at, name in enumerate(parts.feature_names(ensemble.names, count)):
-        missing = not ensemble.is_integer
+    for at, name in enumerate(parts.feature_names(names, count)):
+        missing = not is_integer
         if at not in equal_to:
             features.append(Feature(name, "real" if missing else "integer", missing=missing))
         elif at not in ordered and all(v.is_integer() and abs(v) < 2**24 for v in equal_to[at]):
@@ -115,11 +126,16 @@ def _outputs(
     """The labels, how weights make a leaf, and the base scores, which are added last."""
     given = ensemble.attributes
     base = given.get("base_values", [])
+    if ensemble.has_scores:
+        for key, allowed in (("post_transform", _KEEP_ORDER), ("aggregate_function", _LINEAR)):
+            expect.choice(given.get(key, allowed[0]), key, allowed)
+        order = parts.numbered_labels(given["n_targets"])
+        named = list(order if ensemble.lookup is None else ensemble.lookup)
+        if len(named) != len(order) or not set(given["target_ids"]) <= set(order):
+            raise InputError("its target ids do not match its labels")
+        return named, partial(_scores, len(order)), [(Leaf(None, scores=tuple(base)),)] * any(base)
     if not ensemble.is_classifier:
-        for key, allowed in (
-            ("post_transform", ["NONE"]),
-            ("aggregate_function", ["SUM", "AVERAGE"]),
-        ):
+        for key, allowed in (("post_transform", _KEEP_ORDER[:1]), ("aggregate_function", _LINEAR)):
             if given.get(key, allowed[0]) not in allowed:
                 raise InputError(f"the {key} {quote(given[key])} is not supported")
         margins = parts.Margins(None, given.get("n_targets", 1))
@@ -139,11 +155,11 @@ def _outputs(
     order = parts.numbered_labels(len(labels))
     if not outputs <= set(order) or not (base or is_positive or outputs == set(order)):
         raise InputError("its class ids do not match its labels")
+    return labels, partial(_scores, len(labels)), [(Leaf(None, scores=tuple(base)),)] * any(base)
 
-    def leaf_of(added: dict[int, float]) -> Leaf:
-        return Leaf(None, scores=tuple(added.get(at, 0.0) for at in range(len(labels))))
 
-    return labels, leaf_of, [(Leaf(None, scores=tuple(base)),)] if any(base) else []
+def _scores(count: int, added: dict[int, float]) -> Leaf:
+    return Leaf(None, scores=tuple(added.get(at, 0.0) for at in range(count)))
 
 
 def _are_mirrored(weights: dict[tuple[int, int], dict[int, float]]) -> bool:
@@ -154,9 +170,13 @@ def _are_mirrored(weights: dict[tuple[int, int], dict[int, float]]) -> bool:
 def _link(ensemble: Ensemble, weights: dict[tuple[int, int], dict[int, float]]) -> Link | None:
     """None where the probabilities are the softmax of the totals, or there are none."""
     given = ensemble.attributes
-    if not ensemble.is_classifier:
-        return None
     transform = given.get("post_transform", "NONE")
+    if not ensemble.is_classifier:
+        return (
+            {"NONE": Link("step"), "LOGISTIC": Link("logistic")}.get(transform)
+            if ensemble.has_scores
+            else None
+        )
     is_positive = all(weight >= 0 for leaf in weights.values() for weight in leaf.values())
     is_pair = len(given.get("classlabels_strings") or given["classlabels_int64s"]) == 2
     if transform == "LOGISTIC":
@@ -180,6 +200,8 @@ def _step(
         return leaves[at]
     feature, value = parts.at(features, branch.feature), branch.value
     yes, no, missing_yes = branch.if_true, branch.if_false, bool(branch.missing_true)
+    if branch.mode == "BRANCH_MEMBER":
+        return parts.among(feature, sorted(map(int, value)), missing_yes, yes, no)
     if branch.mode == "BRANCH_NEQ":
         return parts.among(feature, [int(value)], False, no, yes)
     if branch.mode == "BRANCH_EQ":
@@ -205,7 +227,7 @@ def _as_tree(forest: Forest, ensemble: Ensemble) -> Tree:
     """One tree and its base scores are a tree."""
     totals = forest.scores[0] + sum(table[0] for table in forest.scores[1:])
     nodes = list(forest.trees[0].nodes)
-    lookup = ensemble.lookup
+    lookup = None if ensemble.has_scores else ensemble.lookup
     for at, node in enumerate(nodes):
         if not isinstance(node, Leaf):
             continue
@@ -216,7 +238,7 @@ def _as_tree(forest: Forest, ensemble: Ensemble) -> Tree:
             leaf = Leaf(
                 leaf.label, scores=tuple(forest.to_probabilities(totals[at, None])[0].tolist())
             )
-        elif forest.labels is None:
+        elif forest.link is None:
             leaf = Leaf(float(np.float32(totals[at, 0])))
         nodes[at] = leaf
     tree = replace(forest.trees[0], nodes=tuple(nodes))
