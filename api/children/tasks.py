@@ -71,7 +71,8 @@ def solve(parent: Parent, limits: Limits, verb: str, concurrency: int, spent: fl
 
 
 def _can_go_on(request: Request, best: Answer) -> bool:
-    return bool(best.get("tree")) and request.verb.takes("start")
+    """A verb that chooses its own problem may choose one that the tree does not fit."""
+    return bool(best.get("tree")) and request.verb.takes("start") and not best.get("chosen")
 
 
 def datasets_named(parent: Parent, limits: Limits, verb: str) -> list[str]:

@@ -93,7 +93,9 @@ def _run(verb: Verb, values: Mapping[str, Any]) -> int:
         show_columns(result, values.get("quiet", False))
     show_warnings(getattr(result, "warnings", ()))
     try:
-        if certificate:
+        if certificate and result.certificate is None:
+            show_warnings([f"a limit came before the certificate, so {certificate} is not written"])
+        elif certificate:
             write_text(certificate, json.dumps(result.certificate, separators=(",", ":")) + "\n")
             result = result.model_copy(update={"certificate": None})
         if output and result.tree is not None:

@@ -12,6 +12,7 @@ from exactree.model.errors import InputError, placed, quote
 from exactree.model.feature import Feature, FeatureType, Value, day_number, json_type
 from exactree.model.nodes import Test
 from exactree.model.table import from_rows
+from exactree.polling import polled
 
 TEST_KEYS = ("le", "in", "is_missing", "missing_as")
 _KEYS_OF_TYPE = {
@@ -25,7 +26,8 @@ _KEYS_OF_TYPE = {
 
 def read_domain(document: dict[str, Any]) -> Domain:
     features: dict[str, Feature] = {}
-    for at, raw in enumerate(expect.items(document["features"], "features", may_be_empty=True)):
+    listed = expect.items(document["features"], "features", may_be_empty=True)
+    for at, raw in enumerate(polled(listed)):
         feature = _read_feature(raw, f"features[{at}]")
         if features.setdefault(feature.name, feature) is not feature:
             raise InputError(f"the name {quote(feature.name)} is taken", f"features[{at}]")
@@ -40,7 +42,9 @@ def read_domain(document: dict[str, Any]) -> Domain:
 
 def read_constraints(raw: Any, domain: Domain) -> tuple[Constraint, ...]:
     listed = expect.items(raw, "constraints", may_be_empty=True)
-    return tuple(_read_constraint(c, domain, f"constraints[{at}]") for at, c in enumerate(listed))
+    return tuple(
+        _read_constraint(c, domain, f"constraints[{at}]") for at, c in enumerate(polled(listed))
+    )
 
 
 def named_as_booleans(raw: Any) -> set[str]:

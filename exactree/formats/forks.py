@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from exactree.model.errors import InputError
 from exactree.model.nodes import Leaf, Node, Split, Test
+from exactree.polling import poll
 
 # How many nodes may be added to a model by repeating subtrees.
 MOST_REPEATED = 200_000
@@ -48,6 +49,7 @@ class Unfolder:
         nodes: list[Node] = [Leaf(None)]
         stack: list[tuple[int, Step]] = [(0, root)]
         while stack:
+            poll()
             at, step = stack.pop()
             step = steps[step] if isinstance(step, int) else step
             self._spare -= 1
@@ -67,6 +69,7 @@ def _reachable(step_at: Callable[[int], Leaf | Fork], root: int) -> dict[int, Le
     steps: dict[int, Leaf | Fork] = {}
     stack = [root]
     while stack:
+        poll()
         at = stack.pop()
         if at in steps:
             raise InputError("is shared by two parents, or lies on a cycle", f"node {at}")

@@ -7,6 +7,7 @@ from exactree.model.errors import InputError, quote
 from exactree.model.feature import Feature, Value
 from exactree.model.nodes import Leaf, Node, Split, Test
 from exactree.model.tree import Tree
+from exactree.polling import poll, polled
 
 _TOKEN = re.compile(r"[(),]|[^\s(),]+")
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
@@ -14,7 +15,8 @@ _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
 def parse_notation(text: str) -> Tree:
     """Labels are integers if all of them are written as such, and text otherwise."""
-    tokens = [(match[0], match.start()) for match in _TOKEN.finditer(text)] + [("", len(text))]
+    tokens = [(match[0], match.start()) for match in polled(_TOKEN.finditer(text))]
+    tokens.append(("", len(text)))
     words: list[str] = []
     false_child: dict[int, int] = {}  # by test; its true child is the next node
     open_tests: list[int] = []
@@ -29,6 +31,7 @@ def parse_notation(text: str) -> Tree:
         at += 1
 
     while True:
+        poll()
         word = tokens[at][0]
         take("a feature or a label", word not in ("", "(", ")", ",") and word.isprintable())
         words.append(word)
@@ -47,7 +50,7 @@ def parse_notation(text: str) -> Tree:
 
     numeric = all(_INTEGER.fullmatch(w) for node, w in enumerate(words) if node not in false_child)
     nodes: list[Node] = []
-    for node, word in enumerate(words):
+    for node, word in enumerate(polled(words)):
         if node in false_child:
             nodes.append(Split(Test(word), node + 1, false_child[node]))
         else:

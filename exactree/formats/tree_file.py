@@ -23,6 +23,7 @@ from exactree.model.forest import Combine, Forest, Model, Precision
 from exactree.model.nodes import Case, Leaf, Multiway, Node, Split
 from exactree.model.probabilities import Link, LinkKind
 from exactree.model.tree import Task, Tree
+from exactree.polling import polled
 
 _COMMON_KEYS = ("task", "labels", "constraints", "rows", "meta")
 
@@ -104,7 +105,7 @@ class _NodeReader:
     leaves_need_scores: bool = False
 
     def read(self, raw: Any, place: str) -> tuple[Node, ...]:
-        listed = enumerate(expect.items(raw, place))
+        listed = enumerate(polled(expect.items(raw, place)))
         nodes = tuple(self._node(node, f"{place}[{at}]") for at, node in listed)
         _require_tree_shape(nodes, place)
         labels = (n.label for n in nodes if isinstance(n, Leaf) and n.label is not None)

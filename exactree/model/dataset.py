@@ -15,6 +15,7 @@ from exactree.model.feature import (
     Feature,
 )
 from exactree.model.table import Column, Table, as_column, as_table
+from exactree.polling import poll
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +71,10 @@ class Dataset:
         """The values that the codes stand for."""
         columns = []
         for name, codes in self.columns.items():
+            poll()
+            if self.domain.by_name[name].type == "real" and not np.isnan(codes).any():
+                columns.append(codes)
+                continue
             distinct, positions = np.unique(codes, return_inverse=True)
             values = [self.domain.by_name[name].value_of(code) for code in distinct.tolist()]
             columns.append(as_column(values)[positions])

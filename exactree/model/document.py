@@ -8,6 +8,7 @@ from typing import Any
 from exactree.model.domain import Constraint, Domain, OneHot
 from exactree.model.feature import Feature, Value
 from exactree.model.nodes import Case, Leaf, Node, Split, Test
+from exactree.polling import polled
 
 FORMAT = "exactree/1"
 # The same with more keys. It is written only where one of them is needed.
@@ -57,7 +58,7 @@ def _warnings(domain: Domain) -> list[str]:
 
 
 def nodes_to_list(nodes: Sequence[Node], domain: Domain) -> list[dict[str, Any]]:
-    return [_node_to_dict(node, domain) for node in nodes]
+    return [_node_to_dict(node, domain) for node in polled(nodes)]
 
 
 def constraint_to_dict(rule: Constraint, domain: Domain) -> dict[str, Any]:

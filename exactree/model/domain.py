@@ -11,6 +11,9 @@ from numpy.typing import NDArray
 from exactree.model.errors import InputError, quote
 from exactree.model.feature import Feature, Value
 from exactree.model.nodes import Test
+from exactree.polling import poll, polled
+
+_CELLS_AT_ONCE = 1 << 16
 
 Columns = Mapping[str, NDArray[np.float64]]
 Row = tuple[Value | None, ...]
@@ -76,7 +79,7 @@ class Domain:
         """`rows` as columns of codes."""
         rows = self.rows or ()
         return {
-            feature.name: np.array([feature.code_of(row[at]) for row in rows], np.float64)
+            feature.name: np.array([feature.code_of(row[at]) for row in polled(rows)], np.float64)
             for at, feature in enumerate(self.features)
         }
 
@@ -112,6 +115,7 @@ class Domain:
         """[constraint, row]"""
         broken = np.zeros((len(self.constraints), height), np.bool_)
         for number, rule in enumerate(self.constraints):
+            poll()
             met = sum(
                 test.holds(self.by_name[test.feature], columns[test.feature]) == outcome
                 for test, outcome in rule.conditions
@@ -137,13 +141,20 @@ class Domain:
         return replace(self, features=self.features + extra)
 
     def _rows_of(self, columns: Columns) -> Iterable[Row]:
-        values = (map(f.value_of, columns[f.name].tolist()) for f in self.features)
-        return zip(*values, strict=True) if self.features else [()]
+        if not self.features:
+            yield ()
+            return
+        step = 1 + _CELLS_AT_ONCE // len(self.features)
+        for start in range(0, len(columns[self.features[0].name]), step):
+            poll()
+            block = slice(start, start + step)
+            values = (map(f.value_of, columns[f.name][block].tolist()) for f in self.features)
+            yield from zip(*values, strict=True)
 
     def _named_rows(self) -> set[frozenset[tuple[str, Value | None]]] | None:
         if self.rows is None:
             return None
-        return {frozenset(zip(self.by_name, row, strict=True)) for row in self.rows}
+        return {frozenset(zip(self.by_name, row, strict=True)) for row in polled(self.rows, 64)}
 
 
 def _range_of(feature: Feature) -> tuple[object, ...]:

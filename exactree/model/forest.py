@@ -16,6 +16,7 @@ from exactree.model.nodes import Leaf, Node
 from exactree.model.probabilities import Link, by_sorted_label, require_labels
 from exactree.model.tree import Task, Tree
 from exactree.model.views.flat import FlatTrees
+from exactree.polling import polled
 
 Combine = Literal["vote", "sum", "mean"]
 Precision = Literal["float64", "float32"]
@@ -58,7 +59,7 @@ class Forest:
         labels = self.labels or (None,)
         tables = tuple(np.zeros((len(t.nodes), len(labels)), self.precision) for t in self.trees)
         for table, tree in zip(tables, self.trees, strict=True):
-            leaves = {at: node for at, node in enumerate(tree.nodes) if type(node) is Leaf}
+            leaves = {at: node for at, node in enumerate(polled(tree.nodes)) if type(node) is Leaf}
             if self.task == "regression":
                 table[list(leaves), 0] = [leaf.label for leaf in leaves.values()]
             elif self.combine == "vote":
@@ -171,8 +172,8 @@ def tree_for(model: Model, nodes: tuple[Node, ...]) -> Tree:
 
 def outputs_on(model: Model, columns: Columns, height: int, whole_output: bool) -> list[Leaf]:
     if not whole_output:
-        return [Leaf(label) for label in model.predict_codes(columns, height).tolist()]
+        return [Leaf(label) for label in polled(model.predict_codes(columns, height).tolist())]
     if isinstance(model, Forest):
-        return [model.output(totals) for totals in model.totals(columns, height)]
+        return [model.output(totals) for totals in polled(model.totals(columns, height))]
     reached = (model.nodes[at] for at in model.leaf_indices(columns, height))
-    return [leaf.output() for leaf in reached if isinstance(leaf, Leaf)]
+    return [leaf.output() for leaf in polled(reached) if isinstance(leaf, Leaf)]

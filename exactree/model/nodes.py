@@ -6,7 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from exactree.model.errors import InputError
 from exactree.model.feature import Feature, Value
+
+MOST_LISTED_TESTS = 20_000_000
 
 
 class Test(NamedTuple):
@@ -106,6 +109,14 @@ def preorder(nodes: Sequence[Node]) -> Iterator[tuple[int, int]]:
         at, depth = stack.pop()
         yield at, depth
         stack += [(child, depth + 1) for child in reversed(nodes[at].children)]
+
+
+def require_short_paths(nodes: Sequence[Node], most_in_one: int | None = None) -> None:
+    """For output that repeats each leaf's path, which grows with the square of the depth."""
+    paths = (depth for at, depth in preorder(nodes) if isinstance(nodes[at], Leaf))
+    if (tests := sum(min(depth, most_in_one or depth) for depth in paths)) > MOST_LISTED_TESTS:
+        cause = f"its leaves' paths have {tests:,} tests in all"
+        raise InputError(f"{cause}, and at most {MOST_LISTED_TESTS:,} are listed", "model")
 
 
 def labels_of(nodes: Sequence[Node], listed: Sequence[Value] | None) -> list[Value]:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from exactree.model.columns.spellings import paired
 from exactree.model.errors import InputError, quote
+from exactree.polling import poll, polled
 
 # Of kind bool, integer or float (NaN is missing); or of Python scalars (None is missing).
 Column = NDArray[Any]
@@ -49,8 +50,8 @@ class Table:
 
     def to_dict(self) -> dict[str, Any]:
         """As JSON has it, with null for a missing value."""
-        columns = [[None if v != v else v for v in column.tolist()] for column in self.columns]
-        rows = list(zip(*columns, strict=True)) if columns else [()] * self.height
+        columns = [[None if v != v else v for v in polled(c.tolist())] for c in self.columns]
+        rows = list(polled(zip(*columns, strict=True))) if columns else [()] * self.height
         return {"columns": self.names, "rows": rows}
 
     def with_written(self, names: Collection[str]) -> "Table":
@@ -106,7 +107,7 @@ def as_table(data: Any, absent_is_missing: bool = False) -> Table:
         raise InputError(f"expected a table, not {type(data).__name__}")
     if data and all(isinstance(row, Mapping) for row in data):
         names = list(dict.fromkeys(name for row in data for name in row))
-        return from_rows([[row.get(name) for name in names] for row in data], names)
+        return from_rows([[row.get(name) for name in names] for row in polled(data)], names)
     return from_rows(data)
 
 
@@ -135,7 +136,7 @@ def from_rows(rows: Sequence[Sequence[Any]], names: Sequence[str] | None = None)
     if not _is_list(rows) or not (names is None or _is_list(names)):
         raise InputError("the columns and the rows must be lists")
     width = None if names is None else len(names)
-    for at, row in enumerate(rows):
+    for at, row in enumerate(polled(rows)):
         if not _is_list(row):
             raise InputError(f"a row is a list of values, not {quote(row)}", f"row {at + 1}")
         width = len(row) if width is None else width
@@ -148,6 +149,7 @@ def from_rows(rows: Sequence[Sequence[Any]], names: Sequence[str] | None = None)
 
 def as_column(values: Any) -> Column:
     """From a series, a 1-D array or a list."""
+    poll()
     if hasattr(values, "__array__"):
         array = np.asarray(values)
         if array.ndim == 2 and array.shape[1] == 1:
@@ -184,6 +186,7 @@ def _transposed(array: NDArray[Any]) -> NDArray[Any]:
     columns = np.empty(array.shape[::-1], array.dtype)
     step = max(64, _BLOCK_BYTES // array[0].nbytes)
     for start in range(0, len(array), step):
+        poll()
         columns[:, start : start + step] = array[start : start + step].T
     return columns
 
@@ -206,7 +209,7 @@ def _narrowest(values: Sequence[Any]) -> Column:
         if types != {int} or array.dtype.kind in "iu":
             return array
     # Only NaN differs from itself.
-    gaps_as_none = (None if isinstance(v, float) and v != v else v for v in values)
+    gaps_as_none = (None if isinstance(v, float) and v != v else v for v in polled(values))
     return np.fromiter(gaps_as_none, dtype=object, count=len(values))
 
 

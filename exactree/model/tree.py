@@ -17,6 +17,7 @@ from exactree.model.nodes import Leaf, Node, Split, labels_of, preorder, probabi
 from exactree.model.probabilities import Link, by_sorted_label, require_labels
 from exactree.model.views import drawing
 from exactree.model.views.binary import binary_nodes
+from exactree.polling import poll
 
 Task = Literal["classification", "regression"]
 # Other programs write probabilities with as few as three digits.
@@ -117,6 +118,7 @@ class Tree:
         reached = np.empty(height, np.intp)
         stack = [(0, np.arange(height))]
         while stack:
+            poll()
             at, rows = stack.pop()
             node = self.nodes[at]
             if isinstance(node, Leaf) or not len(rows):

@@ -12,6 +12,7 @@ from exactree.model.feature import Feature
 from exactree.model.forest import Model, trees_of
 from exactree.model.nodes import Leaf, Multiway, Node, Split, Test
 from exactree.model.tree import Tree
+from exactree.polling import polled
 from exactree.problem.boxes import Box, all_atoms
 from exactree.problem.constraints import GridConstraint
 from exactree.problem.grid import Axis, Grid
@@ -19,7 +20,7 @@ from exactree.problem.options import Poll, Splits
 
 
 def nodes_of(model: Model) -> Iterable[Node]:
-    return (node for tree in trees_of(model) for node in tree.nodes)
+    return (node for tree in trees_of(model) for node in polled(tree.nodes))
 
 
 def splits_used(model: Model) -> Splits:
@@ -57,7 +58,9 @@ class Atomiser:
         domain = self._domain = model.domain
         self._witnesses: dict[str, list[float]] = {}  # a value in each atom of a numeric axis
         if domain.rows is not None:
-            self.grid: Grid = tuple(self._row_axis(feature, domain) for feature in domain.features)
+            self.grid: Grid = tuple(
+                self._row_axis(feature, domain) for feature in polled(domain.features, 1)
+            )
         else:
             tests = [node.test for node in nodes_of(model) if isinstance(node, Split)]
             tests += [c.test for rule in domain.constraints for c in rule.conditions]
@@ -68,7 +71,7 @@ class Atomiser:
                     thresholds[test.feature].add(test.le)
             matter = model.tested | domain.constrained | {test.feature for test in also}
             features = (feature for feature in domain.features if feature.name in matter)
-            self.grid = tuple(self._tested_axis(f, thresholds[f.name]) for f in features)
+            self.grid = tuple(self._tested_axis(f, thresholds[f.name]) for f in polled(features))
         self.axis_of = {axis.feature.name: at for at, axis in enumerate(self.grid)}
 
     def atoms_where(self, test: Test) -> int:

@@ -7,22 +7,20 @@ import jinja2
 from pydantic import Field
 
 from exactree import theory
-from exactree.check.answers.regions import Space
-from exactree.check.answers.walks import leaf_regions
 from exactree.evaluation.evaluate import evaluate
 from exactree.evaluation.results import TITLES, Evaluation
 from exactree.formats.exporters import export
 from exactree.formats.models import as_model
 from exactree.model import outline
-from exactree.model.dataset import Dataset
 from exactree.model.document import constraint_to_dict
 from exactree.model.errors import InputError
-from exactree.model.nodes import Leaf
 from exactree.model.table import Table, as_table
 from exactree.model.tree import Tree
 from exactree.problem.options import Settings
 from exactree.problem.results import Facts
 from exactree.reporting.claims import claim_of
+from exactree.reporting.rules import rules_of
+from exactree.theory.guarantees import GuaranteeOptions, training_intervals
 from exactree.theory.labelled import Labelled, labelled
 
 _INFLUENCE_SECONDS = 5
@@ -68,15 +66,15 @@ def report(model: Any, *, certificate: Any = None, data: Any = None, **options: 
         evaluation = _evaluation(tree, rows, target, settings.group)
         rows, column = rows.split_off(target)
         if tree.task == "classification":
-            leaves = theory.leaf_guarantees(tree, rows, column).leaves
-            guarantees = {leaf.node: leaf.training for leaf in leaves}
-            confusion = _confusion(tree, labelled(tree, rows, column))
+            training = labelled(tree, rows, column)
+            guarantees = training_intervals(tree, training, rows, GuaranteeOptions().failure)
+            confusion = _confusion(tree, training)
     page = _PAGES.get_template("page.html").render(
         tree=tree,
         picture=export(tree, format="svg"),
         claim=None if certificate is None else claim_of(certificate, tree),
         constraints=[constraint_to_dict(rule, tree.domain) for rule in tree.domain.constraints],
-        rules=_rules(tree, rows),
+        rules=rules_of(tree, rows),
         rows=rows,
         guarantees=guarantees,
         confusion=confusion,
@@ -102,27 +100,6 @@ def _confusion(tree: Tree, data: Labelled) -> Counter[tuple[Any, Any]]:
     """Rows by true and predicted label, both spelled as the tree spells them."""
     said = tree.predict_codes(data.rows.columns, data.rows.height).tolist()
     return Counter(zip((data.labels[at] for at in data.target), said, strict=True))
-
-
-def _rules(tree: Tree, rows: Any) -> list[dict[str, Any]]:
-    support: Counter[int] = Counter()
-    if rows is not None:
-        data = Dataset.within(tree.domain, rows, tree.tested, None)
-        support.update(tree.leaf_indices(data.columns, data.height).tolist())
-    space = Space(tree.domain)
-    return [
-        {
-            "node": at,
-            "label": node.label,
-            "support": support[at],
-            "conditions": [
-                outline.condition(test, holds, tree.domain.by_name[test.feature])
-                for test, holds in space.conditions_of(region)
-            ],
-        }
-        for at, region in sorted(leaf_regions(tree, space), key=lambda leaf: leaf[0])
-        if isinstance(node := tree.nodes[at], Leaf)
-    ]
 
 
 def _influences(tree: Tree, rows: Any) -> Any:

@@ -2,23 +2,25 @@
 
 import math
 from bisect import bisect_left
+from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 from pydantic import Field
 
-from exactree.check.answers.regions import Space
+from exactree.check.answers.regions import Range, Space
 from exactree.check.answers.walks import leaf_regions
 from exactree.model.dataset import match_columns
 from exactree.model.document import condition_to_dict
 from exactree.model.errors import InputError, placed
 from exactree.model.feature import Feature, Value
-from exactree.model.nodes import Leaf
+from exactree.model.nodes import Leaf, require_short_paths
 from exactree.model.outline import plain
 from exactree.model.table import Table, as_table
 from exactree.model.tree import Tree
 from exactree.problem.options import Settings
 from exactree.problem.results import Facts
-from exactree.theory.labelled import classification_tree, labelled
+from exactree.theory.labelled import Labelled, classification_tree, labelled
 
 _MOST_ROWS = 2**62
 
@@ -96,26 +98,42 @@ def leaf_guarantees(
     training = labelled(tree, X, y)
     with placed("held_out"):
         fresh = None if held_out is None else labelled(tree, *held_out)
-    # With two labels, one's share settles the other's.
-    log_labels = math.log(len(training.labels)) if len(training.labels) > 2 else 0
-    log_boxes = _log_boxes(tree, as_table(X)) + log_labels
-    space, leaves = Space(tree.domain), []
-    for at, region in sorted(leaf_regions(tree, space), key=lambda leaf: leaf[0]):
-        node = tree.nodes[at]
-        assert isinstance(node, Leaf)
-        assert node.label is not None
-        label = training.labels.index(node.label)
+    intervals, leaves = training_intervals(tree, training, as_table(X), failure), []
+    for at, box in sorted(_boxes(tree), key=lambda leaf: leaf[0]):
+        label: Any = getattr(tree.nodes[at], "label", None)
+        position = training.labels.index(label)
+        held = fresh and _interval(fresh.counts[at], position, math.log(tree.leaves), failure)
         leaves.append(
-            LeafGuarantee(
-                node=at,
-                label=node.label,
-                box=[condition_to_dict(*c, tree.domain) for c in space.conditions_of(region)],
-                training=_interval(training.counts[at], label, log_boxes, failure),
-                held_out=fresh
-                and _interval(fresh.counts[at], label, math.log(tree.leaves), failure),
-            )
+            LeafGuarantee(node=at, label=label, box=box, training=intervals[at], held_out=held)
         )
     return Guarantees(leaves=leaves, failure=failure)
+
+
+def training_intervals(
+    tree: Tree, training: Labelled, table: Table, failure: float
+) -> dict[int, Interval]:
+    """By the position of each leaf."""
+    # With two labels, one's share settles the other's.
+    log_labels = math.log(len(training.labels)) if len(training.labels) > 2 else 0
+    log_boxes = _log_boxes(tree, table) + log_labels
+    return {
+        at: _interval(training.counts[at], training.labels.index(node.label), log_boxes, failure)
+        for at, node in enumerate(tree.nodes)
+        if isinstance(node, Leaf) and node.label is not None
+    }
+
+
+def _boxes(tree: Tree) -> Iterator[tuple[int, list[dict[str, Any]]]]:
+    """Each leaf's tests. Every leaf repeats its whole path, so a deep tree has very many."""
+    space = Space(tree.domain)
+    require_short_paths(tree.nodes, len(tree.tested))
+
+    @cache
+    def tests(name: str, left: Range) -> list[dict[str, Any]]:
+        return [condition_to_dict(*c, tree.domain) for c in space.conditions_of({name: left})]
+
+    for at, region in leaf_regions(tree, space):
+        yield at, [test for name, left in region.items() for test in tests(name, left)]
 
 
 @SampleSizeOptions.documents

@@ -10,6 +10,7 @@ from pydantic import Field
 from exactree.model.errors import InputError
 from exactree.model.nodes import Leaf, Multiway, Node, Split, parents_first
 from exactree.model.tree import Tree
+from exactree.polling import polled
 from exactree.problem.fit.options import LearnOptions
 from exactree.problem.fit.problem import FitProblem
 from exactree.problem.fit.training import Training
@@ -18,6 +19,7 @@ from exactree.problem.results import Facts, Timed, TreeField
 from exactree.solver.fit.search.engine import cart_plan
 from exactree.solver.runtime.race import within_limits
 from exactree.solver.runtime.run import Cancel, Run
+from exactree.solver.runtime.unprepared import unknown_if_unprepared
 from exactree.theory.estimates import LEAF, Estimate, above, risk
 from exactree.theory.labelled import Labelled, classification_tree, labelled
 
@@ -50,6 +52,7 @@ class PruneResult(Timed):
 
 
 @PruneOptions.documents
+@unknown_if_unprepared
 def prune(
     model: Any, X: Any, y: Any, *, cancel: Cancel | None = None, **options: Any
 ) -> PruneResult:
@@ -108,7 +111,7 @@ def _bottom_up(
     as_leaf = (data.counts.sum(axis=1) - data.counts.max(axis=1)).tolist()
     kept: dict[int, tuple[int, Estimate, int]] = {}
     cut = set()
-    for at in reversed(parents_first(tree.nodes)):
+    for at in polled(reversed(parents_first(tree.nodes))):
         kept[at] = as_leaf[at], LEAF, 1
         if children := tree.nodes[at].children:
             errors, estimates, leaves = zip(*(kept[child] for child in children), strict=True)

@@ -4,13 +4,16 @@ Nothing here is trusted: a wrong step only makes the certificate fail.
 """
 
 import random
+from contextlib import suppress
 from typing import Any
 
 from exactree.check.certificates.boxes import MinimizeGame
 from exactree.check.certificates.fooling import Points
 from exactree.check.certificates.game import INFINITE, Cost, Game, Move, State, members
 from exactree.check.certificates.steps import apart_bound, part_bound, split_bound
+from exactree.polling import polled
 from exactree.problem.recursion import Call, answer_of
+from exactree.solver.runtime.run import Stopped
 
 _POINTS_PER_BOX = 4
 _MOST_PROBED_BOXES = 1000
@@ -96,7 +99,8 @@ class Derivation:
             if apart:
                 self._note(state, apart_bound(game, state, apart, known), "apart", apart.test)
             else:
-                self._note(state, split_bound(game, state, moves, known), "split")
+                with suppress(Stopped):
+                    self._note(state, split_bound(game, state, polled(moves, 64), known), "split")
         if known(state) >= best:
             self._exact.add(state)
 
@@ -108,6 +112,7 @@ class Derivation:
         return state.items.bit_count() if leaf == INFINITE else leaf
 
     def _weight(self, move: Move) -> Cost:
+        self._game.poll()
         return sum(map(self._size, move.children))
 
     def _share(self, unsolved: list[State], limit: Cost, total: Cost) -> tuple[State, Cost]:

@@ -17,7 +17,9 @@ from exactree.check.certificates.game import INFINITE, Cost, Game, Rejected
 from exactree.check.certificates.rows import FitGame
 from exactree.model.document import model_to_dict
 from exactree.model.errors import InternalError
+from exactree.model.forest import Model
 from exactree.model.tree import Tree
+from exactree.polling import poll, polled, polling
 from exactree.problem.fit.problem import FitProblem
 from exactree.problem.fit.training import Training
 from exactree.problem.minimize.problem import MinimizeProblem
@@ -37,7 +39,7 @@ _NO_EVIDENCE: dict[str, Any] = {"kind": "search", "points": [], "steps": []}
 
 
 class Issued(NamedTuple):
-    certificate: dict[str, Any]
+    certificate: dict[str, Any] | None  # None if a limit came before the problem was written down
     lower_bound: Bound | None  # what it shows, if a limit kept that below the answer's bound
 
 
@@ -50,15 +52,34 @@ def for_minimize(
     run: Run,
 ) -> Issued:
     """`reference` computes the model, and stands in if there is no `tree`."""
-    statement = {
-        "question": "minimize",
-        "model": problem.model.to_dict(),
-        "objective": problem.objective,
-        "splits": problem.splits,
-        "max_depth": problem.max_depth,
-        "keep": "output" if problem.whole_output else "label",
-    }
-    source, shown, evidence = tree or reference or problem.model, 0.0, _NO_EVIDENCE
+    least = Fraction(problem.value_of(0))
+    issued = Issued(None, least)
+    with suppress(Stopped), polling(run.poll_late):
+        statement = {
+            "question": "minimize",
+            "model": problem.model.to_dict(),
+            "objective": problem.objective,
+            "splits": problem.splits,
+            "max_depth": problem.max_depth,
+            "keep": "output" if problem.whole_output else "label",
+        }
+        value = None if tree is None else Fraction(getattr(tree, problem.objective))
+        issued = Issued(_without_evidence(statement, tree, value, least), least)
+        source = tree or reference or problem.model
+        with run.stage(run.seconds_left * _DERIVING_SHARE) as stage:
+            shown, evidence = _minimize_evidence(source, statement, cost, by_sat, stage)
+        if tree is None and reference is not None:
+            evidence = evidence | {"reference": reference.to_dict()}
+        shown = min(shown, cost)
+        bound = INFINITE if shown == INFINITE else Fraction(problem.value_of(int(shown)))
+        issued = _completed(issued, bound, evidence, shown < cost, stage, run)
+    return issued
+
+
+def _minimize_evidence(
+    source: Model, statement: dict[str, Any], cost: float, by_sat: bool, run: Run
+) -> tuple[float, dict[str, Any]]:
+    """As much of the bound `cost` as the run can show, and the evidence for that."""
 
     def derive(claim: float, goal: Cost) -> tuple[Cost, dict[str, Any]]:
         """The points with no missing value are far easier, and often show all that is needed."""
@@ -67,18 +88,18 @@ def for_minimize(
         with _until_a_limit(run):
             for complete in (True, False)[not has_gaps :]:
                 if best[0] < goal:
-                    bound, steps = _derive(
-                        minimize_game(source, statement, claim, complete, run.poll), goal
-                    )
+                    with polling(run.poll):
+                        game = minimize_game(source, statement, claim, complete, run.poll)
+                    bound, steps = _derive(game, goal)
                     best = max(best, (bound, steps | {"complete": complete}), key=lambda b: b[0])
         return best
 
-    run.reserve(run.seconds_left * (1 - _DERIVING_SHARE))
+    shown, evidence, max_depth = 0.0, _NO_EVIDENCE, statement["max_depth"]
     with _until_a_limit(run):
         if cost and by_sat and (refutation := _refutation(Claim(source, statement, cost), run)):
             shown, evidence = cost, refutation
-        elif cost and problem.objective == "depth":
-            last = int(min(cost, INFINITE if problem.max_depth is None else problem.max_depth + 1))
+        elif cost and statement["objective"] == "depth":
+            last = int(min(cost, INFINITE if max_depth is None else max_depth + 1))
             for depth in range(1, last + 1):
                 reached, steps = derive(depth, INFINITE)
                 if reached != INFINITE:
@@ -86,24 +107,43 @@ def for_minimize(
                 shown, evidence = cost if depth == last else depth, steps
         elif cost:
             shown, evidence = derive(cost, cost)
-    if tree is None and reference is not None:
-        evidence = evidence | {"reference": reference.to_dict()}
-    value = None if tree is None else Fraction(getattr(tree, problem.objective))
-    shown = min(shown, cost)
-    bound = INFINITE if shown == INFINITE else Fraction(problem.value_of(int(shown)))
-    return _issued(statement, tree, value, bound, evidence, shown < cost, run)
+    return shown, evidence
 
 
 def for_fit(
     problem: FitProblem, training: Training, tree: Tree | None, lower: Bound | None, run: Run
 ) -> Issued:
     """`lower` is None if the tree is said to be optimal."""
+    bound: Bound = problem.penalty
+    issued = Issued(None, bound)
+    with suppress(Stopped), polling(run.poll_late):
+        statement = _fit_statement(problem, training)
+        data, losses = read_fit(statement)
+        value = None if tree is None else objective_of(tree, data, losses, statement)
+        issued = Issued(_without_evidence(statement, tree, value, bound), bound)
+        goal: Bound = (value or Fraction()) if lower is None else lower
+        evidence = _NO_EVIDENCE
+        with run.stage(run.seconds_left * _DERIVING_SHARE) as stage, _until_a_limit(stage):
+            with polling(stage.poll):
+                game = FitGame(data, losses, statement, stage.poll)
+            cost = INFINITE if goal == INFINITE else -((problem.penalty - goal) // game.unit)
+            shown, evidence = _derive(game, cost)
+            bound = min(goal, problem.penalty + shown * game.unit)
+        falls_short = bound < goal - (0 if problem.loss.exact else _TOLERANCE)
+        issued = _completed(issued, bound, evidence, falls_short, stage, run)
+        if lower is None and bound < goal:
+            # The engines round such weights, and so may miss a tree that is better by a hair.
+            issued = issued._replace(lower_bound=bound)
+    return issued
+
+
+def _fit_statement(problem: FitProblem, training: Training) -> dict[str, Any]:
     domain = training.data.domain
     labels, weights = training.labels or (), training.sample_weight
-    statement = {
+    return {
         "question": "fit",
         "features": model_to_dict(domain, "classification", None, {}, {})["features"],
-        "rows": [list(row) for row in training.data.table().to_dict()["rows"]],
+        "rows": [list(row) for row in polled(training.data.table().to_dict()["rows"])],
         "labels": list(labels),
         "target": [labels[at] for at in training.target.tolist()],
         "weights": None if weights is None else _as_typed(weights.tolist()),
@@ -115,21 +155,6 @@ def for_fit(
         "max_leaves": problem.limits.leaves,
         "min_rows": problem.limits.min_rows,
     }
-    data, losses = read_fit(statement)
-    value = None if tree is None else objective_of(tree, data, losses, statement)
-    goal: Bound = (value or Fraction()) if lower is None else lower
-    bound: Bound = problem.penalty
-    evidence = _NO_EVIDENCE
-    run.reserve(run.seconds_left * (1 - _DERIVING_SHARE))
-    with _until_a_limit(run):
-        game = FitGame(data, losses, statement, run.poll)
-        cost = INFINITE if goal == INFINITE else -((problem.penalty - goal) // game.unit)
-        shown, evidence = _derive(game, cost)
-        bound = min(goal, problem.penalty + shown * game.unit)
-    falls_short = bound < goal - (0 if problem.loss.exact else _TOLERANCE)
-    issued = _issued(statement, tree, value, bound, evidence, falls_short, run)
-    # The engines round such weights, and so may miss a tree that is better by a hair.
-    return issued._replace(lower_bound=bound) if lower is None and bound < goal else issued
 
 
 def _as_typed(weights: list[float]) -> list[float]:
@@ -154,7 +179,7 @@ def _derive(game: Game, goal: Cost) -> tuple[Cost, dict[str, Any]]:
     derivation = Derivation(game)
     with suppress(Stopped):
         derivation.reach(goal if goal == INFINITE else int(goal))
-    game.poll = lambda: None
+    game.poll = poll  # the steps are written down even after the stage has ended
     return derivation.known(game.root), derivation.evidence()
 
 
@@ -165,27 +190,32 @@ def _refutation(claim: Claim, run: Run) -> dict[str, Any] | None:
     return None
 
 
-def _issued(
-    statement: dict[str, Any],
-    tree: Tree | None,
-    value: Fraction | None,
-    bound: Bound,
-    evidence: dict[str, Any],
-    falls_short: bool,
-    run: Run,
-) -> Issued:
-    if falls_short and run.stopped_by is None:
-        raise InternalError(f"the engine's lower bound is wrong: a tree has the value {bound}")
-    certificate = {
+def _without_evidence(
+    statement: dict[str, Any], tree: Tree | None, value: Fraction | None, least: Bound
+) -> dict[str, Any]:
+    """A certificate of the tree's value, with the bound that every problem has."""
+    return {
         "format": FORMAT,
         "problem": statement,
         "tree": tree and tree.to_dict(),
         "value": None if value is None else str(value),
-        "lower_bound": "infinity" if bound == INFINITE else str(bound),
-        "evidence": evidence,
+        "lower_bound": str(least),
+        "evidence": dict(_NO_EVIDENCE),
     }
+
+
+def _completed(
+    issued: Issued, bound: Bound, evidence: dict[str, Any], falls_short: bool, stage: Run, run: Run
+) -> Issued:
+    """With the evidence that `stage` has derived, once the verifier has passed it."""
+    if falls_short and not (stage.stopped_by or run.stopped_by):
+        raise InternalError(f"the engine's lower bound is wrong: a tree has the value {bound}")
+    if falls_short:
+        run.halt(stage.stopped_by)
+    shown = {"lower_bound": "infinity" if bound == INFINITE else str(bound), "evidence": evidence}
+    certificate = (issued.certificate or {}) | shown
     try:
-        check(certificate, lambda: None, dimacs)
+        check(certificate, poll, dimacs)
     except Rejected as fault:
         raise InternalError(f"our own certificate was rejected: {fault}") from None
     return Issued(certificate, bound if falls_short else None)

@@ -11,6 +11,7 @@ from exactree.formats import strict_json
 from exactree.formats.files import decode
 from exactree.model.errors import InputError, quote
 from exactree.model.forest import Model
+from exactree.polling import polling
 from exactree.problem.options import Options, Poll
 from exactree.problem.results import YesOrNo
 from exactree.solver.runtime.run import Cancel, Run, Stopped
@@ -62,7 +63,7 @@ def verify(certificate: Any, *, cancel: Cancel | None = None, **options: Any) ->
         certificate = read_certificate(certificate)
         answer, reason = "unknown", None
         try:
-            with suppress(Stopped):
+            with suppress(Stopped), polling(run.poll):
                 check(certificate, run.poll, dimacs)
                 answer = "yes"
         except Rejected as rejection:

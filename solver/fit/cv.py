@@ -22,11 +22,13 @@ from exactree.solver.fit.portfolio import portfolio
 from exactree.solver.fit.search.engine import cart_plan, load_kernels
 from exactree.solver.runtime.progress import OnProgress, Progress, answering
 from exactree.solver.runtime.run import Cancel, Run, Stopped
+from exactree.solver.runtime.unprepared import unknown_if_unprepared
 
 _FINAL_SHARE = 0.25  # of the time, at least, is for the fit on all rows
 
 
 @FitCVOptions.documents
+@unknown_if_unprepared
 def fit_cv(
     X: Any,
     y: Any,

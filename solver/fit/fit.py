@@ -2,6 +2,7 @@
 
 import warnings
 from fractions import Fraction
+from functools import partial
 from typing import Any
 
 from exactree.check.certificates.game import INFINITE
@@ -9,18 +10,21 @@ from exactree.model.errors import ResultWarning
 from exactree.problem.fit.options import FitOptions
 from exactree.problem.fit.results import FitResult
 from exactree.problem.fit.training import Training
+from exactree.problem.results import Result
 from exactree.solver.certificates.issue import SOLVING_SHARE, for_fit
 from exactree.solver.fit.automatic.choice import Choice
 from exactree.solver.fit.automatic.columns import is_quantity
 from exactree.solver.fit.fitting import Fitting, prepared, read_training
 from exactree.solver.fit.portfolio import portfolio
-from exactree.solver.runtime.progress import OnProgress, answering
+from exactree.solver.runtime.progress import OnProgress, Progress, answering
 from exactree.solver.runtime.run import Cancel, Run
+from exactree.solver.runtime.unprepared import unknown_if_unprepared
 
 _MANY_LABELS = 10
 
 
 @FitOptions.documents
+@unknown_if_unprepared
 def fit(
     X: Any,
     y: Any = None,
@@ -60,8 +64,20 @@ def _solved(
         fitting = Fitting(prepared(training, options, options.penalty or 0, stage), options, stage)
         if start is not None:
             fitting.start_from(start)
+        if progress and options.certificate:
+            progress = partial(_report_uncertified, progress, options.penalty or 0)
         result = fitting.solve(portfolio(), progress)
     return _certified(result, fitting, training, run) if options.certificate else result
+
+
+def _report_uncertified(progress: OnProgress, penalty: float, state: Progress) -> None:
+    """The answer's bound will be the certificate's, and so far that is the cost of one leaf."""
+
+    def result() -> Result:
+        status = "unknown" if state.incumbent is None else "feasible"
+        return state.result().model_copy(update={"status": status, "lower_bound": penalty})
+
+    progress(Progress(state.seconds, state.incumbent, penalty, result))
 
 
 def _doubts_about_the_task(training: Training, options: FitOptions) -> tuple[str, ...]:

@@ -17,12 +17,14 @@ from exactree.solver.fit.fitting import Fitting, prepared, read_training
 from exactree.solver.fit.portfolio import portfolio
 from exactree.solver.runtime.progress import OnProgress, answering
 from exactree.solver.runtime.run import Cancel, Run
+from exactree.solver.runtime.unprepared import unknown_if_unprepared
 
 # The path is followed down by such steps, so that a limit leaves its cheap end proven.
 _DESCENT = Fraction(2, 3)
 
 
 @FitPathOptions.documents
+@unknown_if_unprepared
 def fit_path(
     X: Any,
     y: Any,

@@ -26,11 +26,13 @@ from exactree.solver.inputs import (
     scoped,
 )
 from exactree.solver.runtime.run import Cancel, Run, Stopped
+from exactree.solver.runtime.unprepared import unknown_if_unprepared
 
 _MOST_WALKED_SIZE = 24
 
 
 @EquivalentOptions.documents
+@unknown_if_unprepared
 def equivalent(
     a: Any, b: Any, *, data: Any = None, cancel: Cancel | None = None, **options: Any
 ) -> EquivalentResult:

@@ -22,6 +22,7 @@ from exactree.problem.results import Status, StoppedBy
 from exactree.solver.forests.finder import Finder, Found, Judge
 from exactree.solver.forests.subject import Subject
 from exactree.solver.runtime.run import Cancel, Run, Stopped
+from exactree.solver.runtime.unprepared import unknown_if_unprepared
 
 # Costs are counted afresh, in a finer unit, once the best distance has fallen so many times.
 _MOST_FALL = 64
@@ -29,6 +30,7 @@ _FIRST_TRY_SHARE = 0.25
 
 
 @ExplainOptions.documents
+@unknown_if_unprepared
 def explain(
     model: Any, row: Any, *, data: Any = None, cancel: Cancel | None = None, **options: Any
 ) -> ExplainResult:
@@ -72,9 +74,8 @@ class _Explaining:
         self._row, output = subject.checked(columns)
         self._label = output.label
         self._finder = Finder(options.engine, run)
-        self._reason = [
-            name for name in domain.by_name if name in model.tested | domain.constrained
-        ]
+        matter = model.tested | domain.constrained
+        self._reason = [name for name in domain.by_name if name in matter]
         self._undecided = list(self._reason)  # those of the reason that might yet be dropped
         self._distances: Distances | None = None
         self._best: Atoms | None = None

@@ -15,11 +15,13 @@ from exactree.problem.results import StoppedBy
 from exactree.solver.forests.finder import Finder
 from exactree.solver.forests.subject import Subject
 from exactree.solver.runtime.run import Cancel, Run, Stopped
+from exactree.solver.runtime.unprepared import unknown_if_unprepared
 
 _MOST_TRIED_ROWS = 4000
 
 
 @ProveOptions.documents
+@unknown_if_unprepared
 def prove(
     model: Any, claim: Any, *, data: Any = None, cancel: Cancel | None = None, **options: Any
 ) -> ProveResult:

@@ -26,9 +26,11 @@ from exactree.solver.fit.portfolio import portfolio
 from exactree.solver.inputs import constrained, read_model, rows_in
 from exactree.solver.runtime.progress import OnProgress, answering
 from exactree.solver.runtime.run import Cancel, Run
+from exactree.solver.runtime.unprepared import unknown_if_unprepared
 
 
 @FrontierOptions.documents
+@unknown_if_unprepared
 def frontier(
     model: Any,
     *,

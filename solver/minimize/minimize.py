@@ -11,9 +11,11 @@ from exactree.solver.minimize.minimizing import Minimizing
 from exactree.solver.runtime.board import Board
 from exactree.solver.runtime.progress import OnProgress
 from exactree.solver.runtime.run import Cancel, Run
+from exactree.solver.runtime.unprepared import unknown_if_unprepared
 
 
 @MinimizeOptions.documents
+@unknown_if_unprepared
 def minimize(
     model: Any,
     *,
@@ -50,6 +52,7 @@ def minimize(
 
 
 @DecideOptions.documents
+@unknown_if_unprepared
 def decide(
     model: Any,
     *,

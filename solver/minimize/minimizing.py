@@ -11,6 +11,7 @@ from exactree.check.answers.regions import Space
 from exactree.model.errors import InputError, placed
 from exactree.model.forest import on_domain
 from exactree.model.tree import Tree
+from exactree.polling import poll
 from exactree.problem.atomise import splits_used
 from exactree.problem.minimize.options import DecideOptions, SmallerTreeOptions
 from exactree.problem.minimize.problem import CEILING, MinimizeProblem
@@ -44,7 +45,8 @@ class Minimizing:
         self, model: Any, data: Any, options: SmallerTreeOptions, objective: Objective, run: Run
     ) -> None:
         self.problem = minimize_problem(model, data, options, objective, run)
-        self.checks = Checks(self.problem, run)
+        most = options.max_size + 1 if isinstance(options, DecideOptions) else CEILING
+        self.checks = Checks(self.problem, most, run)
         self._options, self._run = options, run
         self._certificate: dict[str, Any] | None = None
 
@@ -56,7 +58,7 @@ class Minimizing:
         stopped_by = self._race(shared, board, progress, result)
         status, best, lower = board.snapshot()
         if (plan := self.checks.in_time(best)) is not best:
-            status = _unproven(plan)
+            status = self._status(plan, lower)
             run.halt(stopped_by or "time")
         if self._options.certificate:
             status, lower = self._certify(shared, status, plan, lower)
@@ -81,18 +83,18 @@ class Minimizing:
         problem, run, model = self.problem, self._run, self.problem.model
         known = [model] if isinstance(model, Tree) else []
         if start is not None:
-            with placed("start"):
-                known.append(start_tree(start, model.domain))
-                if not same_function(model, known[-1], problem.whole_output):
+            with placed("start"), suppress(Stopped):
+                given = start_tree(start, model.domain)
+                if not same_function(model, given, problem.whole_output, poll):
                     raise InputError("it is not equivalent to the model")
+                known.append(given)
         plans = []
         for tree in known:
-            # Within its own family this is linear, and no limit may cost us the input.
+            # Within its own family this is linear, and worth going a little past a limit.
             in_family = problem.splits in (splits_used(tree), "subset")
             with suppress(Stopped):
-                plans.append(problem.plan_of(tree, (lambda: None) if in_family else run.poll))
+                plans.append(problem.plan_of(tree, poll if in_family else run.poll))
                 board.offer(plans[-1])
-        self.checks.reserve_for_input(min(map(len, plans), default=0))
         return min(plans, key=len) if plans and isinstance(model, Tree) else None
 
     def _race(
@@ -102,15 +104,15 @@ class Minimizing:
 
         def report() -> None:
             status, best, lower = board.snapshot()
-            self.checks.reserve_for_incumbent(best, stage)
+            self.checks.reserve_for(best, stage)
             if progress is None:
                 return
             if (plan := self.checks.to_show(best, stage)) is not best:
-                status = _unproven(plan)
-            cost = None if plan is None else problem.cost(plan) or 0
+                status = self._status(plan, lower)
+            cost = None if plan is None else self.checks.cost(plan)
             if self._options.certificate:
                 # The answer's bound will be the certificate's, and none is derived yet.
-                status, lower = "optimal" if cost == 0 else _unproven(plan), 0
+                status, lower = self._status(plan, 0), 0
             value = None if cost is None else problem.value_of(cost)
             so_far = partial(result, status, plan, lower)
             if status != "infeasible":
@@ -132,15 +134,18 @@ class Minimizing:
         self._certificate, shown = for_minimize(problem, tree, reference, cost, by_sat, self._run)
         if shown is None:
             return status, lower
-        return _unproven(plan), int(shown) - problem.value_of(0)
+        lower = int(shown) - problem.value_of(0)
+        return self._status(plan, lower), lower
+
+    def _status(self, plan: Plan | None, lower: int) -> Status:
+        """For a plan or a bound that is not the board's."""
+        if plan is None:
+            return "unknown"
+        return "optimal" if self.checks.cost(plan) <= lower else "feasible"
 
     def _is_answer(self, status: Status) -> bool:
         any_tree_will_do = isinstance(self._options, DecideOptions)
         return status in ("optimal", "infeasible") or (status == "feasible" and any_tree_will_do)
-
-
-def _unproven(plan: Plan | None) -> Status:
-    return "unknown" if plan is None else "feasible"
 
 
 def minimize_problem(

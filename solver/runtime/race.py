@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from exactree.model.errors import InternalError
+from exactree.polling import polling
 from exactree.solver.runtime.board import Board
 from exactree.solver.runtime.engine import Entrant
 from exactree.solver.runtime.run import GaveUp, Run, Stopped
@@ -32,10 +33,12 @@ def race(
     outcomes: list[BaseException | None] = []
     reporter = _Reporter(board, report)
     began, board.tally = time.monotonic(), run.tally
+    run.end_preparation()
 
     def work(entrant: Entrant) -> None:
         try:
-            entrant.solve(board, run)
+            with polling(run.poll):
+                entrant.solve(board, run)
             outcomes.append(None)
         except BaseException as error:
             outcomes.append(error)

@@ -13,6 +13,7 @@ from typing import Protocol, Self
 import numpy as np
 import psutil
 
+from exactree.polling import polling
 from exactree.problem.options import MIB, Options
 from exactree.problem.results import StoppedBy
 from exactree.solver.runtime.machine import available_cores, available_memory
@@ -20,6 +21,9 @@ from exactree.solver.runtime.signals import STOP
 from exactree.solver.runtime.tally import Tally
 
 _MEMORY_LOOK_SECONDS = 0.02
+# Reading may go this far past a limit, so that a small input gets its first answer under any.
+_GRACE_SECONDS = 0.3
+_GRACE_BYTES = 16 * MIB
 
 
 class Cancel(Protocol):
@@ -30,6 +34,13 @@ class Stopped(Exception):
     """Unwinds Python code when the run is over. It never reaches the user."""
 
 
+class Unprepared(Stopped):
+    """A limit was passed before the first race, so there is no answer to lose."""
+
+    def __init__(self, run: "Run") -> None:
+        self.run = run
+
+
 class GaveUp(Exception):
     """An engine met a fixed cap of its own, such as on subsets, and can prove no more.
 
@@ -38,12 +49,20 @@ class GaveUp(Exception):
 
 
 class Run:
-    """As a context manager on the main thread, it turns the first Ctrl-C into a cancel."""
+    """As a context manager, it is what `exactree.polling` looks at until the first race.
+
+    On the main thread it then also turns the first Ctrl-C into a cancel.
+    """
 
     def __init__(self, options: Options, cancel: Cancel | None = None) -> None:
+        self.options = options
         self._began = time.monotonic()
         self._deadline = self._began + options.time_limit
         self._cancel = cancel
+        self._is_preparing = True
+        self._limit_at = self._deadline  # which no reserve moves
+        self._next_late_look = self._late_since = self._over_since = 0.0
+        self._polling = polling(self._poll_while_preparing)
         self._interrupted = False
         self._whole: Run | None = None
         self._halted = False
@@ -64,9 +83,11 @@ class Run:
         if on_main and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
             signal.signal(signal.SIGINT, self._on_interrupt)
             self._handles_interrupt = True
+        self._polling.__enter__()
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._polling.__exit__(None, None, None)
         self.halt()
         if self._handles_interrupt:
             signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -98,8 +119,7 @@ class Run:
         """Look at every limit, and halt if one is reached."""
         if not self._halted:
             now = time.monotonic()
-            cancelled = self._cancel is not None and self._cancel.is_set()
-            if cancelled or (self._whole or self)._interrupted or self.signals[STOP]:
+            if self._is_cancelled() or self.signals[STOP]:
                 self.halt("cancel")
             elif now >= self._deadline:
                 self.halt("time")
@@ -113,6 +133,16 @@ class Run:
         """For long loops in Python."""
         if self.is_over():
             raise Stopped
+
+    def poll_late(self, heeds_cancel: bool = True) -> None:
+        """For work without which an answer is lost or worse: it goes a little past the limits."""
+        if reason := (self._whole or self)._limit_well_past(heeds_cancel):
+            self.halt(reason)
+            raise Stopped
+
+    def end_preparation(self) -> None:
+        """From here on there may be an answer, which no poll of a reader must cost us."""
+        (self._whole or self)._is_preparing = False
 
     @contextmanager
     def stage(self, seconds: float = math.inf) -> Iterator["Run"]:
@@ -133,6 +163,32 @@ class Run:
         finally:
             self._memory_before += max(0, self.memory_used - before)
             self._exemptions -= 1
+
+    def _is_cancelled(self) -> bool:
+        is_asked = self._cancel is not None and self._cancel.is_set()
+        return is_asked or (self._whole or self)._interrupted
+
+    def _limit_well_past(self, heeds_cancel: bool) -> StoppedBy | None:
+        """The grace counts from when a limit is first seen, in this thread's own CPU time, so that
+        a busy machine does not use it up."""
+        if (now := time.monotonic()) < self._next_late_look:
+            return None
+        cancelled = heeds_cancel and self._is_cancelled()
+        if cancelled or now >= self._limit_at:
+            self._late_since = self._late_since or time.thread_time()
+            if time.thread_time() - self._late_since >= _GRACE_SECONDS:
+                return "cancel" if cancelled else "time"
+        if not self._exemptions and (used := self.memory_used) > self.memory_bytes:
+            self._over_since = self._over_since or used
+            if used - self._over_since >= _GRACE_BYTES:
+                return "memory"
+        self._next_late_look = now + _MEMORY_LOOK_SECONDS / 4
+        return None
+
+    def _poll_while_preparing(self) -> None:
+        if self._is_preparing and (reason := self._limit_well_past(heeds_cancel=True)):
+            self.halt(reason)
+            raise Unprepared(self)
 
     def _on_interrupt(self, _number: int, _frame: FrameType | None) -> None:
         if self._interrupted:

@@ -10,11 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.check.answers.regions import Point, Region, Space
+from exactree.check.answers.regions import Point, Range, Region, Space
 from exactree.check.answers.walks import Fork, walk_of
 from exactree.model.domain import Columns
 from exactree.model.forest import Forest, Model, outputs_on
 from exactree.model.nodes import Leaf
+from exactree.polling import polled
 
 
 class Disagreement(NamedTuple):
@@ -48,19 +49,30 @@ def disagreements(a: Model, b: Model, space: Space, whole_output: bool) -> Itera
     walk_a, walk_b = walk_of(a, space, whole_output), walk_of(b, space, whole_output)
     # A tree forks first: its leaves are regions on which the forest is likely to be constant.
     b_leads = isinstance(a, Forest)
-    stack: list[tuple[Any, Any, Region, str | None]] = [(walk_a.start, walk_b.start, {}, None)]
+    # One region is narrowed on the way down and widened on the way up, since a copy for each
+    # step would be quadratic in the depth. An entry without states only widens it.
+    region: dict[str, Range] = {}
+    stack: list[tuple[Any, str | None, Range | None]] = [((walk_a.start, walk_b.start), None, None)]
     while stack:
         space.poll()
-        state_a, state_b, region, narrowed = stack.pop()
+        states, narrowed, part = stack.pop()
+        if narrowed is not None and part is not None:
+            region[narrowed] = part
+        elif narrowed is not None:
+            del region[narrowed]
+        if states is None:
+            continue
+        state_a, state_b = states
         state_a, found_a = walk_a.look(state_a, region, narrowed)
         state_b, found_b = walk_b.look(state_b, region, narrowed)
         if isinstance(found_a, Leaf) and isinstance(found_b, Leaf):
             if differ(found_a, found_b) and (point := space.point_in(region)) is not None:
-                yield Disagreement(region, point, found_a, found_b)
+                yield Disagreement(dict(region), point, found_a, found_b)
             continue
         order = (found_b, found_a) if b_leads else (found_a, found_b)
         feature, parts = next(found for found in order if isinstance(found, Fork))
-        stack += [(state_a, state_b, {**region, feature: part}, feature) for part, _ in parts[::-1]]
+        stack.append((None, feature, region.get(feature)))
+        stack += [((state_a, state_b), feature, part) for part, _ in parts[::-1]]
 
 
 def differing_rows(
@@ -68,7 +80,7 @@ def differing_rows(
 ) -> NDArray[np.intp]:
     """The positions of the rows on which the outputs differ. Both models are on one domain."""
     outputs = (outputs_on(model, columns, height, whole_output) for model in (a, b))
-    return np.flatnonzero([differ(*pair) for pair in zip(*outputs, strict=True)])
+    return np.flatnonzero([differ(*pair) for pair in polled(zip(*outputs, strict=True))])
 
 
 def differ(a: Leaf, b: Leaf) -> bool:

@@ -56,14 +56,19 @@ def _descend(
     return at, node
 
 
-def leaf_regions(tree: Tree, space: Space) -> Iterator[tuple[int, Region]]:
-    """Each leaf that a point in range can reach, with its region."""
-    stack: list[tuple[int, Region]] = [(0, {})]
+def leaf_regions(
+    tree: Tree, space: Space, top: int = 0, most_features: int | None = None
+) -> Iterator[tuple[int, Region]]:
+    """Each leaf that a point in range can reach from the node `top`, with its region.
+
+    A path ends early, at an inner node, once its region names `most_features`.
+    """
+    stack: list[tuple[int, Region]] = [(top, {})]
     while stack:
         space.poll()
         at, region = stack.pop()
         at, found = _descend(tree.nodes, at, space, region)
-        if isinstance(found, Leaf):
+        if isinstance(found, Leaf) or len(region) == most_features:
             yield at, region
         else:
             stack += [(child, {**region, found.feature: part}) for part, child in found.parts]

@@ -30,6 +30,7 @@ from exactree.model.feature import Feature
 from exactree.model.forest import Model, outputs_on
 from exactree.model.nodes import Leaf, Multiway, Split
 from exactree.model.tree import Tree
+from exactree.polling import poll, polled
 
 Box = tuple[int, ...]  # the atoms of each feature
 MOST_BOXES = 100_000
@@ -67,7 +68,7 @@ class MinimizeGame(Game):
         else:
             raise Rejected("the evidence needs a single tree as its reference")
         of_output = dict.fromkeys(outputs, 0)
-        for item, output in enumerate(outputs):
+        for item, output in enumerate(polled(outputs)):
             of_output[output] |= 1 << item
         self.alike = [of_output[output] for output in outputs]
         self._faces = [
@@ -125,12 +126,14 @@ class MinimizeGame(Game):
 
     def _cut_up(self, tree: Tree, splits: str, whole_output: bool, complete: bool) -> list[Leaf]:
         domain = tree.domain
-        features = [f for f in domain.features if f.name in tree.tested | domain.constrained]
+        matter = tree.tested | domain.constrained
+        features = [f for f in domain.features if f.name in matter]
         features = [replace(f, missing=f.missing and not complete) for f in features]
         codes = {feature.name: _atom_codes(feature, tree) for feature in features}
         position = {feature.name: at for at, feature in enumerate(features)}
         outputs, stack = [], [(0, tuple((1 << len(codes[f.name])) - 1 for f in features))]
         while stack:
+            self.poll()
             number, box = stack.pop()
             node = tree.nodes[number]
             if isinstance(node, Leaf):
@@ -189,6 +192,7 @@ class MinimizeGame(Game):
 
 def _atom_codes(feature: Feature, tree: Tree) -> Any:
     """For a number: each threshold in its range, of the tree or a constraint, and its maximum."""
+    poll()
     values: Any = range(len(feature.values) or 2)
     if feature.is_numeric:
         tests = [node.test for node in tree.nodes if isinstance(node, Split)]

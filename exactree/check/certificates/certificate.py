@@ -24,6 +24,7 @@ from exactree.model.errors import InputError, InternalError
 from exactree.model.forest import Model
 from exactree.model.table import from_rows
 from exactree.model.tree import Tree
+from exactree.polling import polled
 
 FORMAT = "exactree-certificate/1"
 Bound = Fraction | float  # a float only for infinity
@@ -133,12 +134,12 @@ def read_fit(problem: dict[str, Any]) -> tuple[Dataset, list[tuple[Fraction, ...
     costs = dict(zip(labels, problem["cost_matrix"], strict=True))
     weights = problem["weights"] or [1] * data.height
     numbers = [problem["penalty"], *weights, *(cost for row in costs.values() for cost in row)]
-    if min(expect.number(number, "a weight, cost or penalty") for number in numbers) < 0:
+    if min(expect.number(number, "a weight, cost or penalty") for number in polled(numbers)) < 0:
         raise Rejected("a weight, cost or penalty is negative")
     if len(weights) != data.height or any(len(row) != len(labels) for row in costs.values()):
         raise Rejected("the weights or the costs have the wrong length")
     rows = list(zip(problem["target"], weights, strict=True))
-    total = sum(class_weight[label] * Fraction(weight) for label, weight in rows)
+    total = sum(class_weight[label] * Fraction(weight) for label, weight in polled(rows))
 
     @cache
     def loss(label: Any, weight: float) -> tuple[Fraction, ...]:
@@ -146,7 +147,7 @@ def read_fit(problem: dict[str, Any]) -> tuple[Dataset, list[tuple[Fraction, ...
             class_weight[label] * Fraction(weight) * Fraction(c) / total for c in costs[label]
         )
 
-    return data, [loss(*row) for row in rows]
+    return data, [loss(*row) for row in polled(rows)]
 
 
 def objective_of(
@@ -164,7 +165,7 @@ def objective_of(
     if is_too_large or np.count_nonzero(rows >= problem["min_rows"]) < tree.leaves:
         raise Rejected("the tree breaks a limit on its leaves")
     said = map(problem["labels"].index, tree.predict_codes(data.columns, data.height).tolist())
-    errors = sum(loss[label] for loss, label in zip(losses, said, strict=True))
+    errors = sum(loss[label] for loss, label in polled(zip(losses, said, strict=True)))
     return errors + Fraction(problem["penalty"]) * tree.leaves
 
 

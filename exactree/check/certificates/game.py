@@ -11,6 +11,7 @@ from itertools import combinations, pairwise
 from typing import NamedTuple
 
 from exactree.model.feature import Feature
+from exactree.polling import polled
 
 Cost = int | float  # an integer, or infinity
 INFINITE = math.inf
@@ -54,7 +55,7 @@ def tests_of(at: int, feature: Feature, holders: Sequence[int], splits: str) -> 
     values, missing = (1 << count) - 1, feature.missing << count
     gaps = holders[-1] if missing else 0
     below, above = [0], [0]
-    for atom in range(count):
+    for atom in polled(range(count)):
         below.append(below[-1] | holders[atom])
         above.append(above[-1] | holders[count - 1 - atom])
     if missing:
@@ -71,9 +72,9 @@ def tests_of(at: int, feature: Feature, holders: Sequence[int], splits: str) -> 
     else:
         unions = [0]
         for atom in range(count):
-            unions += [union | holders[atom] for union in unions]
+            unions += [union | holders[atom] for union in polled(unions, 16)]
         parts = [(low, unions[low], unions[values ^ low]) for low in range(1, 1 << count - 1)]
-    for low, low_items, high_items in parts:
+    for low, low_items, high_items in polled(parts, 16):
         yield Test(at, (low, values ^ low | missing), (low_items, high_items | gaps))
         if missing:
             yield Test(at, (low | missing, values ^ low), (low_items | gaps, high_items))
@@ -123,12 +124,13 @@ class Game(ABC):
         items, depth, leaves = state
         if depth == 0:
             return
-        for test in self.worth_trying(items) if tests is None else tests:
+        for test in polled(self.worth_trying(items) if tests is None else tests, 64):
             parts = [items & side for side in self.tests[test].sides]
             if items in parts:
                 continue
             cost = self.move_cost * (len(parts) - 1 if self.counts_leaves else 1)
             for shares in _shares(leaves, len(parts)):
+                self.poll()  # many children can share many leaves in millions of ways
                 below = (
                     State(self.trimmed(part), depth and depth - 1, share)
                     for part, share in zip(parts, shares, strict=True)

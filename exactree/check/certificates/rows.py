@@ -20,6 +20,7 @@ from exactree.check.certificates.game import (
     tests_of,
 )
 from exactree.model.dataset import Dataset
+from exactree.polling import polled
 
 
 def mask_of(truths: NDArray[np.bool_]) -> int:
@@ -37,7 +38,9 @@ def tests_on_rows(
         gaps = np.isnan(codes)
         values = np.unique(codes[~gaps]) if feature.is_numeric else range(len(feature.values) or 2)
         require_few(len(rows), len(tests) + len(values))
-        holders = [mask_of(codes == value) for value in values] + [mask_of(gaps)] * feature.missing
+        holders = [mask_of(codes == value) for value in polled(values, 4)] + [
+            mask_of(gaps)
+        ] * feature.missing
         tests += tests_of(at, feature, holders, splits)
     return tests
 
@@ -47,8 +50,10 @@ class Totals:
 
     def __init__(self, numbers: list[int]) -> None:
         self._step = math.gcd(*numbers) or 1
-        steps = np.array([number // self._step for number in numbers], dtype=object)
-        self._digits = [mask_of(steps >> at & 1 == 1) for at in range(max(steps).bit_length())]
+        steps = np.array([number // self._step for number in polled(numbers)], dtype=object)
+        self._digits = [
+            mask_of(steps >> at & 1 == 1) for at in polled(range(max(steps).bit_length()), 1)
+        ]
 
     def __call__(self, items: int) -> int:
         digits = enumerate(self._digits)
@@ -72,10 +77,12 @@ class FitGame(Game):
         poll: Callable[[], None],
     ) -> None:
         super().__init__(poll)
-        penalty, distinct = Fraction(problem["penalty"]), set(losses)
+        penalty, distinct = Fraction(problem["penalty"]), set(polled(losses))
         scale = math.lcm(penalty.denominator, *(x.denominator for loss in distinct for x in loss))
         self.unit, self.move_cost = Fraction(1, scale), int(penalty * scale)
-        whole = {loss: np.array([int(x * scale) for x in loss], object) for loss in distinct}
+        whole = {
+            loss: np.array([int(x * scale) for x in loss], object) for loss in polled(distinct)
+        }
         codes = np.column_stack([np.zeros(data.height), *data.columns.values()]) + 0.0
         first: dict[bytes, int] = {}
         merged: dict[int, Any] = {}
@@ -86,7 +93,7 @@ class FitGame(Game):
             merged[item] = merged.get(item, 0) + whole[loss]
             counts[item] += 1
         self._labels = [Totals(list(column)) for column in zip(*merged.values(), strict=True)]
-        self._unavoidable = Totals([min(loss) for loss in merged.values()])
+        self._unavoidable = Totals([min(loss) for loss in polled(merged.values())])
         self._rows, self._min_rows = Totals(list(counts.values())), problem["min_rows"]
         self.tests = tests_on_rows(data, np.array(list(merged)), problem["splits"], poll)
         self.root = State((1 << len(merged)) - 1, problem["max_depth"], problem["max_leaves"])

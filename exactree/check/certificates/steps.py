@@ -1,6 +1,7 @@
 """Evidence from search: a bound for each of some states, each following from smaller states."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from itertools import islice
 from typing import Any
 
 from exactree.check.certificates.boxes import MinimizeGame
@@ -21,7 +22,8 @@ def proven_bound(game: Game, evidence: dict[str, Any]) -> Cost:
             parent, test, share, child = path
             if min(path) < 0 or parent >= number:
                 raise Rejected(f"steps[{number}] does not descend from an earlier step")
-            states.append(list(game.moves(states[parent], [test]))[share].children[child])
+            [move] = islice(game.moves(states[parent], [test]), share, share + 1)
+            states.append(move.children[child])
         else:
             states.append(game.root)
         if states[-1] in claims:
@@ -36,11 +38,11 @@ def proven_bound(game: Game, evidence: dict[str, Any]) -> Cost:
         points = Points(game, evidence["points"])
     for number, (state, (_, _, rule, detail)) in enumerate(zip(states, steps, strict=True)):
         if rule == "split":
-            justified = split_bound(game, state, list(game.moves(state)), known)
+            justified = split_bound(game, state, game.moves(state), known)
         elif rule == "points" and points is not None:
             justified = _points_bound(points, state, int(detail, 16))
         elif rule in ("part", "apart") and detail >= 0:
-            [move] = game.moves(state, [detail])
+            [move] = islice(game.moves(state, [detail]), 2)
             justified = (part_bound if rule == "part" else apart_bound)(game, state, move, known)
         else:
             raise Rejected(f"steps[{number}] has no rule that applies")
@@ -50,10 +52,10 @@ def proven_bound(game: Game, evidence: dict[str, Any]) -> Cost:
     return known(game.root)
 
 
-def split_bound(game: Game, state: State, moves: list[Move], known: Known) -> Cost:
+def split_bound(game: Game, state: State, moves: Iterable[Move], known: Known) -> Cost:
     """A tree is a leaf, or starts with one of the moves."""
     totals = (move.cost + sum(map(known, move.children)) for move in moves)
-    return min([game.as_leaf(state.items), *totals])
+    return min(game.as_leaf(state.items), min(totals, default=INFINITE))
 
 
 def part_bound(game: Game, state: State, move: Move, known: Known) -> Cost:

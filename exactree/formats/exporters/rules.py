@@ -1,6 +1,6 @@
 """One readable rule for each leaf."""
 
-from exactree.model.nodes import Leaf
+from exactree.model.nodes import Leaf, require_short_paths
 from exactree.model.outline import condition, leaf_text
 from exactree.model.tree import Tree
 from exactree.model.views.binary import binary_nodes
@@ -8,6 +8,7 @@ from exactree.model.views.binary import binary_nodes
 
 def write(tree: Tree) -> str:
     nodes, labels, lines = binary_nodes(tree.nodes, tree.domain), tree.classes, []
+    require_short_paths(nodes)
     stack: list[tuple[int, tuple[str, ...]]] = [(0, ())]
     while stack:
         at, conditions = stack.pop()

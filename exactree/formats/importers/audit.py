@@ -16,6 +16,7 @@ from exactree.model.errors import InputError
 from exactree.model.feature import Feature
 from exactree.model.forest import Forest, Model, trees_of
 from exactree.model.nodes import Split
+from exactree.polling import polled
 
 _ROWS = 200
 _NODES_OF_A_TREE = 500  # whose thresholds the rows are drawn from
@@ -74,7 +75,7 @@ def _rows(model: Model) -> NDArray[np.float64]:
 def _thresholds(model: Model) -> dict[str, list[float]]:
     thresholds: dict[str, list[float]] = defaultdict(list)
     for tree in trees_of(model):
-        for node in tree.nodes[:_NODES_OF_A_TREE]:
+        for node in polled(tree.nodes[:_NODES_OF_A_TREE]):
             if type(node) is Split and node.test.le is not None and abs(node.test.le) < 1e30:
                 thresholds[node.feature].append(node.test.le)
     return thresholds

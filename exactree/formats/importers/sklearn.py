@@ -16,6 +16,7 @@ from exactree.model.nodes import Leaf, Node, Split, Test
 from exactree.model.probabilities import Link
 from exactree.model.table import as_scalar
 from exactree.model.tree import Tree
+from exactree.polling import polled
 
 _Labels = tuple[Value, ...] | None
 # The kinds of split. Before version 1.10 there is only the first.
@@ -116,7 +117,7 @@ def _nodes(arrays: Any, tests: _Tests, leaves: list[Leaf]) -> tuple[Node, ...]:
     keys = zip(*(plain[key].tolist() for key in _TEST_FIELDS), strict=True)
     ways = (plain[key].tolist() for key in ("left_child", "right_child"))
     splits = map(Split, map(tests.__getitem__, keys), *ways)
-    for at, split in zip(np.flatnonzero(is_plain).tolist(), splits, strict=True):
+    for at, split in polled(zip(np.flatnonzero(is_plain).tolist(), splits, strict=True)):
         nodes[at] = split
     for at in np.flatnonzero(is_split & ~is_plain).tolist():
         feature = tests.features[arrays.feature[at]]

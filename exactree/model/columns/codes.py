@@ -24,6 +24,7 @@ from exactree.model.feature import (
     require_one_type,
 )
 from exactree.model.table import Column
+from exactree.polling import poll, polled
 
 _UNSEEN_CATEGORY = -1.0
 
@@ -36,8 +37,13 @@ def encode_labels(column: Column, place: str = "target") -> tuple[list[Value], N
     if column.dtype == object:
         require_scalars(column, place)
         require_one_type(column, "labels", place)
-    labels = np.unique(column)
-    codes = np.searchsorted(labels, column)
+        # Sorting only the distinct objects takes a moment, where sorting all would take seconds.
+        labels = np.array(sorted(set(polled(column))), object)
+        positions = {label: at for at, label in enumerate(labels)}
+        codes = np.fromiter(map(positions.__getitem__, polled(column)), np.intp, len(column))
+    else:
+        labels = np.unique(column)
+        codes = np.searchsorted(labels, column)
     if any(isinstance(label, float) and math.isinf(label) for label in labels.tolist()):
         raise InputError("a label must be finite", place)
     return labels.tolist(), codes
@@ -64,6 +70,7 @@ def encode(feature: Feature, column: Column, check_domain: bool = True) -> NDArr
             place = f"column {quote(feature.name)}, row {at + 1}"
             raise InputError(f"{quote(column[at : at + 1].tolist()[0])} {cause}", place)
 
+    poll()
     if feature.type == "categorical":
         codes = _category_codes(feature, column)
     elif feature.type == "date":
@@ -122,7 +129,7 @@ def gaps_in(column: Column) -> NDArray[np.bool_]:
 
 
 def require_scalars(column: Column, place: str) -> None:
-    for at, value in enumerate(column):
+    for at, value in enumerate(polled(column)):
         if value is not None and not isinstance(value, Value):
             cause = f"a value is text, a number or a boolean, not {type(value).__name__}"
             raise InputError(cause, f"{place}, row {at + 1}")
@@ -143,7 +150,7 @@ def _numbers(feature: Feature, column: Column) -> NDArray[np.float64]:
         except (TypeError, ValueError, OverflowError):
             return math.nan if is_gap(value) else math.inf
 
-    return np.fromiter(map(number, column), np.float64, len(column))
+    return np.fromiter(map(number, polled(column)), np.float64, len(column))
 
 
 def _category_codes(feature: Feature, column: Column) -> NDArray[np.float64]:
@@ -170,7 +177,7 @@ def _category_codes(feature: Feature, column: Column) -> NDArray[np.float64]:
             return next(same, _unseen_code(feature, value))
         return by_spelling.get(spelling(value), _unseen_code(feature, value))
 
-    return np.fromiter(map(code, column.tolist()), np.float64, len(column))
+    return np.fromiter(map(code, polled(column.tolist())), np.float64, len(column))
 
 
 def _unseen_code(feature: Feature, value: Value) -> float:

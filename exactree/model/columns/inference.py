@@ -21,6 +21,7 @@ from exactree.model.feature import (
     require_one_type,
 )
 from exactree.model.table import Column, as_table
+from exactree.polling import poll
 
 
 class CompactCodes(Mapping[str, NDArray[np.float64]]):
@@ -51,6 +52,7 @@ def infer(data: Any, types: Mapping[str, FeatureType] | None = None) -> Dataset:
             raise InputError(f"no column is named {quote(name)}", "types")
     features, columns = [], {}
     for name, column in zip(table.headers, table.columns, strict=True):
+        poll()
         if name not in types and _is_zeros_and_ones(column):
             features.append(Feature(name, "boolean", doubt=table.doubt_about(name)))
             columns[name] = column

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from exactree.model.domain import Columns, Domain
 from exactree.model.nodes import Multiway, Split
 from exactree.model.tree import Tree
+from exactree.polling import poll, polled
 
 # So many pairs of a row and a tree are walked together, which keeps them in the processor's cache.
 _BATCH = 2**15
@@ -22,14 +23,14 @@ class FlatTrees:
         self.roots = np.cumsum([0, *sizes[:-1]])
         nodes = [node for tree in trees for node in tree.nodes]
         self.is_binary = Multiway not in set(map(type, nodes))
-        places = [at for at, node in enumerate(nodes) if type(node) is Split]
+        places = [at for at, node in enumerate(polled(nodes)) if type(node) is Split]
         splits: list[Split] = [nodes[at] for at in places]  # type: ignore[misc]
         tests, true, false = zip(*splits, strict=True) if splits else ((), (), ())
-        number = dict(zip(dict.fromkeys(tests), count()))
+        number = dict(zip(dict.fromkeys(polled(tests)), count()))
         self._names = list(dict.fromkeys(test.feature for test in number))
         column = dict(zip(self._names, count()))
         kinds, members = [], [0.0]
-        for test in number:
+        for test in polled(number):
             limit, first, width = -np.inf if test.is_missing else test.le, 0, 0
             if test.values is not None:
                 values, listed = domain.by_name[test.feature].values, set(test.values)
@@ -48,7 +49,7 @@ class FlatTrees:
                 )
             )
         fields = np.zeros((6, len(nodes)))
-        kind_of = np.fromiter(map(number.__getitem__, tests), np.intp, len(tests))
+        kind_of = np.fromiter(map(number.__getitem__, polled(tests)), np.intp, len(tests))
         fields[:, places] = np.array(kinds, np.float64).reshape(-1, 6)[kind_of].T
         self._column, self._first, self._width = fields[[0, 3, 4]].astype(np.intp)
         self._limit, self._gap_is_low = fields[1].copy(), fields[2] > 0
@@ -71,6 +72,7 @@ class FlatTrees:
         walking = np.flatnonzero(self._is_split[reached])
         at, row, has_gaps = reached[walking], walking % height, np.isnan(codes).any()
         while len(walking):
+            poll()
             code = codes[self._column[at] * height + row]
             is_low = code <= self._limit[at]
             if len(self._members) > 1:

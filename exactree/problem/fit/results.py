@@ -66,7 +66,7 @@ class FitResult(Result):
     )
     leaves: int | None
     depth: int | None
-    penalty: float
+    penalty: float | None = Field(description="Null if a limit came before it was chosen.")
     certificate: Certificate = None
     bins: int | None = Field(
         description="If not null, the status and the bound hold for that many bins only."
@@ -133,7 +133,7 @@ class FitResult(Result):
 
     @property
     def _first_term(self) -> float:
-        return (self.objective or 0) - self.penalty * (self.leaves or 0)
+        return (self.objective or 0) - (self.penalty or 0) * (self.leaves or 0)
 
     def _claim(self, chosen: dict[str, Any]) -> str:
         trees = "tree of depth {max_depth} or less, with at most {max_leaves} leaves".format(

@@ -122,7 +122,9 @@ class Cells:
         return self._sides[test]
 
 
-def leaves_of(steps: Steps, within: Sequence[int], box: Box) -> tuple[list[int], list[Box]]:
+def leaves_of(
+    steps: Steps, within: Sequence[int], box: Box, poll: Poll
+) -> tuple[list[int], list[Box]]:
     """The leaves that a box reaches, and its part in each."""
     leaves, boxes, stack = [], [], [(0, box)]
     while stack:
@@ -131,6 +133,7 @@ def leaves_of(steps: Steps, within: Sequence[int], box: Box) -> tuple[list[int],
             leaves.append(at)
             boxes.append(box)
             continue
+        poll()
         axis, branches = step
         left = box.get(axis) or within[axis]
         for atoms, child in branches:

@@ -125,7 +125,7 @@ class TwoPoints:
                 self._cells.poll()
                 if self._claim.direction and axis in box:
                     box = {**box, other: self._later(box[axis])}
-                leaves, parts = leaves_of(second.steps[at], self.within, box)
+                leaves, parts = leaves_of(second.steps[at], self.within, box, self._cells.poll)
                 if self._claim.direction and self._by_neighbours:
                     parts = [{**p, axis: p[other] >> 1} if other in p else p for p in parts]
                 boxes += parts

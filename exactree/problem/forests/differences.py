@@ -226,7 +226,7 @@ class Differences:
             return Pairing(a.leaves[ours][1], a.reached[ours], b.reached[theirs])
         boxes, first, second = [], [], []
         for leaf, box in zip(*a.leaves[ours], strict=True):
-            leaves, parts = leaves_of(b.steps[theirs], b.within, box)
+            leaves, parts = leaves_of(b.steps[theirs], b.within, box, self._cells.poll)
             boxes += parts
             first += [leaf] * len(leaves)
             second += leaves

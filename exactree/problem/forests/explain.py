@@ -36,7 +36,7 @@ class ExplainOptions(DomainOptions, EngineOptions):
 class ExplainResult(Result):
     status: Status = Field(description="Of the counterfactual. Infeasible: there is none.")
     row: Point
-    label: Value = Field(description="The model's label for the row.")
+    label: Value | None = Field(description="The model's for the row, unless a limit came first.")
     reason: list[str] = Field(description="Features whose values in the row force that label.")
     reason_is_minimal: bool = Field(
         description="Whether none can be dropped. A limit may leave some."
@@ -63,6 +63,8 @@ class ExplainResult(Result):
         return self
 
     def __str__(self) -> str:
+        if self.label is None:
+            return f"unknown: the input was not yet read {self._run_summary()}"
         where = f", {NARROWED}" if self.domain else ""
         reason = written({name: self.row[name] for name in self.reason})
         lines = [

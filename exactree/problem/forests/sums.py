@@ -46,7 +46,7 @@ class Sums:
         leaves = []
         for steps in self.steps:
             self._cells.poll()
-            leaves.append(leaves_of(steps, self.within, {}))
+            leaves.append(leaves_of(steps, self.within, {}, self._cells.poll))
         return leaves
 
     @cached_property

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from exactree.model.dataset import Dataset
 from exactree.model.errors import InputError, quote
 from exactree.model.forest import Model
+from exactree.polling import polled
 from exactree.problem.atomise import Atomiser
 from exactree.problem.grid import Axis
 
@@ -37,7 +38,10 @@ def uniform_measure(model: Model) -> Measure:
     is_sample = math.prod(map(len, masses)) > MOST_CELLS
     if is_sample:
         random = np.random.default_rng(0)
-        atoms = [random.choice(len(mass), SAMPLE, p=mass / mass.sum()) for mass in masses]
+        atoms = [
+            random.choice(len(mass), SAMPLE, p=mass / mass.sum()).astype(np.int32)
+            for mass in polled(masses, 1)
+        ]
         weights = np.ones(SAMPLE)
     else:
         atoms = [at.ravel() for at in np.indices([len(mass) for mass in masses], np.int32)]
@@ -45,16 +49,18 @@ def uniform_measure(model: Model) -> Measure:
         for mass, at in zip(masses, atoms, strict=True):
             weights *= mass[at]
     stands = {a.feature.name: atomiser.witness_codes(at) for at, a in enumerate(atomiser.grid)}
-    columns = {f.name: np.full(len(weights), float(f.span[0])) for f in model.domain.features}
-    columns |= {
-        name: np.array(stands[name], float)[at] for name, at in zip(stands, atoms, strict=True)
+    columns = {
+        f.name: np.broadcast_to(float(f.span[0]), len(weights)) for f in model.domain.features
     }
+    for name in polled(stands, 1):
+        columns[name] = np.array(stands[name], float)[atoms.pop(0)]
     inside = ~model.domain.broken_rules(columns, len(weights)).any(axis=0)
     if inside.sum() < (_FEWEST_SAMPLED if is_sample else 1) or not weights[inside].any():
         raise InputError("too little of the domain keeps the constraints to weigh it; give data")
-    kept = {name: column[inside] for name, column in columns.items()}
+    for name in polled(() if inside.all() else list(columns), 1):
+        columns[name] = columns[name][inside]
     return Measure(
-        Dataset(model.domain, kept, int(inside.sum())), weights[inside], is_sample, stands
+        Dataset(model.domain, columns, int(inside.sum())), weights[inside], is_sample, stands
     )
 
 

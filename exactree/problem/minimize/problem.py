@@ -7,6 +7,7 @@ import numpy as np
 from exactree.model.forest import Model, outputs_on, tree_for
 from exactree.model.nodes import Leaf, Split, parents_first
 from exactree.model.tree import Tree
+from exactree.polling import polled
 from exactree.problem.atomise import Atomiser, splits_used
 from exactree.problem.minimize.options import SmallerTreeOptions
 from exactree.problem.minimize.targets import RowsTarget, Target, TreeTarget
@@ -55,6 +56,7 @@ class MinimizeProblem:
         first_alike: dict[object, int] = {}
         stands_for: dict[int, int] = {}
         for at in reversed(parents_first(tree.nodes)):
+            poll()
             node = tree.nodes[at]
             if isinstance(node, Leaf):
                 steps[at] = self.number(node.output() if self.whole_output else Leaf(node.label))
@@ -97,10 +99,12 @@ class MinimizeProblem:
             return None
         columns, height = domain.row_columns, len(domain.rows)
         atoms = np.empty((height, len(self.grid)), np.int32)
-        for at, axis in enumerate(self.grid):
+        for at, axis in enumerate(polled(self.grid, 1)):
             atoms[:, at] = axis.atoms_of(columns[axis.feature.name])
         outputs = outputs_on(model, columns, height, self.whole_output)
-        return RowsTarget(atoms, np.array([self.number(o) for o in outputs], np.int32), self.grid)
+        return RowsTarget(
+            atoms, np.array([self.number(o) for o in polled(outputs)], np.int32), self.grid
+        )
 
 
 def cost_of(plan: Plan, objective: Objective) -> int:

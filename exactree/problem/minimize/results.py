@@ -21,7 +21,7 @@ class MinimizeResult(Result):
     lower_bound: int | None = Field(
         description="No tree does better on `minimized`. Null when no tree meets the options."
     )
-    input_size: int
+    input_size: int | None = Field(description="Null if a limit came before it was read.")
     minimized: Objective
     certificate: Certificate = None
     keep: Keep

@@ -26,16 +26,23 @@ def unfold(
 ) -> Plan:
     """Time and memory are linear in the plan, if the program's tests are of the family.
 
-    `narrow(held, region, axis)` gives None for a region that holds no point of the domain.
+    `narrow(held, region, axis)` gives None for a region that holds no point of the domain. It
+    must not keep the region, which changes.
     """
     subtrees: dict[tuple[Any, ...], int] = {}  # (label,) or (cut, children…) → its number
     finished: list[int] = []
-    stack: list[tuple[Any, ...]] = [(start, {}, held)]
+    # One region serves all nodes, since a copy for each would be quadratic in the depth. A task
+    # sets the atoms of one axis: for a child on the way down, or back to what they were.
+    region: Box = {}
+    stack: list[tuple[Any, ...]] = [(start, held, None, 0)]
     while stack:
         poll()
         task = stack.pop()
-        if len(task) == 2:
-            cut, alive = task
+        if len(task) == 3:
+            cut, alive, before = task
+            region[cut.axis] = before
+            if not before:
+                del region[cut.axis]
             built = [finished.pop() for _ in range(sum(alive))]
             if len(set(built)) == 1:
                 finished.append(built[0])
@@ -44,25 +51,29 @@ def unfold(
             children = [built.pop() if reached else 0 for reached in alive]
             finished.append(subtrees.setdefault((cut, *children), len(subtrees)))
             continue
-        state, region, held = task
+        state, held, at, side = task
+        if side:
+            region[at] = side
         found = step(state)
         if isinstance(found, int):
             finished.append(subtrees.setdefault((found,), len(subtrees)))
             continue
         at, branches = found
-        left = region.get(at) or all_atoms(grid[at])
+        before = region.get(at, 0)
+        left = before or all_atoms(grid[at])
         parts = [(atoms & left, target) for atoms, target in branches if atoms & left]
         if len(parts) == 1:
-            stack.append((parts[0][1], region, held))
+            stack.append((parts[0][1], held, None, 0))
             continue
         cut = _cut_towards([atoms for atoms, _ in parts], at, grid[at], splits)
-        regions = [{**region, at: side} for side in sides(cut, grid, region)]
-        holds = [narrow(held, part, at) if part[at] else None for part in regions]
-        stack.append((cut, [inner is not None for inner in holds]))
-        for part, inner in zip(regions[::-1], holds[::-1], strict=True):
-            if inner is not None:
-                whole = (target for atoms, target in parts if part[at] & atoms == part[at])
-                stack.append((next(whole, state), part, inner))
+        below: list[tuple[Any, ...] | None] = []
+        for side in sides(cut, grid, region):
+            region[at] = side
+            inner = narrow(held, region, at) if side else None
+            whole = (target for atoms, target in parts if side & atoms == side)
+            below.append(None if inner is None else (next(whole, state), inner, at, side))
+        stack.append((cut, [child is not None for child in below], before))
+        stack += filter(None, reversed(below))
     return _flatten(list(subtrees), finished[0])
 
 

@@ -24,6 +24,7 @@ from exactree.problem.plan import Cut, Plan, Threshold, to_nodes
 from exactree.problem.results import Timed, TreeField
 from exactree.solver.runtime.race import within_limits
 from exactree.solver.runtime.run import Cancel, Run
+from exactree.solver.runtime.unprepared import unknown_if_unprepared
 from exactree.theory.growing.black_box import ask, require_width
 from exactree.theory.growing.influences import SamplingOptions
 from exactree.theory.growing.weighed import Weighed
@@ -105,6 +106,7 @@ class _Growth:
 
 
 @_WithSampling.documents
+@unknown_if_unprepared
 def top_down(
     model: Any, *, data: Any = None, cancel: Cancel | None = None, **options: Any
 ) -> TopDownResult:
@@ -140,6 +142,7 @@ def top_down(
 
 
 @TopDownOptions.documents
+@unknown_if_unprepared
 def top_down_monotone(
     X: Any, y: Any, *, cancel: Cancel | None = None, **options: Any
 ) -> TopDownResult:

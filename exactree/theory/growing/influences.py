@@ -10,6 +10,7 @@ from exactree.problem.options import Options
 from exactree.problem.results import Facts, Timed
 from exactree.solver.runtime.race import within_limits
 from exactree.solver.runtime.run import Cancel, Run
+from exactree.solver.runtime.unprepared import unknown_if_unprepared
 from exactree.theory.growing.black_box import Function, ask, require_width
 from exactree.theory.growing.weighed import Weighed
 
@@ -49,6 +50,7 @@ class InfluenceResult(Timed):
 
 
 @_InfluenceOptions.documents
+@unknown_if_unprepared
 def influence(
     model: Any, *, data: Any = None, cancel: Cancel | None = None, **options: Any
 ) -> InfluenceResult:

@@ -12,6 +12,7 @@ from pydantic import Field
 
 from exactree.check.certificates.rows import mask_of
 from exactree.model.errors import InputError
+from exactree.polling import poll
 from exactree.problem.fit.options import LearnOptions
 from exactree.problem.fit.problem import FitProblem
 from exactree.problem.fit.training import Training
@@ -21,6 +22,7 @@ from exactree.problem.recursion import Call, answer_of
 from exactree.problem.results import Timed, TreeField
 from exactree.solver.runtime.race import within_limits
 from exactree.solver.runtime.run import Cancel, Run
+from exactree.solver.runtime.unprepared import unknown_if_unprepared
 
 _MOST_BITS = 2**31
 
@@ -44,6 +46,7 @@ class LowRankResult(Timed):
 
 
 @LowRankOptions.documents
+@unknown_if_unprepared
 def fit_low_rank(X: Any, y: Any, *, cancel: Cancel | None = None, **options: Any) -> LowRankResult:
     """Find a tree of the least rank that is right on every row.
 
@@ -53,7 +56,7 @@ def fit_low_rank(X: Any, y: Any, *, cancel: Cancel | None = None, **options: Any
     settings = LowRankOptions.of(**options)
     with Run(settings, cancel) as run:
         learning = LearnOptions()
-        problem = FitProblem.of(Training.of(X, y, None, learning), learning, 0)
+        problem = FitProblem.of(Training.of(X, y, None, learning), learning, 0, poll)
         if not settings.error and (clashes := problem.costs.min(axis=1).nonzero()[0]).size:
             place = f"row {int((problem.merged == clashes[0]).argmax()) + 1}"
             raise InputError("an equal row has another label, so no tree is right on all", place)

@@ -1,7 +1,9 @@
 """A model under a measure in which its features are independent, with exact probabilities."""
 
+import math
 from collections import Counter
 from functools import cache
+from itertools import starmap
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,7 @@ from exactree.formats.models import as_model
 from exactree.model.domain import Domain
 from exactree.model.errors import InputError
 from exactree.model.forest import on_domain
+from exactree.polling import polled
 from exactree.problem.boxes import Box, Router, all_atoms, all_values, atoms_in, lowest_atom, sides
 from exactree.problem.minimize.measure import atom_masses
 from exactree.problem.minimize.options import SmallerTreeOptions
@@ -19,6 +22,9 @@ from exactree.solver.inputs import rows_in
 from exactree.solver.minimize.shared import SharedTarget
 from exactree.solver.runtime.board import Board
 from exactree.solver.runtime.run import Run
+
+# A region that is lighter than this share of a sum cannot change that sum as a float.
+_NEGLIGIBLE = 2.0**-60
 
 
 class Weighed:
@@ -38,7 +44,7 @@ class Weighed:
         if rows is not None and not rows.height:
             raise InputError("there are no rows", "data")
         self.changes, self._below = [], []
-        for axis in self.grid:
+        for axis in polled(self.grid, 1):
             if rows is None:
                 masses = atom_masses(axis)
                 low, high = axis.feature.span
@@ -58,7 +64,7 @@ class Weighed:
         self._router = Router(task.plan or [], self.grid)
 
     def region_mass(self, region: Box) -> float:
-        return float(np.prod([self.mass(axis, atoms) for axis, atoms in region.items()]))
+        return math.prod(starmap(self.mass, region.items()), start=1.0)
 
     def label_masses(self, region: Box) -> Counter[int]:
         masses: Counter[int] = Counter()
@@ -75,6 +81,7 @@ class Weighed:
         found: dict[Cut, float] = {}
         stack = [(0, region)]
         while stack:
+            self._poll()
             at, part = stack.pop()
             cut, below = self._router.plan[at], self._router.below(at, part)
             below = [(child, inner) for child, inner in below if self.region_mass(inner)]
@@ -99,6 +106,8 @@ class Weighed:
         while stack:
             self._poll()
             a, b, mask_a, mask_b, shared, weight = stack.pop()
+            if weight < total * _NEGLIGIBLE:
+                continue
             if isinstance(plan[a], int):
                 a, b, mask_a, mask_b = b, a, mask_b, mask_a
             cut = plan[a]
@@ -107,7 +116,11 @@ class Weighed:
                     total += weight * self.mass(axis, mask_a) * self.mass(axis, mask_b)
                 continue
             parts = sides(cut, self.grid, {axis: mask_a} if cut.axis == axis else shared)
-            for child, atoms in zip(children[a], parts, strict=True):
+            # Leaves go on top, so that the total grows before the deep branches are weighed.
+            branches = zip(children[a], parts, strict=True)
+            for child, atoms in sorted(
+                branches, key=lambda branch: isinstance(plan[branch[0]], int)
+            ):
                 if not (mass := self.mass(cut.axis, atoms)):
                     continue
                 if cut.axis == axis:

@@ -119,7 +119,27 @@ def test_the_improver_offers_only_equivalent_trees(document):
     assert result.size == optimum(document, points_of(document))
 
 
+def test_a_tree_that_progress_has_shown_needs_no_more_time(monkeypatch):
+    cancel, shown = threading.Event(), []
+
+    def progress(state):
+        shown.append(state.incumbent)
+        if state.incumbent is not None:
+            monkeypatch.setattr(run_module.Run, "poll_late", too_late)
+            cancel.set()
+
+    assert minimize(random_forest(11, 16), progress=progress, cancel=cancel).size == shown[-1] > 0
+
+
+def too_late(*_):
+    raise run_module.Stopped
+
+
 def test_a_tree_that_there_is_no_time_to_check_is_not_given(monkeypatch):
-    monkeypatch.setattr(check_time, "_GRACE_SECONDS", -1000)
+    monkeypatch.setattr(run_module.Run, "poll_late", too_late)
     result = minimize(random_forest(5, 6))
     assert (result.status, result.tree, result.stopped_by) == ("unknown", None, "time")
+
+    monkeypatch.setattr(check_time, "_QUICK_SECONDS", 0)
+    result = minimize("p(q(3,r(1,2)),r(q(0,1),2))")
+    assert (result.status, result.size, result.lower_bound) == ("feasible", 5, 4)
