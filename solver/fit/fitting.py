@@ -16,7 +16,8 @@ from exactree.problem.fit.results import FitResult
 from exactree.problem.fit.training import Training
 from exactree.problem.plan import Plan
 from exactree.problem.results import Status
-from exactree.solver.fit.portfolio import Portfolio
+from exactree.solver.fit.portfolio import Portfolio, portfolio
+from exactree.solver.fit.relay import RuledBoard
 from exactree.solver.inputs import start_tree
 from exactree.solver.runtime.board import Board
 from exactree.solver.runtime.engine import entrants
@@ -26,6 +27,7 @@ from exactree.solver.runtime.run import Run, Stopped
 
 # Building and checking the answer takes about this long for each row.
 _CHECK_SECONDS = 3e-7
+_LEAST_PRICING_SECONDS = 1
 
 
 def read_training(X: Any, y: Any, sample_weight: Any, options: LearnOptions, run: Run) -> Training:
@@ -50,7 +52,7 @@ class Fitting:
         self._rows = problem.training.raw
         self._checked: tuple[Plan, Tree, Score] | None = None
         self.plan: Plan | None = None  # that of the answer, once there is one
-        self.board = Board(problem.cost, problem.ceiling)
+        self.board = RuledBoard(problem) if problem.rules else Board(problem.cost, problem.ceiling)
         self.board.offer(problem.single_leaf)
         # If there are too few rows for one leaf, there are too few for more.
         has_rows = problem.training.data.height >= problem.limits.min_rows
@@ -82,7 +84,17 @@ class Fitting:
                     Progress(run.seconds, value, bound, lambda: self.result(status, plan, lower))
                 )
 
-        race(entrants(engines, problem, self._options.engine, run), board, run, report)
+        with run.stage() as afterwards:
+            began = run.seconds
+            race(entrants(engines, problem, self._options.engine, run), board, run, report)
+            if isinstance(board, RuledBoard) and board.plan is not None and board.closed:
+                # The price of the rules is worth as much time again.
+                with afterwards.stage(max(run.seconds - began, _LEAST_PRICING_SECONDS)) as stage:
+                    race(
+                        entrants(portfolio(), board.free_problem, "search", stage),
+                        board.free,
+                        stage,
+                    )
         status, self.plan, lower = board.snapshot()
         return self.result(status, self.plan, lower)
 
@@ -110,6 +122,7 @@ class Fitting:
             loss=problem.loss.name,
             covers=next(filter(None, (each.covers() for each in problem.restrictions)), None),
             skipped=problem.training.skipped,
+            **self._without_rules(objective),
             engine=self.board.engine_for(self._options.engine),
             seconds=self._run.seconds,
             stopped_by=self._run.stopped_by,
@@ -117,6 +130,14 @@ class Fitting:
             scope="data",
             splits=problem.splits,
         )
+
+    def _without_rules(self, objective: float | None) -> dict[str, Any]:
+        if not isinstance(self.board, RuledBoard) or objective is None:
+            return {}
+        problem, (status, plan, lower) = self.board.free_problem, self.board.free.snapshot()
+        best = objective if plan is None else min(float(problem.objective(plan)), objective)
+        bound = best if status == "optimal" else min(float(problem.objective_bound(lower)), best)
+        return {"unrestricted_objective": best, "unrestricted_bound": bound}
 
     def check(self, plan: Plan) -> tuple[Tree, Score]:
         if self._checked is None or self._checked[0] is not plan:

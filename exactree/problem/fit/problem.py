@@ -39,13 +39,14 @@ Kind = TypeVar("Kind", bound=Restriction)
 class FitProblem(MergedRows):
     """Find the plan of least `cost`: `error_cost` × its loss + `leaf_cost` × its leaves.
 
-    A plan's leaves number the labels.
+    A plan's leaves number the labels. `price`, if given, is `leaf_cost` / `error_cost`.
     """
 
     loss: Loss
     restrictions: tuple[Restriction, ...]
     splits: Splits
     penalty: Fraction
+    price: Fraction | None = None
 
     @classmethod
     def of(
@@ -83,14 +84,16 @@ class FitProblem(MergedRows):
         return tuple(each for each in self.restrictions if not each.decomposes)
 
     def without_rules(self) -> "FitProblem":
-        return replace(self, restrictions=tuple(r for r in self.restrictions if r.decomposes))
+        """Every plan that both allow has the same cost in both."""
+        kept = tuple(each for each in self.restrictions if each.decomposes)
+        return replace(self, restrictions=kept, price=self._price)
 
     @cached_property
     def limits(self) -> Limits:
         return reduce(lambda limits, each: each.narrowed(limits), self.restrictions, Limits())
 
     def with_penalty(self, penalty: float | Fraction) -> "FitProblem":
-        return replace(self, penalty=Fraction(penalty))
+        return replace(self, penalty=Fraction(penalty), price=None)
 
     @property
     def error_cost(self) -> int:
@@ -204,6 +207,8 @@ class FitProblem(MergedRows):
     @cached_property
     def _price(self) -> Fraction:
         """A leaf in units of loss. Past the single leaf's loss, every price ranks alike."""
+        if self.price is not None:
+            return self.price
         price = min(self.penalty / self.loss.unit, Fraction(self._leaf_loss + 1))
         if not (isinstance(self.loss, LabelLoss) and self.loss.exact):
             return Fraction(round(price))

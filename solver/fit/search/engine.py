@@ -7,11 +7,13 @@ from typing import TYPE_CHECKING
 from exactree.problem.fit.problem import FitProblem
 from exactree.problem.plan import Plan
 from exactree.solver import kernels
+from exactree.solver.fit.relay import SEARCH_WORK, Steps, finish, in_turns
 from exactree.solver.runtime.board import Board
 from exactree.solver.runtime.engine import Engine, Entrant
 from exactree.solver.runtime.run import Run
 
 if TYPE_CHECKING:
+    from exactree.solver.fit.search.candidates import Candidates
     from exactree.solver.fit.search.searcher import Searcher
 
 
@@ -54,6 +56,7 @@ class Search(Engine[FitProblem]):
     name = "search"
 
     def __init__(self) -> None:
+        self._candidates: Candidates | None = None
         self._searcher: Searcher | None = None
         self._lock = threading.Lock()  # a race may end before its engines have returned
 
@@ -67,37 +70,41 @@ class Search(Engine[FitProblem]):
 
     def _solve_alone(self, problem: FitProblem, board: Board, run: Run) -> None:
         with self._lock:
-            self._solve(problem, board, run)
+            finish(self.steps(problem, board, run), run)
 
-    def _solve(self, problem: FitProblem, board: Board, run: Run) -> None:
+    def steps(self, problem: FitProblem, board: Board, run: Run) -> Steps:
         kernels.load("greedy", run)
-        from exactree.solver.fit.search.candidates import Candidates
         from exactree.solver.fit.search.greedy import greedy_plans
         from exactree.solver.fit.search.improve import improve
         from exactree.solver.fit.search.prove import prove
-        from exactree.solver.fit.search.searcher import Searcher
 
-        candidates = self._searcher.candidates if self._searcher else Candidates(problem, run)
+        candidates = self._candidates_of(problem, run)
         for plan in greedy_plans(problem, candidates, run.poll):
             board.offer(plan, "search")
         floor = candidates.floor * problem.error_cost + problem.leaf_cost
         board.raise_bound(floor, "search")
-        if board.closed:
-            return
+        yield SEARCH_WORK
+        if not board.closed:
+            searcher = self.searcher(problem, run)
+            prover, improver = prove(searcher, board), improve(searcher, board)
+            head_start = max(_HEAD_START, _HEAD_START_FOR_A_ROW * len(problem.atoms))
+            yield from in_turns(board, prover, improver, _PROVER_SHARE, head_start)
+
+    def searcher(self, problem: FitProblem, run: Run) -> "Searcher":
         if self._searcher is None:
+            candidates = self._candidates_of(problem, run)
             for group in candidates.kernel_groups:
                 kernels.load(group, run)
+            from exactree.solver.fit.search.searcher import Searcher
+
             self._searcher = Searcher(problem, candidates, run)
         self._searcher.adopt(problem, run)
-        prover, improver = prove(self._searcher, board), improve(self._searcher, board)
-        credit = -max(_HEAD_START, _HEAD_START_FOR_A_ROW * len(problem.atoms))
-        try:
-            while not board.closed:
-                run.poll()
-                if credit > 0:
-                    credit -= next(improver, 2**62) * _PROVER_SHARE
-                else:
-                    credit += next(prover, 0)
-        finally:
-            prover.close()
-            improver.close()
+        return self._searcher
+
+    def _candidates_of(self, problem: FitProblem, run: Run) -> "Candidates":
+        if self._candidates is None:
+            kernels.load("greedy", run)
+            from exactree.solver.fit.search.candidates import Candidates
+
+            self._candidates = Candidates(problem, run)
+        return self._candidates

@@ -36,13 +36,18 @@ def prove(searcher: Searcher, board: Board) -> Generator[int]:
         raise InternalError("the search's best tree does not cost what it should")
 
 
+def doubt_of(problem: FitProblem) -> int:
+    """By how much the kernels' cost of a tree may differ from the problem's."""
+    return 0 if problem.loss.criterion == "gains" and problem.loss.is_additive else _ROUNDING
+
+
 def _rounds(
     searcher: Searcher, threads: SearchThreads, board: Board, limits: Limits
 ) -> Generator[int]:
     """Until the optimum under these limits is known."""
     problem, floor = searcher.problem, searcher.floor
     rows = np.arange(len(problem.atoms))
-    doubt = 0 if problem.loss.criterion == "gains" else _ROUNDING
+    doubt = doubt_of(problem)
     lower, step, last_work = problem.leaf_cost, problem.leaf_cost, 0
     while not board.closed:
         posted = board.upper - floor

@@ -1,0 +1,138 @@
+"""The best tree under rules on the whole tree: list the trees that could beat the incumbent."""
+
+from collections.abc import Generator
+from contextlib import closing, suppress
+from itertools import chain
+from typing import TYPE_CHECKING
+
+from exactree.problem.fit.losses.f1 import F1
+from exactree.problem.fit.problem import FitProblem
+from exactree.problem.fit.restrictions.fairness import Fairness
+from exactree.problem.fit.restrictions.max_depth import MaxDepth
+from exactree.problem.fit.restrictions.monotone import Monotone
+from exactree.problem.fit.restrictions.top import Top
+from exactree.problem.plan import Plan, depth_of
+from exactree.solver import kernels
+from exactree.solver.fit.listing.coarse import coarsened, has_more_tests, most_tests
+from exactree.solver.fit.listing.guide import Guide, fair_guide, is_priced, plain_guide
+from exactree.solver.fit.listing.under_top import relaxed_steps, skeleton, with_top_of
+from exactree.solver.fit.ratio import ratio_steps
+from exactree.solver.fit.relay import Relay, RuledBoard, Steps, finish, in_turns
+from exactree.solver.fit.search.engine import Search
+from exactree.solver.runtime.board import Board
+from exactree.solver.runtime.engine import Engine, Entrant
+from exactree.solver.runtime.run import GaveUp, Run
+
+if TYPE_CHECKING:
+    from exactree.solver.fit.listing.proof import Proof
+
+_HEAD_START = 100_000_000  # of work, in which many problems are proven
+_RUNG_WORK = 200_000_000  # doubled for each level of depth
+_FEW_TESTS = 64
+_SCREENED_DEPTH = 3
+
+
+class Listing(Engine[FitProblem]):
+    name = "search"
+
+    def refusal(self, problem: FitProblem) -> str | None:
+        return None if problem.rules else "this is for rules on the whole tree"
+
+    def entrants(self, problem: FitProblem, run: Run, leads: bool) -> list[Entrant]:
+        return [Entrant(lambda board, run: finish(_steps(problem, board, run), run))]
+
+
+def unruled_steps(problem: FitProblem, board: Board, run: Run) -> Steps:
+    if problem.loss.is_additive:
+        return Search().steps(problem, board, run)
+    return ratio_steps(problem, board, run)
+
+
+def _steps(problem: FitProblem, board: Board, run: Run) -> Steps:
+    if (top := skeleton(problem)) is None:
+        board.raise_bound(board.upper, "search")
+        return
+    board.offer(top, "search")
+    proof, ladder = _whole(problem, board, run), _ladder(problem, top, board, run)
+    yield from in_turns(board, proof, ladder, 1, _HEAD_START)
+    if not board.closed:
+        raise GaveUp
+
+
+def _whole(problem: FitProblem, board: Board, run: Run) -> Steps:
+    """If it runs out of memory, the ladder may still find better trees."""
+    with suppress(MemoryError):
+        guide = None
+        if isinstance(board, RuledBoard) and not problem.restriction(Top):
+            free = board.free_problem
+            guide = Guide(free) if free.loss.is_additive else None
+            yield from (guide.search.steps if guide else ratio_steps)(free, board.free, run)
+        yield from _prove(problem, board, guide, run)
+
+
+def _prove(problem: FitProblem, board: Board, guide: Guide | None, run: Run) -> Steps:
+    """Under F1 a better incumbent gives a tighter guide, so the proof then starts again."""
+    while not board.closed:
+        before = board.upper
+        guide = yield from _guide(problem, board, guide, run)
+        if board.closed or has_more_tests(problem, most_tests(problem)):
+            return
+        with closing(_proof(problem, guide, board, run)) as proof:
+            for work in proof.steps():
+                yield work
+                if isinstance(problem.loss, F1) and before - board.upper > (
+                    board.upper - board.lower
+                ):
+                    break
+        guide = None
+
+
+def _guide(
+    problem: FitProblem, board: Board, solved: Guide | None, run: Run
+) -> Generator[int, None, Guide]:
+    if is_priced(problem):
+        return (yield from fair_guide(problem, board.upper, board, run))
+    if solved is not None:
+        return solved
+    guide = plain_guide(problem, board.upper)
+    relay = Relay(with_top_of(problem, guide.problem), board, guide.bound)
+    yield from relaxed_steps(problem, guide.problem, guide.search, relay, run)
+    return guide
+
+
+def _proof(problem: FitProblem, guide: Guide, board: Board, run: Run) -> "Proof":
+    for group in ("greedy", "core", "listing"):
+        kernels.load(group, run)
+    from exactree.solver.fit.listing.proof import Proof
+
+    # Without these, a leaf loses nothing by taking its best label.
+    any_label = problem.restriction(Monotone) or problem.restriction(Fairness)
+    return Proof(problem, guide, bool(any_label) or not problem.loss.is_additive, board, run)
+
+
+def _ladder(problem: FitProblem, top: Plan, board: Board, run: Run) -> Steps:
+    """Ever larger problems with fewer thresholds or less depth, for good trees early."""
+    depth = min(problem.limits.depth or problem.most_leaves, problem.most_leaves - 1)
+    first = min(depth, max(depth_of(top) + 1, 2))
+    rungs = [(each, _FEW_TESTS) for each in range(first, min(depth, _SCREENED_DEPTH) + 1)]
+    rungs += [(min(depth, max(first, _SCREENED_DEPTH)), 4 * _FEW_TESTS)]
+    deeper = ((each, _FEW_TESTS) for each in range(max(first, _SCREENED_DEPTH + 1), depth + 1))
+    free = board.free if isinstance(board, RuledBoard) else board
+    for rung, tests in chain(rungs, deeper):
+        if rung == depth and not has_more_tests(problem, tests):
+            continue
+        wanted = [*top, *(board.plan or ()), *(free.plan or ())]
+        coarse, refined = coarsened(problem.with_restriction(MaxDepth(rung)), tests, wanted)
+        relay = Relay(coarse, board, translate=refined)
+        if (start := skeleton(coarse)) is not None:
+            relay.offer(start)
+            yield from _at_most(_prove(coarse, relay, None, run), _RUNG_WORK << rung)
+
+
+def _at_most(steps: Steps, work: int) -> Steps:
+    """A rung's best trees come early, and its proof is of no use."""
+    with closing(steps):
+        for done in steps:
+            yield done
+            if (work := work - done) < 0:
+                return

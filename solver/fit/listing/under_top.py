@@ -1,0 +1,91 @@
+"""The best tree that begins with given tests: each free leaf is a problem of its own."""
+
+from collections.abc import Iterator
+from contextlib import closing
+
+import numpy as np
+
+from exactree.problem.fit.plans import pruned, rows_along
+from exactree.problem.fit.problem import FitProblem
+from exactree.problem.fit.restrictions.fairness import Fairness
+from exactree.problem.fit.restrictions.monotone import Monotone
+from exactree.problem.fit.restrictions.top import Top
+from exactree.problem.fit.rows import RowNumbers
+from exactree.problem.fit.subproblem import Subproblem
+from exactree.problem.plan import Plan, depths, leaves_of, route
+from exactree.solver.fit.relay import SEARCH_WORK, Steps
+from exactree.solver.fit.search.engine import Search
+from exactree.solver.runtime.board import Board
+from exactree.solver.runtime.run import Run
+
+
+def skeleton(problem: FitProblem) -> Plan | None:
+    """The tests that every tree begins with, or None if no tree that does can comply.
+
+    More tests can mend monotonicity and fairness, but no other restriction.
+    """
+    top = problem.restriction(Top)
+    if (plan := top.plan(problem.grid) if top else [0]) is None:
+        return None
+    plan = [problem.single_leaf[0] if isinstance(step, int) else step for step in plan]
+    tree, reached = problem.tree(plan), route(plan, problem.grid, problem.atoms)
+    for each in problem.restrictions:
+        if not isinstance(each, Monotone | Fairness) and not (
+            each.allows(plan, problem, reached) and each.holds_for(tree, problem.training.raw)
+        ):
+            return None
+    return plan
+
+
+def free_leaves(problem: FitProblem, plan: Plan) -> Iterator[tuple[int, RowNumbers, int]]:
+    """Each leaf's position, rows and depth."""
+    reached = rows_along(problem, plan, np.arange(len(problem.atoms)))
+    for at, (step, rows, depth) in enumerate(zip(plan, reached, depths(plan), strict=True)):
+        if isinstance(step, int):
+            yield at, rows, depth
+
+
+def with_top_of(ruled: FitProblem, problem: FitProblem) -> FitProblem:
+    top = ruled.restriction(Top)
+    return problem.with_restriction(top) if top else problem
+
+
+def relaxed_steps(
+    ruled: FitProblem, problem: FitProblem, search: Search, board: Board, run: Run
+) -> Steps:
+    """Solves a problem with no rules, but for the first tests that `ruled` may give."""
+    if (top := ruled.restriction(Top)) is None:
+        return search.steps(problem, board, run)
+    return _steps_under(top.plan(problem.grid) or [0], problem, search, board, run)
+
+
+def _steps_under(top: Plan, problem: FitProblem, search: Search, board: Board, run: Run) -> Steps:
+    """The subtrees deepen in turn. Each may take all spare leaves, so that the sum is a bound."""
+    searcher = search.searcher(problem, run)
+    from exactree.solver.fit.search.prove import doubt_of
+    from exactree.solver.fit.search.threads import SearchThreads
+
+    depth, leaves, _ = problem.limits
+    leaves = leaves and leaves - leaves_of(top) + 1
+    slots, parts = list(free_leaves(problem, top)), [[step] for step in top]
+    with closing(SearchThreads(searcher, run.threads)) as threads:
+        for sight in (0, 1, 2, 3, None):
+            lower = searcher.floor
+            for at, rows, above in slots:
+                parts[at], cost = pruned(problem, parts[at], rows, None)
+                cost -= searcher.candidates.floor_of(rows) * problem.error_cost
+                left = None if depth is None else depth - above
+                left = min((each for each in (sight, left) if each is not None), default=None)
+                if left != 0 and cost > 2 * problem.leaf_cost:
+                    limits = searcher.limits._replace(depth=left, leaves=leaves)
+                    yield from threads.solve(Subproblem(rows, limits, cost))
+                    if threads.upper < cost:
+                        parts[at], cost = (
+                            pruned(problem, threads.plan(), rows, None)[0],
+                            threads.upper,
+                        )
+                lower += cost
+            board.offer([step for part in parts for step in part], "search")
+            yield SEARCH_WORK
+    is_met = abs(board.upper - lower) <= doubt_of(problem)
+    board.raise_bound(board.upper if is_met else lower - doubt_of(problem), "search")

@@ -1,0 +1,133 @@
+"""Walks through the trees of a lister that comply, and reads them out as plans."""
+
+from collections import deque
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from exactree.problem.fit.losses.f1 import F1
+from exactree.problem.fit.losses.loss import MOST_UNITS
+from exactree.problem.fit.restrictions.fairness import ROUNDING, Fairness
+from exactree.problem.fit.restrictions.max_columns import MaxColumns
+from exactree.problem.fit.restrictions.monotone import Monotone
+from exactree.problem.plan import Plan, children_of
+from exactree.solver.fit.listing.lister import Lister
+from exactree.solver.fit.listing.under_top import free_leaves
+from exactree.solver.fit.relay import Steps
+from exactree.solver.fit.search.memory import lengthen, require_memory
+from exactree.solver.kernels.fit.layout import bit_set
+from exactree.solver.kernels.fit.listing.graph import DONE, FOUND
+from exactree.solver.kernels.fit.listing.layout import Rules, new_walk
+from exactree.solver.kernels.fit.listing.walk import advance
+from exactree.solver.kernels.fit.stack import INFINITE, UNLIMITED
+
+_READING_WORK = 300_000  # for a tree that is handed over
+
+
+class Walker:
+    """One walk through the trees that begin with `top`. Limits are on true costs."""
+
+    def __init__(self, lister: Lister, rules: Rules, top: Plan, functions: int = 0) -> None:
+        self._lister, self._top = lister, top
+        self.walk = walk = new_walk(lister.graph, rules, functions)
+        walk.width, walk.limit, walk.budget = UNLIMITED, INFINITE, INFINITE
+        lengthen([(walk, "slots", len(walk.slots) + len(top))], lister.run)
+        self._hidden = 0 if lister.has_own_costs else lister.floor
+        self._place_top(rules)
+
+    @property
+    def cost(self) -> int:
+        """Of the tree that was just found."""
+        return self.walk.cost + self._hidden
+
+    def limit(self, cost: int, reach: int | None = None) -> None:
+        """Hand over only trees that cost less. It may miss those that cost `reach` or more."""
+        walk, lister = self.walk, self._lister
+        budget = lister.guide.budget(cost if reach is None else min(reach, cost)) - lister.floor
+        walk.limit = min(walk.limit, cost - self._hidden)
+        walk.budget = max(min(walk.budget, budget), -1)
+
+    def steps(self, found: Callable[[Plan], object]) -> Steps:
+        walk = self.walk
+        while (reason := (yield from self._lister.drive(advance, walk))) != DONE:
+            if reason == FOUND:
+                found(self._plan())
+                yield _READING_WORK
+            else:
+                lengthen([(walk, "slots", 2 * len(walk.slots) + walk.arity)], self._lister.run)
+
+    def tally(self) -> list[int]:
+        """For each axis, how many of the trees so far test it."""
+        walk = self.walk
+        return (walk.tally + walk.count * (walk.uses > 0)).tolist()
+
+    def _plan(self) -> Plan:
+        slots, cuts, leaves = self.walk.slots, self._lister.cuts, self._lister.graph.leaves
+        plan: Plan = []
+        pending = [0]
+        while pending:
+            slot = slots[pending.pop()]
+            if slot["test"] < 0:
+                plan.append(int(leaves[slot["leaf"]]["label"]))
+            else:
+                plan.append(cut := cuts[slot["test"]])
+                pending += reversed(range(slot["first"], slot["first"] + cut.arity))
+        return plan
+
+    def _place_top(self, rules: Rules) -> None:
+        lister, walk, top = self._lister, self.walk, self._top
+        free = {at: (rows, depth) for at, rows, depth in free_leaves(lister.problem, top)}
+        children, pending = children_of(top), deque([(0, 0)])
+        walk.size, walk.leaves, walk.slots["axis"][0] = 1, len(free), -1
+        while pending:
+            at, place = pending.popleft()
+            slot = walk.slots[place]
+            slot["test"] = slot["leaf"] = -1
+            if isinstance(cut := top[at], int):
+                slot["child"] = lister.child(lister.node(*free[at]))
+                continue
+            test = lister.cuts.index(cut)
+            slot["is_given"], slot["test"], slot["first"] = True, test, walk.size
+            walk.uses[cut.axis] += 1
+            for side, child in enumerate(children[at]):
+                below = walk.slots[walk.size]
+                below["parent"], below["axis"] = place, cut.axis
+                below["branch"] = lister.graph.branches[test] + side
+                below["is_watched"] = slot["is_watched"] or rules.directions[cut.axis] != 0
+                pending.append((child, walk.size))
+                walk.size += 1
+        walk.columns = int(np.count_nonzero(walk.uses))
+
+
+def rules_of(lister: Lister) -> Rules:
+    problem, grid = lister.problem, lister.problem.grid
+    words = max((axis.size for axis in grid), default=0) // 64 + 1
+    require_memory(lister.run, 8 * words * int(lister.graph.branches[-1]))
+    atoms = [np.zeros(words, np.uint64)] * 2
+    for cut in lister.cuts[1:]:
+        children = cut.children_of(axis := grid[cut.axis], np.arange(axis.atoms))
+        atoms += [bit_set(children == child, words) for child in range(cut.arity)]
+    starts = np.cumsum([0, *(axis.atoms for axis in grid)], dtype=np.int64)
+    weights = np.random.default_rng(0).integers(0, 2**64, starts[-1] + 1, np.uint64)
+    if grid:
+        weights[starts[:-1]] += np.uint64(1) - np.add.reduceat(weights[:-1], starts[:-1])
+    monotone, columns = problem.restriction(Monotone), problem.restriction(MaxColumns)
+    signs: Any = {"increasing": 1, "decreasing": -1, None: 0}
+    directions = [signs[monotone and monotone.directions.get(a.feature.name)] for a in grid]
+    rules = Rules(
+        np.array(atoms),
+        np.array([*(axis.size for axis in grid), 0], np.int64),
+        starts,
+        weights,
+        np.array([*directions, 0], np.int64),
+        np.zeros(1),
+        most_columns=min(columns.most, UNLIMITED) if columns else UNLIMITED,
+        most_leaves=min(lister.most_leaves, UNLIMITED),
+    )
+    if fairness := problem.restriction(Fairness):
+        cells, gap = int(fairness.cells.max()) + 1, np.array([fairness.rule.gap + ROUNDING])
+        rules = rules._replace(gap=gap, cells=cells, groups=fairness.groups)
+    if isinstance(problem.loss, F1):
+        rules = rules._replace(positives=int(problem.loss.positives.sum()), ratio_units=MOST_UNITS)
+    return rules

@@ -1,0 +1,219 @@
+"""Every tree of a tiny table, judged by the definitions of the rules and the losses."""
+
+from fractions import Fraction
+from functools import cache
+from itertools import combinations, product
+from math import prod
+from random import Random
+from typing import NamedTuple
+
+from hypothesis import strategies as st
+
+from tests.fit_brute_force import Case, _weights, leaf_loss
+
+RULES = ("monotone", "fairness", "max_columns", "top", "thresholds")
+LOSSES = ("errors", "f1", "cost_columns", "brier", "log", "squared_error")
+_KINDS = ([0, 1], [0, 2, 5], [0, 2, 5], [1, 3, None], ["a", "b", "c"])
+
+
+class Listed(NamedTuple):
+    """`function` gives the output at each point of the domain."""
+
+    objective: Fraction
+    function: tuple
+    columns: frozenset
+    is_plain: bool  # it has a row in every leaf, and no two sibling leaves are alike
+    has_best_labels: bool
+
+
+class Table:
+    def __init__(self, case):
+        self.case, self.options = case, (options := case.options)
+        costs = options.get("cost_columns")
+        unread = {options.get("fairness", {}).get("column"), *(costs or {}).values()}
+        self.names = [name for name in case.X if name not in unread]
+        self.values = [sorted(set(case.X[n]), key=lambda v: (v is None, v)) for n in self.names]
+        self.points = list(product(*self.values))
+        rows = list(zip(*(case.X[name] for name in self.names), strict=True))
+        self.point_of = [self.points.index(row) for row in rows]
+        self.labels = sorted(costs or set(case.y))
+        self.loss = "cost_columns" if costs else options.get("loss", "errors")
+        self.weights = _weights(case._replace(y=case.y or [0] * len(rows)))
+        self.leaf_loss = leaf_loss(case) if self.loss in LOSSES[3:] else None
+        self.tests = list(self._tests())
+        self.subtrees = cache(self._subtrees)
+        self.leaves = cache(self._leaves)
+
+    def _tests(self):
+        for at, name in enumerate(self.names):
+            known = [value for value in self.values[at] if value is not None]
+            if known and isinstance(known[0], str):
+                if self.options.get("splits") == "multiway":
+                    groups = []
+                    if len(known) > 1:
+                        yield name, [self._where(at, [value]) for value in known]
+                else:
+                    groups = [
+                        [value]
+                        for value in known[: len(known) if len(known) > 2 else len(known) - 1]
+                    ]
+            else:
+                cuts = self.options.get("thresholds", {}).get(name, known[:-1])
+                groups = [[value for value in known if value <= cut] for cut in cuts]
+            if None in self.values[at]:
+                groups += [[*group, None] for group in [[], *groups]]
+            for group in groups:
+                inside = self._where(at, group)
+                yield name, [inside, frozenset(range(len(self.points))) - inside]
+
+    def _where(self, at, values):
+        return frozenset(p for p, point in enumerate(self.points) if point[at] in values)
+
+    def _leaves(self, box):
+        """Each way to end here: the points, the rows, the output, the label and the loss."""
+        rows = frozenset(row for row, point in enumerate(self.point_of) if point in box)
+        weights, y = self.weights, self.case.y
+        if len(rows) < self.options.get("min_samples_leaf", 0):
+            return []
+        if self.leaf_loss is None:
+            return [(box, rows, at, at, self._cost(rows, at)) for at in range(len(self.labels))]
+        if not (mass := sum(weights[row] for row in rows)):
+            return []
+        if self.loss == "squared_error":
+            mean = sum(weights[row] * Fraction(y[row]) for row in rows) / mass
+            return [(box, rows, (mean,), 0, self.leaf_loss(rows))]
+        shares = [sum(weights[r] for r in rows if y[r] == label) / mass for label in self.labels]
+        return [(box, rows, tuple(shares[::-1]), shares.index(max(shares)), self.leaf_loss(rows))]
+
+    def _cost(self, rows, at):
+        if costs := self.options.get("cost_columns"):
+            paid = self.case.X[costs[self.labels[at]]]
+        else:
+            paid = [label != self.labels[at] for label in self.case.y]
+        return sum(self.weights[row] * Fraction(paid[row]) for row in rows) / sum(self.weights)
+
+    def _subtrees(self, box, depth, first=None):
+        """Each as its leaves, its columns, and whether sibling leaves are alike in it."""
+        found = [] if first else [((leaf,), frozenset(), False) for leaf in self.leaves(box)]
+        for name, parts in ([first] if first else self.tests) if depth else ():
+            boxes = [box & part for part in parts]
+            if sum(map(bool, boxes)) < 2:
+                continue
+            for sides in product(*(self.subtrees(each, depth - 1) for each in boxes)):
+                leaves = sum((side[0] for side in sides), ())
+                repeats = len(leaves) == len(sides) and len({leaf[2] for leaf in leaves}) == 1
+                repeats = (repeats and not first) or any(side[2] for side in sides)
+                found.append((leaves, frozenset([name]).union(*(s[1] for s in sides)), repeats))
+        return found
+
+    def trees(self):
+        options, first = self.options, None
+        if top := options.get("top"):
+            name = top["features"][0]["name"]
+            inside = self._where(self.names.index(name), [0])
+            first = name, (inside, frozenset(range(len(self.points))) - inside)
+        everything = frozenset(range(len(self.points)))
+        for leaves, columns, repeats in self.subtrees(everything, options["max_depth"], first):
+            if len(leaves) > options.get("max_leaves", 99):
+                continue
+            if len(columns) > options.get("max_columns", 99):
+                continue
+            by_point = {point: leaf for leaf in leaves for point in leaf[0]}
+            function = tuple(by_point[point][2] for point in range(len(self.points)))
+            selected = tuple(by_point[point][3] == len(self.labels) - 1 for point in self.point_of)
+            if self._is_monotone(function) and self._is_fair(selected):
+                loss = self._f1(selected) if self.loss == "f1" else sum(leaf[4] for leaf in leaves)
+                yield Listed(
+                    loss + Fraction(options["penalty"]) * len(leaves),
+                    function,
+                    columns,
+                    not repeats and all(leaf[1] for leaf in leaves),
+                    all(leaf[4] == min(o[4] for o in self.leaves(leaf[0])) for leaf in leaves),
+                )
+
+    @cache  # noqa: B019
+    def _is_monotone(self, function):
+        outputs = [each[0] if isinstance(each, tuple) else each for each in function]
+        for name, direction in self.options.get("monotone", {}).items():
+            at, sign = self.names.index(name), 1 if direction == "increasing" else -1
+            for (a, low), (b, high) in combinations(zip(self.points, outputs, strict=True), 2):
+                are_in_line = a[:at] + a[at + 1 :] == b[:at] + b[at + 1 :] and b[at] is not None
+                if are_in_line and sign * (high - low) < 0:
+                    return False
+        return True
+
+    @cache  # noqa: B019
+    def _is_fair(self, selected):
+        if not (rule := self.options.get("fairness")):
+            return True
+        groups = self.case.X[rule["column"]]
+        truths = {"parity": [None], "opportunity": [True], "odds": [True, False]}[rule["measure"]]
+        for truth in truths:
+            rates = []
+            for group in set(groups):
+                rows = [row for row, own in enumerate(groups) if own == group]
+                if truth is not None:
+                    rows = [row for row in rows if (self.case.y[row] == self.labels[-1]) == truth]
+                mass = sum(self.weights[row] for row in rows)
+                rates.append(sum(self.weights[row] for row in rows if selected[row]) / mass)
+            if max(rates) - min(rates) > Fraction(str(rule["gap"])):
+                return False
+        return True
+
+    @cache  # noqa: B019
+    def _f1(self, selected):
+        rows = list(zip(self.weights, self.case.y, selected, strict=True))
+        errors = sum(weight for weight, y, said in rows if (y == self.labels[-1]) != said)
+        hits = sum(weight for weight, y, said in rows if y == self.labels[-1] and said)
+        return errors / (2 * hits + errors)
+
+
+@st.composite
+def ruled_cases(draw, rules, losses=LOSSES):
+    """Its first column has the value 0 and another, and every group has rows of both kinds."""
+    random = Random(draw(st.integers(0, 2**32)))
+    allowed = [loss for loss in losses if loss != "squared_error" or "fairness" not in rules]
+    loss, rows = random.choice(allowed), random.randint(7, 14)
+    depth = random.choice([1, 2, 2, 2, 2, 3, 4])
+    kinds = [random.choice(_KINDS[:3]), *random.choices(_KINDS, k=random.randint(1, 2))]
+    if depth > 2:
+        kinds = [_KINDS[0], random.choice(_KINDS[:2]) if depth == 4 else _KINDS[1]]
+    X = {f"c{at}": (own + random.choices(own, k=rows))[:rows] for at, own in enumerate(kinds)}
+    for column in X.values():
+        random.shuffle(column)
+    labels = random.choice([2, 2, 3]) if prod(map(len, kinds)) <= 6 and depth < 3 else 2
+    y = [0, labels - 1] * 3 + random.choices(range(labels), k=rows - 6)
+    options = {"penalty": random.choice([0, 0.01, 0.04, 1 / rows]), "max_depth": depth}
+    extras = {"max_leaves": random.randint(2, 4), "min_samples_leaf": random.randint(1, 3)}
+    if loss in LOSSES[:3] and depth < 2:
+        extras["splits"] = "multiway"
+    options |= {name: value for name, value in extras.items() if random.random() < 0.25}
+    if "monotone" in rules:
+        ordered = [name for name, own in zip(X, kinds, strict=True) if own[0] != "a"]
+        names = random.sample(ordered, random.randint(1, min(len(ordered), 2)))
+        options["monotone"] = {name: random.choice(["increasing", "decreasing"]) for name in names}
+    if "fairness" in rules:
+        groups = random.choice(["uv", "uv", "uvw"])
+        X["group"] = [groups[at // 2 % len(groups)] for at in range(6)]
+        X["group"] += random.choices(groups, k=rows - 6)
+        measures = ["parity"] if loss == "cost_columns" else ["parity", "opportunity", "odds"]
+        gap = random.choice([0, 0.1, 0.25])
+        options["fairness"] = {"column": "group", "measure": random.choice(measures), "gap": gap}
+    if "max_columns" in rules:
+        options["max_columns"] = random.choice([0, 1, 1, 1, 2])
+    if "thresholds" in rules:
+        options["thresholds"] = {"c0": [0]}
+    if "top" in rules:
+        split = {"feature": "c0", "le": 0, "if_true": 1, "if_false": 2}
+        features = [{"name": "c0", "type": "integer"}]
+        nodes = [split, {"label": 0}, {"label": 0}]
+        options["top"] = {"format": "exactree/1", "features": features, "nodes": nodes}
+    if loss == "cost_columns":
+        X |= {f"cost{at}": [random.randint(-2, 6) / 2 for _ in y] for at in range(labels)}
+        options["cost_columns"], y = {at: f"cost{at}" for at in range(labels)}, None
+    elif loss == "squared_error":
+        options["task"], y = "regression", [label + random.randint(0, 4) / 4 for label in y]
+    if loss != "cost_columns":
+        options["loss"] = loss
+    weights = [random.randint(1, 4) for _ in range(rows)] if random.random() < 0.3 else None
+    return Case(X, y, weights, options)
