@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from exactree.model.errors import InputError, InternalError
     from exactree.model.forest import Forest
     from exactree.model.tree import Tree
+    from exactree.problem.fit.alternatives import AlternativesResult
     from exactree.problem.fit.results import FitCVResult, FitPathResult, FitResult
     from exactree.problem.forests.equivalent import EquivalentResult
     from exactree.problem.forests.explain import ExplainResult
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from exactree.problem.minimize.results import DecideResult, MinimizeResult
     from exactree.reporting.page import report
     from exactree.solver.certificates.verify import VerifyResult, verify
+    from exactree.solver.fit.alternatives import alternatives
     from exactree.solver.fit.cv import fit_cv
     from exactree.solver.fit.fit import fit
     from exactree.solver.fit.path import fit_path
@@ -39,6 +41,7 @@ _NAMES_BY_MODULE = {
     "model.errors": ("InputError", "InternalError"),
     "model.forest": ("Forest",),
     "model.tree": ("Tree",),
+    "problem.fit.alternatives": ("AlternativesResult",),
     "problem.fit.results": ("FitCVResult", "FitPathResult", "FitResult"),
     "problem.forests.equivalent": ("EquivalentResult",),
     "problem.forests.explain": ("ExplainResult",),
@@ -47,6 +50,7 @@ _NAMES_BY_MODULE = {
     "problem.minimize.results": ("DecideResult", "MinimizeResult"),
     "reporting.page": ("report",),
     "solver.certificates.verify": ("VerifyResult", "verify"),
+    "solver.fit.alternatives": ("alternatives",),
     "solver.fit.cv": ("fit_cv",),
     "solver.fit.fit": ("fit",),
     "solver.fit.path": ("fit_path",),

@@ -24,6 +24,7 @@ from exactree.envelope import (
 from exactree.formats.files import read_bytes
 from exactree.model.feature import value_array
 from exactree.model.table import as_row
+from exactree.problem.fit.alternatives import AlternativesResult
 from exactree.problem.fit.results import FitCVResult, FitPathResult, FitResult
 from exactree.problem.forests.equivalent import EquivalentResult
 from exactree.problem.forests.explain import ExplainResult
@@ -93,6 +94,11 @@ class Client:
 
     def fit_cv(self, X: Any, y: Any, *, sample_weight: Any = None, **options: Any) -> FitCVResult:
         return self.run("fit-cv", **training_fields(X, y, sample_weight) | options)
+
+    def alternatives(
+        self, X: Any, y: Any = None, *, sample_weight: Any = None, **options: Any
+    ) -> AlternativesResult:
+        return self.run("alternatives", **training_fields(X, y, sample_weight) | options)
 
     def verify(self, certificate: Any, **options: Any) -> VerifyResult:
         return self.run("verify", certificate=certificate, **options)

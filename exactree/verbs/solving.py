@@ -1,5 +1,6 @@
 """The verbs that minimise, compare and fit."""
 
+from exactree.problem.fit.alternatives import AlternativesOptions, AlternativesResult
 from exactree.problem.fit.options import FitCVOptions, FitOptions, FitPathOptions
 from exactree.problem.fit.results import FitCVResult, FitPathResult, FitResult
 from exactree.problem.forests.equivalent import EquivalentOptions, EquivalentResult
@@ -118,6 +119,16 @@ VERBS = (
         FitCVResult,
         {"data": _BUYERS, "target": "buys", "folds": 2},
         "loans.csv --target decision --folds 10",
+    ),
+    Verb(
+        "alternatives",
+        "Count the trees that are nearly as good as the best, and give the best that differ.",
+        "exactree:alternatives",
+        (TRAINING,),
+        with_target(AlternativesOptions),
+        AlternativesResult,
+        {"data": _BUYERS, "target": "buys", "penalty": 0.1, "within": 2},
+        "loans.csv --target decision --within 0.02",
     ),
     Verb(
         "verify",

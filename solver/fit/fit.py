@@ -46,7 +46,7 @@ def fit(
     with Run(settings, cancel) as run:
         if penalty is None:
             choice = Choice(X, y, sample_weight, options, run)
-            choice.settle(progress)
+            choice.settle(progress, run)
             report = answering(progress, lambda state: choice.explained(state.result()))
             return choice.explained(_solved(choice.training, choice.options, start, report, run))
         training = read_training(X, y, sample_weight, settings, run)

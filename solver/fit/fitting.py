@@ -106,9 +106,7 @@ class Fitting:
             objective = score.share + float(problem.penalty) * tree.leaves
             bound = objective if status == "optimal" else float(problem.objective_bound(lower))
             bound = min(bound, objective)
-            is_count = tree.task == "classification" and score.errors.is_integer()
-            is_count &= abs(score.errors) < 2**53
-            errors = int(score.errors) if is_count else score.errors * score.unit
+            errors = score.reported(tree.task)
         return FitResult(
             status=status,
             tree=tree,

@@ -33,6 +33,13 @@ class Score(NamedTuple):
     def share(self) -> float:
         return self.errors / self.total if self.total else 0.0
 
+    def reported(self, task: str) -> int | float:
+        """`errors` as a result gives them: a count is an int."""
+        is_count = task == "classification" and self.errors.is_integer()
+        return (
+            int(self.errors) if is_count and abs(self.errors) < 2**53 else self.errors * self.unit
+        )
+
 
 @dataclass(frozen=True, eq=False)
 class RawRows:

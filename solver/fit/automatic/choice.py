@@ -53,8 +53,8 @@ class Choice:
         self._choose({"penalty": self._penalties[len(self._penalties) // 2]})
         self._estimate: Estimate | None = None
 
-    def settle(self, progress: OnProgress | None) -> None:
-        run, open_options = self._run, self.options
+    def settle(self, progress: OnProgress | None, run: Run) -> None:
+        open_options = self.options
         validation = Validation(self._sample, open_options, _TESTS)
         with suppress(Stopped, MemoryError):
             self._choose(shortlist(self._sample, open_options, _TESTS, run), overrules=True)

@@ -153,11 +153,12 @@ class _Planes:
     def add(self, value: float, slopes: NDArray[np.float64]) -> None:
         plane = self._solver.Constraint(-self._solver.infinity(), value)
         plane.SetCoefficient(self._height, 1)
-        for multiplier, slope in zip(self._multipliers, slopes.tolist(), strict=True):
+        for multiplier, slope in zip(self._multipliers, slopes.round(8).tolist(), strict=True):
             plane.SetCoefficient(multiplier, -slope)
 
     def highest(self) -> tuple[float, NDArray[np.float64]]:
-        """Any multipliers give a true bound, so the solver's status does not matter."""
-        self._solver.Solve()
+        """Any multipliers give a true bound, so a failure only ends the hope for better ones."""
+        if self._solver.Solve() != self._solver.OPTIMAL:
+            return -1e9, np.zeros(len(self._multipliers))
         found = np.array([each.solution_value() for each in self._multipliers])
         return self._height.solution_value(), np.maximum(found, 0)

@@ -37,9 +37,9 @@ class Walker:
         self._place_top(rules)
 
     @property
-    def cost(self) -> int:
-        """Of the tree that was just found."""
-        return self.walk.cost + self._hidden
+    def dearest(self) -> int:
+        """The highest cost among the functions that it keeps."""
+        return int(self.walk.costs.max()) + self._hidden
 
     def limit(self, cost: int, reach: int | None = None) -> None:
         """Hand over only trees that cost less. It may miss those that cost `reach` or more."""

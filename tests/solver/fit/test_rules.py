@@ -1,11 +1,13 @@
 """Under every rule and loss, alone and in pairs, the optimum is that of brute force."""
 
+import csv
 from itertools import combinations
 
 import pytest
 from hypothesis import given, settings
 
-from exactree import prove
+from exactree import fit, prove
+from exactree.formats.tables import read_table
 from tests.fit_tables import fit_case
 from tests.solver.fit.rules_brute_force import RULES, Table, ruled_cases
 
@@ -54,3 +56,17 @@ def test_the_price_of_the_rules_is_the_optimum_without_them(case):
         free = fit_case(case, monotone=None, top=None).objective
         assert result.unrestricted_objective == pytest.approx(free, abs=1e-9)
         assert result.unrestricted_bound == result.unrestricted_objective
+
+
+def test_the_reference_optima_are_matched(shared):
+    with open(shared / "references" / "objectives.csv") as file:
+        rows = list(csv.DictReader(file))
+    for row in rows:
+        table = read_table(shared / "data" / row["data"])
+        options = {"penalty": 0, "max_depth": int(row["max_depth"]), "loss": row["loss"]}
+        if row["fairness"]:
+            rule = {"measure": row["fairness"], "gap": float(row["gap"])}
+            options["fairness"] = {"column": table.headers[0], **rule}
+        result = fit(*table.split_off(table.headers[-1]), **options)
+        found = result.errors if row["fairness"] else 1 - result.objective
+        assert (row, result.status, found) == (row, "optimal", pytest.approx(float(row["optimum"])))

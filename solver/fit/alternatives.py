@@ -1,0 +1,143 @@
+"""The trees whose objective is nearly the optimum: how many, the best, and what they test."""
+
+import math
+from dataclasses import replace
+from fractions import Fraction
+from typing import Any
+
+from exactree.model.errors import InputError
+from exactree.problem.fit.alternatives import Alternative, AlternativesOptions, AlternativesResult
+from exactree.problem.fit.options import FitOptions
+from exactree.problem.fit.penalty import equivalent_fraction
+from exactree.problem.fit.problem import FitProblem
+from exactree.problem.fit.results import FitResult
+from exactree.problem.plan import Plan
+from exactree.solver import kernels
+from exactree.solver.fit.automatic.choice import Choice
+from exactree.solver.fit.fitting import Fitting, prepared, read_training
+from exactree.solver.fit.listing.census import Census
+from exactree.solver.fit.listing.coarse import has_more_tests, most_tests
+from exactree.solver.fit.listing.guide import Guide, fair_guide, is_priced, plain_guide
+from exactree.solver.fit.portfolio import portfolio
+from exactree.solver.fit.relay import Steps, finish
+from exactree.solver.fit.search.engine import Search
+from exactree.solver.runtime.board import Board
+from exactree.solver.runtime.progress import OnProgress, answering
+from exactree.solver.runtime.race import within_limits
+from exactree.solver.runtime.run import Cancel, Run
+
+# Floats such as 0.05 are not what was meant, so an objective this near the limit is within it.
+_TOLERANCE = Fraction(1, 10**10)
+_CHOOSING_SHARE = 0.6
+
+
+@AlternativesOptions.documents
+def alternatives(
+    X: Any,
+    y: Any = None,
+    *,
+    penalty: float | None = None,
+    within: float = 0.05,
+    limit: int = 20,
+    sample_weight: Any = None,
+    progress: OnProgress | None = None,
+    cancel: Cancel | None = None,
+    **options: Any,
+) -> AlternativesResult:
+    """Count the trees within a share of the optimum, and give the best that are different."""
+    settings = AlternativesOptions.of(penalty=penalty, within=within, limit=limit, **options)
+    with Run(settings, cancel) as run:
+        fitted = FitOptions.of(penalty=penalty, **options)
+        if penalty is None:
+            choice = Choice(X, y, sample_weight, options, run)
+            with run.stage(run.seconds_left * _CHOOSING_SHARE) as stage:
+                choice.settle(None, stage)
+            training, fitted = choice.training, choice.options
+        else:
+            training = read_training(X, y, sample_weight, fitted, run)
+        problem = prepared(training, fitted, fitted.penalty or 0, run)
+        if has_more_tests(problem, most := most_tests(problem)):
+            advice = "give bins or thresholds, or leave the penalty open"
+            raise InputError(f"there are over {most:,} tests, too many to list trees; {advice}")
+        inquiry = _Inquiry(problem, settings, run)
+        with run.stage() as stage:
+            engines, fitting = portfolio(), Fitting(problem, fitted, stage)
+            report = answering(progress, lambda state: inquiry.result(fitting, state.result()))
+            best = fitting.solve(engines, report)
+        if best.status == "optimal" and fitting.plan is not None:
+            search, plan = next(e for e in engines if isinstance(e, Search)), fitting.plan
+            within_limits(lambda: finish(inquiry.steps(plan, search), run), run)
+            best = best.model_copy(update={"stopped_by": run.stopped_by})
+        return inquiry.result(fitting, best)
+
+
+class _Inquiry:
+    def __init__(self, problem: FitProblem, options: AlternativesOptions, run: Run) -> None:
+        self._problem, self._options, self._run = problem, options, run
+        self._census = Census()
+
+    def steps(self, best: Plan, search: Search) -> Steps:
+        run, options, optimum = self._run, self._options, self._problem.objective(best)
+        most = optimum + Fraction(options.within) * abs(optimum) + _TOLERANCE
+        problem, leaves, limit = _priced_up_to(self._problem, most)
+        if is_priced(problem):
+            # This board takes no tree, so that the multipliers are found for the whole range.
+            guide = yield from fair_guide(problem, limit, Board(lambda _: None, limit), run)
+        elif problem.loss.is_additive and not problem.rules:
+            guide = Guide(problem, search=search)
+        else:
+            guide = plain_guide(problem, limit)
+        for group in ("greedy", "core", "listing"):
+            kernels.load(group, run)
+        from exactree.solver.fit.listing.counting import Counter
+
+        any_label = bool(problem.rules or options.thresholds) or not problem.loss.is_additive
+        counter = Counter(problem, guide, any_label, leaves, run)
+        yield from counter.steps(problem.cost(best) or 0, limit, options.limit, self._census)
+
+    def result(self, fitting: Fitting, best: FitResult) -> AlternativesResult:
+        census, problem, penalty = self._census, self._problem, best.penalty
+        found = [fitting.check(plan) for plan in list(census.plans.values())]
+        scored = [
+            (tree, score.share + penalty * tree.leaves, score.reported(tree.task))
+            for tree, score in found
+        ]
+        if not (scored or census.is_complete) and best.tree and self._options.limit:
+            scored = [(best.tree, best.objective or 0, best.errors or 0)]
+        scored.sort(key=lambda entry: (round(entry[1], 12), entry[0].leaves))
+        is_open = best.status == "optimal" and not census.is_complete
+        tally = zip(problem.grid, census.tally if census.count else (), strict=False)
+        shared = "objective lower_bound penalty bins covers engine scope splits stopped_by"
+        return AlternativesResult(
+            status="feasible" if is_open else best.status,
+            within=self._options.within,
+            count=census.count,
+            trees=[tree for tree, _, _ in scored],
+            scores=[Alternative(objective=o, errors=e, leaves=t.leaves) for t, o, e in scored],
+            columns={axis.feature.name: min(trees / census.count, 1) for axis, trees in tally},
+            seconds=self._run.seconds,
+            statistics=self._run.tally.statistics(),
+            **best.model_dump(include=set(shared.split())),
+        )
+
+
+def _priced_up_to(problem: FitProblem, most: Fraction) -> tuple[FitProblem, int, int]:
+    """The problem at a price that ranks all trees up to an objective; the most leaves that they
+    have; and the cost that exactly those trees are below."""
+    loss, (depth, leaves, _) = problem.loss, problem.limits
+    room, price = (most - loss.offset) / loss.unit, problem.penalty / loss.unit
+    arity = max([2, *(cut.arity for cut in problem.multiway_cuts)])
+    caps = [len(problem.atoms), leaves, depth is not None and arity ** min(depth, 64)]
+    leaves = min(cap for cap in (*caps, price and int(room / price)) if cap)
+    if not loss.exact and room > 2**58:
+        raise InputError("the objective is too large to tell trees apart; lower within or penalty")
+    if not loss.exact:
+        return replace(problem, price=Fraction(round(price))), leaves, math.floor(room) + 1
+    if abs((simple := price.limit_denominator(1000)) - price) <= price / 10**13:
+        price = simple
+    alike = equivalent_fraction(price, leaves + 1)
+    costs = (
+        math.floor(room - price * size) * alike.denominator + alike.numerator * size
+        for size in range(1, leaves + 1)
+    )
+    return replace(problem, price=alike), leaves, max(costs) + 1

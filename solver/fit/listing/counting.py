@@ -1,0 +1,106 @@
+"""Counts the trees under a cost, and finds the best functions among them."""
+
+from collections.abc import Generator
+from contextlib import closing
+
+import numpy as np
+
+from exactree.problem.fit.problem import FitProblem
+from exactree.problem.plan import Plan
+from exactree.solver.fit.listing.census import Census
+from exactree.solver.fit.listing.guide import Guide
+from exactree.solver.fit.listing.lister import Lister
+from exactree.solver.fit.listing.under_top import skeleton
+from exactree.solver.fit.listing.walker import Walker, rules_of
+from exactree.solver.fit.relay import Steps
+from exactree.solver.fit.search.memory import lengthen
+from exactree.solver.kernels.fit.listing.count import Count, add_up, spread
+from exactree.solver.kernels.fit.listing.graph import DONE
+from exactree.solver.kernels.fit.listing.layout import new_count
+from exactree.solver.kernels.fit.listing.options import ANY, EVERY_BEST
+from exactree.solver.runtime.run import Run
+
+_MOST_COSTS = 2**22  # that a histogram can span
+
+
+class Counter:
+    """Of the trees that cost from `least` up to but not including `limit`."""
+
+    def __init__(
+        self, problem: FitProblem, guide: Guide, any_label: bool, most_leaves: int, run: Run
+    ) -> None:
+        labelling = ANY if any_label else EVERY_BEST
+        self._lister = Lister(problem, guide, labelling, most_leaves, run, counts_all=True)
+        self._rules, self._top = rules_of(self._lister), skeleton(problem) or [0]
+
+    def steps(self, least: int, limit: int, functions: int, census: Census) -> Steps:
+        problem, slack = self._lister.problem, limit - least
+        # A limit on leaves ties subtrees together, unless the cost or the depth implies it.
+        most, depth = problem.limits.leaves, problem.limits.depth
+        is_tied = most is not None and most <= (limit - 1) // max(problem.leaf_cost, 1e-9)
+        is_tied = is_tied and (depth is None or depth > 62 or (most or 0) < 2**depth)
+        is_sum = problem.loss.exact and not (problem.rules or problem.multiway_cuts or is_tied)
+        with closing(self._lister):
+            yield from self._best(least, limit, functions, census)
+            if is_sum and slack < _MOST_COSTS:
+                yield from self._add_up(limit, slack, census)
+            else:
+                yield from self._list_all(limit, slack, census)
+        census.is_complete = True
+
+    def _best(self, least: int, limit: int, functions: int, census: Census) -> Steps:
+        """Under rising costs, until there are enough."""
+        for share in (6, 4, 3, 2, 1, 0) if functions else ():
+            walker = Walker(self._lister, self._rules, self._top, functions)
+            plans: dict[int, Plan] = {}
+            walk = walker.walk
+            walker.limit(least + -(-(limit - least) >> share))
+            walk.slack = limit - least
+
+            def found(plan: Plan, walker: Walker = walker, plans: dict[int, Plan] = plans) -> None:
+                plans[walker.walk.kept] = plan
+                if len(plans) == functions:
+                    walker.limit(walker.dearest)
+
+            yield from walker.steps(found)
+            census.plans, census.count = plans, max(census.count, len(plans))
+            if len(plans) == functions:
+                return
+
+    def _list_all(self, limit: int, slack: int, census: Census) -> Steps:
+        # With room for one function that nothing can beat, no tree is handed over.
+        walker = Walker(self._lister, self._rules, self._top, 1)
+        walker.limit(limit)
+        walker.walk.slack, walker.walk.costs[0] = slack, -1
+        for work in walker.steps(lambda _: None):
+            if walker.walk.count >= census.count:
+                census.count, census.tally = walker.walk.count, walker.tally()
+            yield work
+
+    def _add_up(self, limit: int, slack: int, census: Census) -> Steps:
+        lister, graph = self._lister, self._lister.graph
+        root = lister.node(np.arange(len(lister.problem.atoms)), 0)
+        state = new_count(graph, slack)
+        state.rooms[root] = limit - lister.floor
+        while (yield from lister.drive(spread, state)) != DONE:
+            for name in ("rooms", "spread"):
+                setattr(state, name, np.pad(old := getattr(state, name), (0, len(old))))
+        nodes = graph.nodes[: graph.nodes_used]
+        live = np.flatnonzero(state.rooms[: len(nodes)] > nodes["lower"])
+        sizes = np.bitwise_count(graph.rows[live]).sum(axis=1)
+        state.by_size = live[np.argsort(sizes, stable=True)]
+        state.spans = np.zeros((len(nodes), 2), np.int64)
+        state.scratch = np.zeros((state.rooms[live] - nodes["lower"][live]).max(initial=0))
+        total = yield from self._total(state, root, -1)
+        census.count, tally = total, []
+        for axis in range(len(lister.problem.grid)):
+            tally.append(total - (yield from self._total(state, root, axis)))
+        census.tally = tally
+
+    def _total(self, state: Count, root: int, without: int) -> Generator[int, None, int]:
+        """It is exact below 2^53, and has 15 digits above."""
+        state.at = state.used = 0
+        while (yield from self._lister.drive(add_up, state, without)) != DONE:
+            longer = 2 * len(state.costs) + len(state.scratch)
+            lengthen([(state, "costs", longer), (state, "trees", longer)], self._lister.run)
+        return int(state.trees[slice(*state.spans[root])].sum())
