@@ -25,6 +25,7 @@ from exactree.solver.runtime.board import Board
 from exactree.solver.runtime.progress import OnProgress, answering
 from exactree.solver.runtime.race import within_limits
 from exactree.solver.runtime.run import Cancel, Run
+from exactree.solver.runtime.unprepared import unknown_if_unprepared
 
 # Floats such as 0.05 are not what was meant, so an objective this near the limit is within it.
 _TOLERANCE = Fraction(1, 10**10)
@@ -32,6 +33,7 @@ _CHOOSING_SHARE = 0.6
 
 
 @AlternativesOptions.documents
+@unknown_if_unprepared
 def alternatives(
     X: Any,
     y: Any = None,
