@@ -92,7 +92,7 @@ def test_surrogates_that_unfold_too_far_take_missing_values_out_of_the_domain(mo
 
     text = document(surrogates(3, "<True/>"), SETTINGS.format("lastPrediction"))
     assert exactree.parse(text).predict([[None, None, 0, True, "z", "z"]]) == ["a"]
-    monkeypatch.setattr("exactree.formats.importers.pmml._SPARE_WORK", -700)
+    monkeypatch.setattr("exactree.formats.importers.pmml.trees._SPARE_WORK", -700)
     tree = exactree.parse(text)
     assert "missing values are outside the domain" in tree.meta["warnings"][0]
     with pytest.raises(exactree.InputError, match="no missing value"):
@@ -107,9 +107,12 @@ LEAF = document('<Node score="a"><True/></Node>')
     [
         ('<!DOCTYPE PMML [<!ENTITY a "aa"><!ENTITY b "&a;&a;">]><PMML>&b;</PMML>', "entities"),
         ("<PMML>" + "<Node>" * 100_000, "nested more than 1000 deep"),
-        (LEAF.replace("TreeModel", "MiningModel"), "MiningModel"),
+        (LEAF.replace("TreeModel", "Scorecard"), "Scorecard"),
         (LEAF[:-9], "not valid XML"),
-        (LEAF.replace("<True/>", simple("log d", "lessThan", 1)), "derived fields"),
+        (
+            LEAF.replace("<True/>", simple("log d", "lessThan", 1)),
+            "neither an input nor a derived field",
+        ),
         (LEAF.replace("<True/>", simple("d", "lessThan", 1)), "no prediction"),
         (LEAF.replace('name="d"/>', 'name="d" outliers="asExtremeValues"/>'), "outliers"),
     ],

@@ -33,10 +33,12 @@ def _add_word(parent: Element, source: str) -> None:
 
 def source_of_truth(field: Element) -> str | None:
     """The field that this one reads, if it is exactly what `truth_as_number` makes."""
-
-    def parts(root: Element) -> list[object]:
-        return [(e.tag, e.attrib, len(e), (e.text or "").strip()) for e in root.iter()]
-
     reference = field.find(".//FieldRef")
     source = "" if reference is None else reference.get("field", "")
-    return source if parts(field) == parts(truth_as_number(field.attrib["name"], source)) else None
+    is_ours = outline(field) == outline(truth_as_number(field.attrib["name"], source))
+    return source if is_ours else None
+
+
+def outline(root: Element) -> list[object]:
+    """The same for elements that differ only in their layout."""
+    return [(e.tag, e.attrib, len(e), (e.text or "").strip()) for e in root.iter()]
