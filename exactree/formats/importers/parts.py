@@ -18,6 +18,7 @@ from exactree.model.forest import Combine, Forest, Model, Precision
 from exactree.model.nodes import Leaf, Node, Split, Test
 from exactree.model.probabilities import Link
 from exactree.model.tree import Task, Tree
+from exactree.polling import polled
 
 # A file states this number in a few bytes, and we would build that many things.
 MOST_FEATURES = 100_000
@@ -133,7 +134,7 @@ def _checked_in_bulk(forest: Forest) -> Forest | None:
         domain = tree_file.from_dict(stub.to_dict()).domain
         read = {t: read_test(condition_to_dict(t, True, domain), domain, "") for t in tests}
         members = []
-        for tree in forest.trees:
+        for tree in polled(forest.trees, 1):
             nodes = (
                 Split(read[node.test], node.if_true, node.if_false)
                 if type(node) is Split and read[node.test] != node.test

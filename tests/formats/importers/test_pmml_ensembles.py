@@ -20,7 +20,7 @@ DERIVED = """
 <DerivedField name="single" optype="continuous" dataType="float"><Apply function="*">
  <FieldRef field="f"/><Constant dataType="float">0.1</Constant></Apply></DerivedField>
 <DerivedField name="filled" optype="continuous" dataType="double"><Apply function="if">
- <Apply function="equal" defaultValue="true"><FieldRef field="d"/><Constant>0</Constant></Apply>
+ <Apply function="equal" mapMissingTo="true"><FieldRef field="d"/><Constant>0</Constant></Apply>
  <Constant>2.5</Constant><FieldRef field="d"/></Apply></DerivedField>
 <DerivedField name="hot" optype="continuous" dataType="double">
  <NormDiscrete field="s" value="u" mapMissingTo="0"/></DerivedField>
@@ -62,7 +62,8 @@ def mining(method, members, task, schema, extra="", context=""):
     segments = (
         f'<Segment weight="{1 + at % 2}"><True/>{m}</Segment>' for at, m in enumerate(members)
     )
-    return f"""<MiningModel functionName="{task}" {context}><MiningSchema>{schema}</MiningSchema>{extra}
+    return f"""<MiningModel functionName="{task}" {context}>
+    <MiningSchema>{schema}</MiningSchema>{extra}
     <Segmentation multipleModelMethod="{method}">{"".join(segments)}</Segmentation></MiningModel>"""
 
 

@@ -21,6 +21,7 @@ from exactree.model.forest import Forest, Model
 from exactree.model.nodes import Leaf, Node
 from exactree.model.probabilities import Link
 from exactree.model.tree import Tree
+from exactree.polling import polled
 
 _ORDER_MODES = ("BRANCH_LEQ", "BRANCH_LT", "BRANCH_GT", "BRANCH_GTE")
 _LINEAR = ("SUM", "AVERAGE")
@@ -74,7 +75,7 @@ def _branches(given: dict[str, Any]) -> dict[int, dict[int, _Branch]]:
     columns = [given[f"nodes_{key}"] for key in keys]
     tracks = given.get("nodes_missing_value_tracks_true") or [0] * len(columns[0])
     trees: dict[int, dict[int, _Branch]] = defaultdict(dict)
-    for tree, node, *fields in zip(*columns, tracks, strict=True):
+    for tree, node, *fields in polled(zip(*columns, tracks, strict=True)):
         if node in trees[tree]:
             raise InputError(f"node {node} is listed twice", f"tree {tree}")
         trees[tree][node] = _Branch(*fields)

@@ -23,6 +23,7 @@ from exactree.formats.importers.onnx.operators import (
 from exactree.formats.importers.steps.derived import REFUSED, Derived, combined, gaps_of
 from exactree.model.errors import InputError, placed, quote
 from exactree.model.feature import Feature
+from exactree.polling import poll
 
 # Text has no gaps in ONNX, so converters write a gap as this word.
 GAP_TEXT = "nan"
@@ -85,6 +86,7 @@ def inputs_of(model: Any, name: str) -> Inputs:
         tensors[key] = _Tensor(cells[None] if len(kind.shape.dim) > 1 else cells, kind.elem_type)
     room = _MOST_CELLS
     for node, operator in zip(reversed(nodes), operators, strict=True):
+        poll()
         if operator.kind == "Constant":
             tensors[operator.outputs[0]] = _constant(node.attribute[0].t)
             continue

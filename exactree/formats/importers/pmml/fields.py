@@ -18,6 +18,7 @@ from exactree.formats.importers.steps.derived import Derived, as_values, gaps_of
 from exactree.model.columns.spellings import is_gap
 from exactree.model.errors import InputError, placed, quote
 from exactree.model.feature import Feature, Value
+from exactree.polling import polled
 
 DEEPEST = 1000
 # By the type of a field and the type that it is cast to, how the result compares.
@@ -34,7 +35,8 @@ def read_xml(text: str) -> Element:
     """The root, with the namespace taken off every tag."""
     depth = 0
     try:
-        for event, element in ElementTree.iterparse(io.StringIO(text.lstrip()), ("start", "end")):
+        events = ElementTree.iterparse(io.StringIO(text.lstrip()), ("start", "end"))
+        for event, element in polled(events):
             depth += 1 if event == "start" else -1
             element.tag = element.tag.rpartition("}")[2]
             if depth > DEEPEST:
@@ -74,7 +76,7 @@ class Fields:
         truths = self._read_definitions(root, declared)
         named: dict[str, list[str]] = {name: [] for name in self.inputs}
         ordered = set()
-        for predicate in model.iter():
+        for predicate in polled(model.iter()):
             if predicate.tag in ("SimplePredicate", "SimpleSetPredicate"):
                 if (name := predicate.attrib["field"]) not in self.source:
                     raise InputError(f"{quote(name)} is neither an input nor a derived field")

@@ -16,6 +16,7 @@ from exactree.model.errors import InputError, quote
 from exactree.model.feature import Value
 from exactree.model.nodes import Leaf, Node, Split
 from exactree.model.tree import Task, Tree
+from exactree.polling import poll
 
 MOST_TESTS_IN_A_CHOICE = 300
 # Surrogate splits repeat subtrees. This is the work allowed beyond that of a plain tree.
@@ -159,6 +160,7 @@ class _Reader:
         return Fork(test, yes, no)
 
     def _child(self, element: Element, region: Extents) -> int:
+        poll()
         children = element.findall("Node")
         self._work -= 1 + len(children) // 10
         if self._work < 0:

@@ -21,6 +21,7 @@ from exactree.model.forest import Forest, Model, trees_of
 from exactree.model.nodes import Leaf, Multiway, Node, Split, Test
 from exactree.model.tree import Tree
 from exactree.model.views.binary import binary_nodes
+from exactree.polling import poll
 
 # What the tests on a path leave of a number: low < x ≤ high, and whether it may be missing.
 _Known = Mapping[str, tuple[float, float, bool]]
@@ -57,6 +58,7 @@ def folded(
     for source, used in uses.items():
         feature = Feature("", "boolean") if source is None else features[source]
         for inner, column in used:
+            poll()
             if own := list(tests[inner.name]):
                 rules |= zip(own, rules_for(own, inner, column, feature), strict=True)
     domain = Domain(tuple(features.values()), _constraints(model.domain, rules))
@@ -84,6 +86,7 @@ def _as_used(feature: Feature, uses: _Uses) -> Feature:
     tried = as_values([*(feature.values or [0]), math.nan])
     is_refused = np.zeros(len(tried), np.bool_)
     for inner, column in uses:
+        poll()
         values = column.of(tried)
         if not inner.values and any(isinstance(value, str) for value in values.tolist()):
             raise InputError("its text reaches the trees without an encoder")
@@ -129,6 +132,8 @@ class _Writer:
         stack: list[tuple[int, int, _Known]] = [(0, 0, {})]
         while stack:
             place, at, known = stack.pop()
+            if not place % 1024:
+                poll()
             node = source[at]
             if type(node) is not Split:
                 nodes[place] = node
