@@ -23,6 +23,8 @@ class Admitted:
     time_limit: float
     # One named engine on one thread promises the same tree every time, so it starts from scratch.
     must_repeat: bool
+    # An automatic fit makes its choices to suit its time, so a short trial is no answer to it.
+    suits_its_time: bool
 
 
 @dataclass(frozen=True)

@@ -102,11 +102,15 @@ def _admit(request: Request, digests: dict[str, bytes], read: set[bytes]) -> Adm
         if not isinstance(raw, DatasetName) and digests[name] not in read:
             request.read(name, {})
             read.add(digests[name])
-    problem = [digests[name] for name in sorted(digests) if name not in _NOT_OF_THE_PROBLEM]
+    suits_its_time = getattr(request.checked, "penalty", 0) is None
+    left_out = () if suits_its_time else _NOT_OF_THE_PROBLEM
+    problem = [digests[name] for name in sorted(digests) if name not in left_out]
     fingerprint = hashlib.sha256(to_json([_VERSION, request.verb.name]) + b"".join(problem))
     options = request.options
     must_repeat = options.get("engine", "auto") != "auto" and options.get("threads") == 1
-    return Admitted(fingerprint.hexdigest(), request.datasets, request.time_limit, must_repeat)
+    return Admitted(
+        fingerprint.hexdigest(), request.datasets, request.time_limit, must_repeat, suits_its_time
+    )
 
 
 def _digests(fields: dict[str, Any]) -> dict[str, bytes]:

@@ -66,7 +66,7 @@ class Intake:
             admitted: Admitted = self._call("admit", verb, blobs={"request": body})
             datasets = self._use(caller.owner, admitted.datasets)
             job, blobs = self._plan(caller.owner, verb, admitted, body)
-            if not job.done and quick and _is_small(body, datasets):
+            if not (job.done or admitted.suits_its_time) and quick and _is_small(body, datasets):
                 self._try(job, admitted, self._blobs(body, datasets), quick)
             return self._store(caller, [job], blobs)
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from exactree.model.errors import InputError, InternalError
 from exactree.model.tree import Tree
+from exactree.polling import polling
 from exactree.problem.fit.options import FitCVOptions
 from exactree.problem.fit.plans import pruned
 from exactree.problem.fit.problem import FitProblem
@@ -40,7 +41,7 @@ def fit_cv(
 ) -> FitCVResult:
     """Choose the penalty with the best held-out accuracy, and fit all the rows with it.
 
-    `progress` is told of the tree being fitted.
+    Until the folds are done, `progress` is told of the best single leaf.
     """
     settings = FitCVOptions.of(**options)
     with Run(settings, cancel) as run:
@@ -91,9 +92,10 @@ class _Validation:
     def hold_out(self, held: NDArray[np.bool_], run: Run) -> None:
         """Try each penalty on the other rows. The cheap ones go first and leave their time."""
         training, options, poll = self.problem.training, self._options, self._run.poll
-        problem = FitProblem.of(training.take(np.flatnonzero(~held)), options, 0, poll)
+        with polling(poll):
+            problem = FitProblem.of(training.take(np.flatnonzero(~held)), options, 0, poll)
         engines, trees, plan = portfolio(), [], None
-        report = answering(self._progress, self._best_leaf)
+        report = self._progress and self._waiting(self._progress)
         for at, penalty in enumerate(self._penalties):
             with run.stage(run.seconds_left / (len(self._penalties) - at)) as stage:
                 fitting = Fitting(problem.with_penalty(penalty), options, stage)
@@ -119,10 +121,12 @@ class _Validation:
         report = answering(self._progress, lambda state: self._with_scores(state.result()))
         return self._with_scores(self._fitting().solve(portfolio(), report))
 
-    def _best_leaf(self, _: Progress) -> FitCVResult:
-        """The answer while the folds are under way."""
+    def _waiting(self, progress: OnProgress) -> OnProgress:
+        """While a fold is under way, the answer is the best single leaf."""
         fitting = self._fitting()
-        return self._with_scores(fitting.result(*fitting.board.snapshot()))
+        leaf = self._with_scores(fitting.result(*fitting.board.snapshot()))
+        bound = leaf.lower_bound or 0
+        return lambda _: progress(Progress(self._run.seconds, leaf.objective, bound, lambda: leaf))
 
     def _fitting(self) -> Fitting:
         best = max(self._scores(), key=lambda row: row.accuracy, default=None)  # ties: the largest

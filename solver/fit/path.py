@@ -5,6 +5,7 @@ is concave. A tree that is optimal at both ends of a range is therefore optimal 
 and only the penalties where two known trees tie need to be solved.
 """
 
+import copy
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -15,7 +16,7 @@ from exactree.problem.plan import Plan, leaves_of
 from exactree.problem.results import Status
 from exactree.solver.fit.fitting import Fitting, prepared, read_training
 from exactree.solver.fit.portfolio import portfolio
-from exactree.solver.runtime.progress import OnProgress, answering
+from exactree.solver.runtime.progress import OnProgress, Progress, answering
 from exactree.solver.runtime.run import Cancel, Run
 from exactree.solver.runtime.unprepared import unknown_if_unprepared
 
@@ -80,14 +81,21 @@ class _Path:
     def solve(self, penalty: Fraction, progress: OnProgress | None) -> bool:
         """Whether it was proven."""
 
-        report = answering(progress, lambda _: self.result())
+        def so_far(_: Progress) -> FitPathResult:
+            with_this = copy.copy(self)
+            status, plan, lower = fitting.board.snapshot()
+            with_this._lines = self._lines + self._line_of(
+                plan, fitting.result(status, plan, lower)
+            )
+            return with_this.result()
+
+        report = answering(progress, so_far)
         with self._run.stage() as stage:
             fitting = Fitting(self._problem.with_penalty(penalty), self._options, stage)
             if self._lines:
                 fitting.offer_pruned(min(self._lines, key=lambda line: line.at(penalty)).plan)
             self._last = fitted = fitting.solve(self._engines, report)
-        if (plan := fitting.plan) is not None:
-            self._lines.append(_Line(self._problem.loss_of(plan), leaves_of(plan), plan, fitted))
+        self._lines += self._line_of(fitting.plan, fitted)
         if fitted.status == "optimal":
             self._solved.add(penalty)
         return fitted.status == "optimal"
@@ -120,6 +128,11 @@ class _Path:
             scope="data",
             splits=self._problem.splits,
         )
+
+    def _line_of(self, plan: Plan | None, fitted: FitResult) -> list[_Line]:
+        if plan is None:
+            return []
+        return [_Line(self._problem.loss_of(plan), leaves_of(plan), plan, fitted)]
 
     def _ranges(self) -> list[tuple[_Line, Fraction, Fraction]]:
         """The lowest of the lines, each with its range of penalties, from the largest down."""

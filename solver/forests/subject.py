@@ -14,6 +14,7 @@ from exactree.model.dataset import Dataset
 from exactree.model.domain import Columns
 from exactree.model.errors import InputError, InternalError, placed
 from exactree.model.nodes import Test
+from exactree.polling import polled
 from exactree.problem.forests.cells import Cells
 from exactree.problem.forests.narrowing import Narrowing
 from exactree.problem.forests.prove import Output, Point
@@ -37,7 +38,7 @@ class Subject:
             whole = Narrowing.of(self.domain, self._options.missing, None).domain
             own = Dataset.within(whole, [row], whole.by_name).columns
         if self.rows is not None:
-            both = {name: np.append(self.rows.columns[name], own[name]) for name in own}
+            both = {name: np.append(self.rows.columns[name], own[name]) for name in polled(own, 1)}
             rows = Dataset(self.domain, both, self.rows.height + 1)
             self.narrowing = Narrowing.of(self.domain, self._options.missing, rows)
         return [float(own[name][0]) for name in whole.by_name]

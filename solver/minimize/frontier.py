@@ -1,8 +1,9 @@
 """How close a tree of each size can come to a model."""
 
+import copy
 from bisect import bisect_right
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -24,7 +25,7 @@ from exactree.problem.plan import Plan
 from exactree.solver.fit.fitting import Fitting, prepared
 from exactree.solver.fit.portfolio import portfolio
 from exactree.solver.inputs import constrained, read_model, rows_in
-from exactree.solver.runtime.progress import OnProgress, answering
+from exactree.solver.runtime.progress import OnProgress, Progress, answering
 from exactree.solver.runtime.run import Cancel, Run
 from exactree.solver.runtime.unprepared import unknown_if_unprepared
 
@@ -93,7 +94,12 @@ class _Sweep:
         ]
 
     def solve(self, leaves: int, seconds: float, progress: OnProgress | None) -> None:
-        report = answering(progress, lambda _: self.result())
+        def so_far(state: Progress) -> FrontierResult:
+            with_this = copy.copy(self)
+            with_this.fits = self.fits | {leaves: cast(FitResult, state.result())}
+            return with_this.result()
+
+        report = answering(progress, so_far)
         with self._run.stage(seconds) as stage:
             problem = self._problem.with_restriction(MaxLeaves(leaves))
             fitting = Fitting(problem, self._learning, stage)

@@ -61,7 +61,8 @@ class Run:
         self._cancel = cancel
         self._is_preparing = True
         self._limit_at = self._deadline  # which no reserve moves
-        self._next_late_look = self._late_since = self._over_since = 0.0
+        self._late_since: tuple[float, float] | None = None
+        self._next_late_look = self._over_since = 0.0
         self._polling = polling(self._poll_while_preparing)
         self._interrupted = False
         self._whole: Run | None = None
@@ -169,14 +170,14 @@ class Run:
         return is_asked or (self._whole or self)._interrupted
 
     def _limit_well_past(self, heeds_cancel: bool) -> StoppedBy | None:
-        """The grace counts from when a limit is first seen, in this thread's own CPU time, so that
-        a busy machine does not use it up."""
+        """The grace counts from when a limit is first seen. On a busy machine a small input must
+        not lose it to other processes, so some of it is this thread's own CPU time."""
         if (now := time.monotonic()) < self._next_late_look:
             return None
         cancelled = heeds_cancel and self._is_cancelled()
         if cancelled or now >= self._limit_at:
-            self._late_since = self._late_since or time.thread_time()
-            if time.thread_time() - self._late_since >= _GRACE_SECONDS:
+            since, cpu = self._late_since = self._late_since or (now, time.thread_time())
+            if now - since >= _GRACE_SECONDS and time.thread_time() - cpu >= _GRACE_SECONDS / 5:
                 return "cancel" if cancelled else "time"
         if not self._exemptions and (used := self.memory_used) > self.memory_bytes:
             self._over_since = self._over_since or used

@@ -18,6 +18,7 @@ from exactree.model.errors import InputError, placed, quote
 from exactree.model.feature import MOST_LABELS, Feature, Value
 from exactree.model.fitted import unread
 from exactree.model.table import Column, Table, as_column, as_table
+from exactree.polling import polled
 from exactree.problem.fit.table_options import TableOptions
 
 _LARGEST_NUMBER = 1e100  # so that weighted sums of squares stay finite
@@ -152,7 +153,7 @@ class Training:
 
     def take(self, rows: NDArray[np.intp]) -> "Training":
         """Some of the rows, with the same domain, labels and class weights."""
-        codes = {name: column[rows] for name, column in self.data.columns.items()}
+        codes = {name: column[rows] for name, column in polled(self.data.columns.items(), 1)}
         return replace(
             self,
             table=_rows_of(self.table, rows),
@@ -166,7 +167,7 @@ class Training:
 
 def _rows_of(table: Table, rows: NDArray[Any]) -> Table:
     height = int(rows.sum()) if rows.dtype == np.bool_ else len(rows)
-    columns = tuple(column[rows] for column in table.columns)
+    columns = tuple(column[rows] for column in polled(table.columns, 1))
     return replace(table, columns=columns, height=height, as_written={})
 
 

@@ -11,6 +11,7 @@ from exactree.model import document
 from exactree.model.dataset import Dataset
 from exactree.model.domain import Columns, Domain, OneHot
 from exactree.model.feature import LARGEST_INTEGER, Feature
+from exactree.polling import poll
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class Narrowing:
             return cls(replace(domain, features=tuple(features)))
         categories = {}
         for at, feature in enumerate(features):
+            poll()
             codes = rows.columns[feature.name]
             present = np.unique(codes[~np.isnan(codes)])
             if len(present):
@@ -86,7 +88,8 @@ def _one_hot_groups(features: list[Feature], columns: Columns) -> Iterator[OneHo
     start = 0
     while start < len(features):
         names, ones = list[str](), np.zeros(1)
-        for feature in features[start:]:
+        for feature in map(features.__getitem__, range(start, len(features))):
+            poll()
             codes = columns[feature.name]
             is_dummy = feature.type in ("boolean", "integer") and np.isin(codes, (0, 1)).all()
             if not is_dummy or (ones + codes).max() > 1 or ones.min() == 1:

@@ -12,7 +12,7 @@ from exactree.problem.minimize.problem import MinimizeProblem
 from exactree.problem.options import Poll
 
 _PROBES = 4000  # at least, over all nodes
-_BATCH = 4096
+_BATCH, _BATCH_CELLS = 4096, 2**19  # the most points at once, and points times axes
 
 
 def witnessed_planes(problem: MinimizeProblem, poll: Poll) -> int:
@@ -29,9 +29,10 @@ def witnessed_planes(problem: MinimizeProblem, poll: Poll) -> int:
     codes = [np.array(problem.atomiser.witness_codes(at), np.float64) for at in range(len(grid))]
     random = np.random.default_rng(0)
     essential: set[tuple[int, int]] = set()
-    for first in range(0, len(sites), _BATCH):
+    step = min(_BATCH, 1 + _BATCH_CELLS // (len(grid) + 1))
+    for first in range(0, len(sites), step):
         poll()
-        batch = sites[first : first + _BATCH]
+        batch = sites[first : first + step]
         low = np.zeros((len(batch), len(grid)), np.int64)
         high = low + np.array([axis.size for axis in grid], np.int64)
         for row, (_, _, region) in enumerate(batch):

@@ -159,3 +159,10 @@ def test_the_log_has_job_ids_and_none_of_the_data(api, server):
     log = server.log_file.read_text()
     assert job["id"] in [json.loads(line).get("job") for line in log.split("\n")[:-1]]
     assert "secret-" not in log
+
+
+def test_an_automatic_fit_is_answered_neither_by_a_trial_nor_by_a_hurried_twin(api):
+    body = {"data": noise_csv(3, 300, 8), "target": "y"}
+    assert api.ask("fit", body | {"time_limit": 0.2}).json()["state"] == "done"
+    job = api.ask("fit", body).json()
+    assert (job["cached"], job["result"]["estimate"]["folds"]) == (False, 5)
