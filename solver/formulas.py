@@ -1,4 +1,4 @@
-"""Formulas for a solver of the user's choice, and that solver's answers as checked trees.
+"""Formulas for a solver of the user's choice, and that solver's answers as checked trees or points.
 
 A file's comments hold its problem, so that decoding needs only the file and the answer.
 """
@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple
 
 from exactree.check.answers.minimized import require_shape, same_function
 from exactree.encodings.fit.trees import FitStatement, encode_fit
-from exactree.encodings.formula import Formula, assignment_of
+from exactree.encodings.formula import Assignment, Formula, assignment_of
 from exactree.encodings.minimize.trees import MinimizeEncoding, family_of
 from exactree.encodings.template import MOST_CLAUSES, Template, most_examples
 from exactree.formats import expect, strict_json
@@ -28,6 +28,7 @@ from exactree.problem.minimize.targets import Boxes
 from exactree.problem.plan import Plan
 from exactree.solver.fit.fitting import Fitting
 from exactree.solver.fit.portfolio import portfolio
+from exactree.solver.forests import formulas as about_points
 from exactree.solver.minimize.minimizing import minimize_problem
 from exactree.solver.minimize.shared import SharedTarget
 from exactree.solver.runtime.board import Board
@@ -42,23 +43,27 @@ _LINE_LENGTH = 200
 
 
 class Decoded(NamedTuple):
-    tree: Tree
+    tree: Tree | None  # None if the question is about points
     facts: dict[str, Any]  # what the checker confirmed
 
 
 class _Built(NamedTuple):
-    template: Template
-    checked: Callable[[Plan], Decoded]
+    formula: Formula
+    checked: Callable[[Assignment], Decoded]
+
+    @classmethod
+    def of(cls, template: Template, checked: Callable[[Plan], Decoded]) -> "_Built":
+        return cls(template.formula, lambda holds: checked(template.decode(holds)))
 
 
 def encode(header: dict[str, Any]) -> Iterable[str]:
     """The lines of the formula.
 
-    `header` has `language` and `options`, and either `model` (with `data` for that scope) or
-    `data` and `target`, all as JSON.
+    `header` has `language` and `options`, and either `model` (perhaps with `data`, or with a
+    second model as `versus`) or `data` and `target`, all as JSON.
     """
     header = {"version": version("exactree"), **header}
-    formula = _build(header).template.formula
+    formula = _build(header).formula
     text = json.dumps(header, separators=(",", ":")).replace(" ", "\\u0020")
     chunks = (text[at : at + _LINE_LENGTH] for at in range(0, len(text), _LINE_LENGTH))
     return formula.lines(f"problem {chunk}" for chunk in chunks)
@@ -70,14 +75,14 @@ def decode(formula_text: str, answer_text: str) -> Decoded | None:
         header = strict_json.loads("".join(_HEADER_LINE.findall(formula_text)) or "null")
         if not isinstance(header, dict):
             raise InputError("was not written by `exactree encode`, or has lost its comments")
-        keys = ("model", "data", "target", "nodes")
+        keys = ("model", "data", "target", "nodes", "versus", "distance")
         expect.entries(header, "", ("version", "language", "options"), keys)
         if header["version"] != version("exactree"):
             raise InputError("was written by another release, which numbers variables its own way")
-        template, checked = _build(header)
+        formula, checked = _build(header)
     try:
-        true = true_variables(answer_text, template.formula.variables)
-        return None if true is None else checked(template.decode(assignment_of(true)))
+        true = true_variables(answer_text, formula.variables)
+        return None if true is None else checked(assignment_of(true))
     except InputError as error:
         raise error.within("answer") from None
     except InternalError as error:
@@ -96,6 +101,12 @@ def _build(header: dict[str, Any]) -> _Built:
         from exactree.encodings.cnf import Cnf
 
         formula = Cnf()
+    is_about_points = "versus" in header or not header["options"].keys().isdisjoint(
+        ("claim", "row")
+    )
+    if "model" in header and is_about_points:
+        facts_of = about_points.build(formula, header)
+        return _Built(formula, lambda holds: Decoded(None, facts_of(holds)))
     return (_build_decide if "model" in header else _build_fit)(formula, header)
 
 
@@ -127,7 +138,7 @@ def _build_decide(formula: Formula, header: dict[str, Any]) -> _Built:
             raise InputError("does not solve this formula: its tree is too large or not equivalent")
         return Decoded(tree, {"answer": "yes", "size": tree.size})
 
-    return _Built(encoding.template, checked)
+    return _Built.of(encoding.template, checked)
 
 
 def _build_fit(formula: Formula, header: dict[str, Any]) -> _Built:
@@ -154,4 +165,4 @@ def _build_fit(formula: Formula, header: dict[str, Any]) -> _Built:
         facts = {"objective": objective, "errors": score.errors, "leaves": tree.leaves}
         return Decoded(tree, {"status": "feasible", **facts})
 
-    return _Built(encode_fit(formula, statement, nodes), checked)
+    return _Built.of(encode_fit(formula, statement, nodes), checked)

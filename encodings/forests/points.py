@@ -8,8 +8,9 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from exactree.encodings.formula import FALSE, TRUE, Assignment, Formula
+from exactree.model.errors import InternalError
 from exactree.problem.boxes import Box, all_atoms, atoms_in, lowest_atom
-from exactree.problem.forests.query import Atoms, Query, run_length
+from exactree.problem.forests.query import Atoms, Hunt, Query, run_length
 
 
 class PointEncoding:
@@ -27,6 +28,14 @@ class PointEncoding:
                 groups.append(list(zip(leaves, term.weights.tolist(), strict=True)))
             if goal.need > 0:
                 formula.sum_at_least(groups, goal.need)
+
+    @classmethod
+    def of(cls, formula: Formula, hunt: Hunt) -> "PointEncoding":
+        encoding = cls(formula, hunt.query)
+        encoding.point_is_within(hunt.within)
+        if hunt.costs is not None:
+            encoding.charge_each_move([costs.tolist() for costs in hunt.costs], hunt.anchor)
+        return encoding
 
     def point_is_within(self, within: Sequence[int]) -> None:
         for axis, atoms in enumerate(within):
@@ -56,7 +65,10 @@ class PointEncoding:
         point = []
         for at, axis in enumerate(self._query.grid):
             loose = (self._loose(at, atom) for atom in range(run_length(axis), axis.atoms))
-            point.append([*map(holds, (*self._up_to[at], *loose))].index(True))
+            truths = [*map(holds, (*self._up_to[at], *loose))]
+            if not any(truths):
+                raise InternalError(f"the point has no value of {axis.feature.name}")
+            point.append(truths.index(True))
         return point
 
     def _loose(self, axis: int, atom: int) -> int:

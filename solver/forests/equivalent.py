@@ -43,17 +43,11 @@ def equivalent(
     settings = EquivalentOptions.of(**options)
     whole_output = settings.keep == "output"
     with Run(settings, cancel) as run:
-        with placed("a"):
-            a = read_model(a, settings)
-        with placed("b"):
-            b = read_model(b, settings)
-        a, b, notes = on_common_domain(a, b)
-        domain = _shared_domain(a.domain, b.domain, settings, data)
-        a, b = on_domain(a, domain), on_domain(b, domain)
+        comparison, notes = comparison_of(a, b, data, settings)
+        a, b, domain = comparison.a, comparison.b, comparison.a.domain
         rows = None if data is None else rows_in(domain, data)
         if domain.rows is not None and rows is None:
             rows = Dataset.rows_of(domain)
-        comparison = _comparison(a, b, settings)
         differing = None
         point: Point | None = None
         if rows is not None:
@@ -98,6 +92,19 @@ def equivalent(
             scope="domain" if domain.rows is None else "data",
             splits=None,
         )
+
+
+def comparison_of(
+    a: Any, b: Any, data: Any, settings: EquivalentOptions
+) -> tuple[Comparison, list[str]]:
+    """The two models on one domain, with notes on how that was found."""
+    with placed("a"):
+        a = read_model(a, settings)
+    with placed("b"):
+        b = read_model(b, settings)
+    a, b, notes = on_common_domain(a, b)
+    domain = _shared_domain(a.domain, b.domain, settings, data)
+    return _comparison(on_domain(a, domain), on_domain(b, domain), settings), notes
 
 
 def _comparison(a: Model, b: Model, settings: EquivalentOptions) -> Comparison:

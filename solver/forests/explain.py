@@ -40,7 +40,7 @@ def explain(
     """
     settings = ExplainOptions.of(row=as_row(row), **_as_lists(options))
     with Run(settings, cancel) as run:
-        explaining = _Explaining(Subject(model, data, settings), settings, run)
+        explaining = Explaining(Subject(model, data, settings), settings, run)
         with suppress(Stopped):
             explaining.solve()
         return explaining.result()
@@ -56,7 +56,7 @@ def _as_lists(options: dict[str, Any]) -> dict[str, Any]:
     return plain
 
 
-class _Explaining:
+class Explaining:
     def __init__(self, subject: Subject, options: ExplainOptions, run: Run) -> None:
         self._subject, self._options, self._run = subject, options, run
         model, domain = subject.model, subject.domain
@@ -82,12 +82,11 @@ class _Explaining:
         self._lower, self._is_settled = 0.0, False
         self._stopped_by: StoppedBy | None = None
 
-    def solve(self) -> None:
+    def _queries(self) -> tuple[list[Query], list[Query]]:
+        """Those of the points with another label, and those of the counterfactuals."""
         subject = self._subject
         self._cells = cells = subject.cells(self._run.poll)
-        self._distances = distances = Distances(
-            cells, self._codes, subject.narrowing, self._options
-        )
+        self._distances = Distances(cells, self._codes, subject.narrowing, self._options)
         sums = Sums(subject.model, cells, cells.within, of_labels=True)
         own, rules = sums.labels.index(self._label), list(cells.goals_of_the_domain())
         rivals = (sums.beats(other, own) for other in range(len(sums.labels)) if other != own)
@@ -98,6 +97,27 @@ class _Explaining:
             targets = [Query(cells.grid, cells.within, goals, sums.steps)]
         tests = Counter(step[0] for steps in sums.steps for step in steps if step)
         self._undecided.sort(key=lambda name: tests[cells.axis_of[name]])
+        return others, targets
+
+    def hunts(self, known: float | None) -> list[Hunt]:
+        """For an outside solver. Some counterfactual is no farther than `known`, if given."""
+        targets, distances = self._queries()[1], self._from_row
+        if known is None:
+            known = math.fsum(float(change.max()) for change in distances.changes)
+        near = distances.no_farther(self._pinned(self._fixed), known)
+        costs, _ = distances.costs(known)
+        return [Hunt(query, near, distances.anchor, costs) for query in targets]
+
+    def facts_of(self, point: Atoms) -> dict[str, Any] | None:
+        """None if the point is no counterfactual."""
+        if not self._judge(self._wanted)(point):
+            return None
+        self._best = point
+        shown = {"status", "counterfactual", "counterfactual_label", "distance"}
+        return self.result().model_dump(include=shown)
+
+    def solve(self) -> None:
+        (others, targets), distances = self._queries(), self._from_row
         within, judge = self._pinned(self._fixed), self._judge(self._wanted)
         found = Found(distances.anchor)
         if self._wanted != self._label:

@@ -29,10 +29,7 @@ class ExternalPoints(External[Hunt]):
 def solve(hunt: Hunt, new_oracle: Callable[[], Oracle], board: RemoteBoard) -> None:
     """Runs in the child. The parent's board refuses a spurious point."""
     oracle = new_oracle()
-    encoding = PointEncoding(oracle.formula, hunt.query)
-    encoding.point_is_within(hunt.within)
-    if hunt.costs is not None:
-        encoding.charge_each_move([costs.tolist() for costs in hunt.costs], hunt.anchor)
+    encoding = PointEncoding.of(oracle.formula, hunt)
     spurious: list[Atoms] = []
 
     def offer(holds: Assignment) -> None:

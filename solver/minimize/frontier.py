@@ -2,6 +2,7 @@
 
 import copy
 from bisect import bisect_right
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, cast
 
@@ -25,9 +26,12 @@ from exactree.problem.plan import Plan
 from exactree.solver.fit.fitting import Fitting, prepared
 from exactree.solver.fit.portfolio import portfolio
 from exactree.solver.inputs import constrained, read_model, rows_in
+from exactree.solver.minimize.fidelity import LEAST_ROWS, Fidelity
 from exactree.solver.runtime.progress import OnProgress, Progress, answering
-from exactree.solver.runtime.run import Cancel, Run
+from exactree.solver.runtime.run import Cancel, Run, Stopped
 from exactree.solver.runtime.unprepared import unknown_if_unprepared
+
+_FIDELITY_SHARE = 0.35  # of the time
 
 
 @FrontierOptions.documents
@@ -43,19 +47,20 @@ def frontier(
     """For each number of leaves, find the tree that disagrees with a model least.
 
     Disagreement is measured on the rows of `data`, or else uniformly on the model's domain,
-    which must then be bounded.
+    which must then be bounded. With `data`, fidelity on held-out rows stands beside CART's.
     """
     settings = FrontierOptions.of(**options)
     with Run(settings, cancel) as run:
         model = read_model(model, settings)
         model = on_domain(model, constrained(model.domain, settings.constraints))
         sweep = _Sweep(model, data, settings, run)
+        holds_out = data is not None and sweep.training.data.height >= LEAST_ROWS
+        kept_seconds = run.seconds_left * _FIDELITY_SHARE if holds_out else 0
         # Small trees are proven early, and leave their share of the time to a second pass.
-        for _ in range(2):
-            for leaves in range(1, settings.max_leaves + 1):
-                if leaves in (unproven := sweep.unproven()) and not (sweep.fits and run.is_over()):
-                    waiting = len(unproven) - unproven.index(leaves)
-                    sweep.solve(leaves, run.seconds_left / waiting, progress)
+        sweep.pass_over(kept_seconds, progress)
+        if holds_out:
+            sweep.measure_fidelity(max(kept_seconds, run.seconds_left / 2), progress)
+        sweep.pass_over(0, progress)
         return sweep.result()
 
 
@@ -81,7 +86,9 @@ class _Sweep:
         weights = self._measure and self._measure.weights
         training = Training.of(rows.table(), labels, weights, self._learning)
         typed = replace(rows, domain=Domain(domain.features))
-        self._problem = prepared(replace(training, data=typed), self._learning, 0, run)
+        self.training = replace(training, data=typed)
+        self._problem = prepared(self.training, self._learning, 0, run)
+        self._fidelity: Fidelity | None = None
         self._plans: dict[int, Plan] = {}
         self.fits: dict[int, FitResult] = {}
 
@@ -93,7 +100,22 @@ class _Sweep:
             n for n in range(1, last + 1) if n not in self.fits or self.fits[n].status != "optimal"
         ]
 
-    def solve(self, leaves: int, seconds: float, progress: OnProgress | None) -> None:
+    def pass_over(self, kept_seconds: float, progress: OnProgress | None) -> None:
+        run = self._run
+        for leaves in range(1, self._options.max_leaves + 1):
+            if leaves in (unproven := self.unproven()) and not (self.fits and run.is_over()):
+                waiting = len(unproven) - unproven.index(leaves)
+                self._solve(leaves, (run.seconds_left - kept_seconds) / waiting, progress)
+
+    def measure_fidelity(self, seconds: float, progress: OnProgress | None) -> None:
+        """For every size that is a point, or that a second pass may yet make one."""
+        sizes = {*self.unproven(), *(fit.leaves for fit in self.fits.values() if fit.leaves)}
+        with suppress(Stopped), self._run.stage(seconds) as stage:
+            stage.poll()
+            self._fidelity = Fidelity(self.training, self._learning, stage)
+            self._fidelity.measure(sorted(sizes), answering(progress, lambda _: self.result()))
+
+    def _solve(self, leaves: int, seconds: float, progress: OnProgress | None) -> None:
         def so_far(state: Progress) -> FrontierResult:
             with_this = copy.copy(self)
             with_this.fits = self.fits | {leaves: cast(FitResult, state.result())}
@@ -111,6 +133,7 @@ class _Sweep:
 
     def result(self) -> FrontierResult:
         points: list[FrontierPoint] = []
+        fidelity = self._fidelity
         for _, fitted in sorted(self.fits.items()):
             tree, share = fitted.tree, fitted.objective
             if tree is None or share is None or (points and share >= points[-1].disagreement):
@@ -124,6 +147,7 @@ class _Sweep:
                     disagreement=share,
                     lower_bound=fitted.lower_bound or 0,
                     proven=fitted.status == "optimal",
+                    **(fidelity.of_leaves.get(tree.leaves, {}) if fidelity else {}),
                 )
             )
         unproven, measure = self.unproven(), self._measure
@@ -132,6 +156,8 @@ class _Sweep:
             status="unknown" if not points else "feasible" if unproven else "optimal",
             points=points,
             sampled=measure.rows.height if measure and measure.is_sample else None,
+            rows=None if measure else self._rows.height,
+            held_out=fidelity.rows if fidelity and fidelity.of_leaves else None,
             engine=next((fitted.engine for fitted in self.fits.values()), self._options.engine),
             seconds=self._run.seconds,
             stopped_by=(self._run.stopped_by or next(stops, None)) if unproven else None,

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from exactree.check.answers.minimized import same_function
 from exactree.check.answers.regions import Space
 from exactree.model.errors import InputError, placed
-from exactree.model.forest import on_domain
+from exactree.model.forest import Forest, on_domain
 from exactree.model.tree import Tree
 from exactree.polling import poll
 from exactree.problem.atomise import splits_used
@@ -35,6 +35,11 @@ from exactree.solver.runtime.progress import OnProgress, Progress
 from exactree.solver.runtime.race import race
 from exactree.solver.runtime.run import Run, Stopped
 
+_OUT_OF_REACH = "the exact tree is out of reach, since this forest unfolds into billions of nodes"
+_INSTEAD = (
+    "frontier finds small trees that come close, and equivalent, prove and explain need no tree"
+)
+
 R = TypeVar("R", bound=Result)
 # The verb's answer for a status, a plan and a lower bound.
 Answering = Callable[[Status, Plan | None, int], R]
@@ -49,6 +54,7 @@ class Minimizing:
         self.checks = Checks(self.problem, most, run)
         self._options, self._run = options, run
         self._certificate: dict[str, Any] | None = None
+        self._notes: list[str] = []
 
     def solve(
         self, board: Board, start: Any, progress: OnProgress | None, result: Answering[R]
@@ -63,6 +69,8 @@ class Minimizing:
         if self._options.certificate:
             status, lower = self._certify(shared, status, plan, lower)
         run.stopped_by = None if self._is_answer(status) else run.stopped_by or stopped_by
+        if status == "unknown" and isinstance(self.problem.model, Forest):
+            self._notes = [*[_OUT_OF_REACH] * shared.is_out_of_reach, _INSTEAD]
         return result(status, plan, lower)
 
     def facts(self, board: Board) -> dict[str, Any]:
@@ -76,6 +84,7 @@ class Minimizing:
             "statistics": self._run.tally.statistics(),
             "keep": self._options.keep,
             "certificate": self._certificate,
+            "notes": self._notes,
         }
 
     def _reduce(self, board: Board, start: Any) -> Plan | None:

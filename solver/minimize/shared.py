@@ -7,6 +7,7 @@ from exactree.model.forest import Forest
 from exactree.model.tree import Tree
 from exactree.problem.minimize.greedy import consistent_plan
 from exactree.problem.minimize.problem import CEILING, MinimizeProblem
+from exactree.problem.minimize.reach import is_out_of_reach
 from exactree.problem.minimize.targets import Target
 from exactree.problem.minimize.unfold import plan_steps, unfold
 from exactree.problem.minimize.witnesses import witnessed_planes
@@ -31,6 +32,7 @@ class SharedTarget:
         self.plan = plan
         self.diagram: Searcher | None = None  # a forest's, if its bounds are the problem's
         self.pristine: Searcher | None = None  # a copy that no thread searches, to copy from
+        self.is_out_of_reach = False
         self._target: Target | None = None
         self._failure: MemoryError | GaveUp | None = None
         self._lock = threading.Lock()
@@ -68,11 +70,15 @@ class SharedTarget:
         return self._unfold(model, board, run)
 
     def _unfold(self, forest: Forest, board: Board, run: Run) -> Plan:
+        problem = self.problem
+        if is_out_of_reach(forest, problem, run.poll):
+            self.is_out_of_reach = True
+            self.post_witnessed_bound(board, run)
+            raise GaveUp
         kernels.load("forests", run)
         from exactree.solver.minimize.search.forest import forest_searcher
         from exactree.solver.minimize.search.forest_layout import is_faithful
 
-        problem = self.problem
         if forest.size > _SMALL_FOREST or not is_faithful(problem):
             self.post_witnessed_bound(board, run)
         diagram = forest_searcher(forest, problem, run, run.memory_bytes * 5 // 8)

@@ -1,14 +1,19 @@
 """Constraints that a table's boolean columns keep. Only the user can say that they always hold."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from exactree.formats.models import as_model
+from exactree.model.alignment import with_booleans
 from exactree.model.columns.inference import infer
+from exactree.model.dataset import Dataset
 from exactree.model.errors import InputError
+from exactree.model.feature import Feature
+from exactree.model.forest import Model
 from exactree.problem.minimize.suggestions import Suggestions, SuggestOptions
 from exactree.solver.inputs import rows_in
 
@@ -22,8 +27,8 @@ def suggest_constraints(data: Any, *, model: Any = None, **options: Any) -> Sugg
     Nothing is applied: pass the result's `constraints` to `minimize` if they are laws, not luck.
     """
     settings = SuggestOptions.of(**options)
-    rows = infer(data) if model is None else rows_in(as_model(model).domain, data)
-    names = [f.name for f in rows.domain.features if f.type == "boolean" and not f.missing]
+    rows = infer(data) if model is None else _rows_for(as_model(model), data)
+    names = [f.name for f in rows.domain.features if _is_boolean(f, rows.columns[f.name])]
     if len(names) > MOST_COLUMNS:
         raise InputError(f"has {len(names)} boolean columns; the limit is {MOST_COLUMNS}", "data")
     if not names or not rows.height:
@@ -54,6 +59,19 @@ def suggest_constraints(data: Any, *, model: Any = None, **options: Any) -> Sugg
     for pair in np.argwhere(np.triu(covers)):
         constraints.append({"never": [{"feature": names[at], "not": True} for at in pair]})
     return Suggestions(constraints=constraints)
+
+
+def _rows_for(model: Model, data: Any) -> Dataset:
+    """A library holds a dummy column as a number. Those that a constraint can name as booleans,
+    and that hold only 0 and 1, are booleans here."""
+    rows = rows_in(model.domain, data)
+    dummies = {name for name, codes in rows.columns.items() if np.isin(codes, (0, 1)).all()}
+    return replace(rows, domain=with_booleans(model, dummies).domain)
+
+
+def _is_boolean(feature: Feature, codes: NDArray[Any]) -> bool:
+    """A model may allow gaps where the rows have none."""
+    return feature.type == "boolean" and not np.isnan(codes).any()
 
 
 def _groups(

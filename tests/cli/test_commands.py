@@ -198,6 +198,13 @@ def test_a_formula_is_encoded_and_its_answer_decoded(run, tmp_path):
     assert "\np wcnf " in formula
 
 
+def test_a_claim_is_encoded_and_its_counterexample_decoded(run, tmp_path):
+    assert run('encode tree.txt --claim {"ignores":["r"]} -o claim.cnf')[0] == 0
+    code, out, _ = run("decode claim.cnf - --json", answer_to((tmp_path / "claim.cnf").read_text()))
+    points = [json.loads(out)[key] for key in ("counterexample", "versus")]
+    assert (code, len(set(exactree.load("tree.txt").predict(points)))) == (1, 2)
+
+
 def test_a_shape_stands_on_the_command_line(run, where):
     assert json.loads(run(f"vc (.(..)) --features 4 --json {where}")[1])["vc_dimension"] == 5
 

@@ -25,6 +25,7 @@ class MinimizeResult(Result):
     minimized: Objective
     certificate: Certificate = None
     keep: Keep
+    notes: list[str] = Field([], repr=False, description="What else bears on the answer.")
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -47,7 +48,7 @@ class MinimizeResult(Result):
             facts.append(f"lower bound {self.lower_bound}")
         said = ", ".join(facts) or "no tree meets the options"
         summary = f"{self.status}: {said} {self._run_summary()}"
-        return summary if self.tree is None else f"{summary}\n{self.tree}"
+        return _noted(summary, self.notes) if self.tree is None else f"{summary}\n{self.tree}"
 
 
 class DecideResult(YesOrNo):
@@ -56,6 +57,7 @@ class DecideResult(YesOrNo):
     max_size: int
     certificate: Certificate = None
     keep: Keep
+    notes: list[str] = Field([], repr=False, description="What else bears on the answer.")
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -68,4 +70,9 @@ class DecideResult(YesOrNo):
     def __str__(self) -> str:
         if self.tree is not None:
             return f"yes: size {self.tree.size} {self._run_summary()}\n{self.tree}"
-        return f"{self.answer}: the size is at least {self.lower_bound} {self._run_summary()}"
+        summary = f"{self.answer}: the size is at least {self.lower_bound} {self._run_summary()}"
+        return _noted(summary, self.notes)
+
+
+def _noted(summary: str, notes: list[str]) -> str:
+    return "\n".join([summary, *(f"Note: {note}." for note in notes)])

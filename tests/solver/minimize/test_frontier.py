@@ -1,10 +1,18 @@
+import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import assume, given, settings
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.tree import DecisionTreeRegressor
 
-from exactree import InputError, frontier, suggest_constraints
+from exactree import InputError, frontier, minimize, suggest_constraints
+from exactree.problem.fit.options import LearnOptions
+from exactree.problem.fit.training import Training
 from exactree.problem.minimize import measure
+from exactree.solver.fit.folds import deal
 from tests.fit_brute_force import Case, optimum
 from tests.minimize_brute_force import is_possible, output_at, points_of
+from tests.pipelines import loans
 from tests.random_models import features, forests, randoms, trees
 
 countable = features(("boolean", "integer", "categorical"), missing=False, most=2)
@@ -79,3 +87,39 @@ def test_a_one_hot_group_and_a_chain_are_suggested_once_each():
         {"never": [{"feature": "x4"}, {"feature": "x5", "not": True}]},
     ]
     assert suggest_constraints(rows).constraints == []
+
+
+def test_the_dummies_of_an_imported_model_are_suggested_and_accepted():
+    X, y = loans()
+    X = pd.get_dummies(X[["home", "term", "debt"]], columns=["home", "term"])
+    forest = RandomForestClassifier(3, max_depth=3, random_state=0).fit(X, y)
+    rules = suggest_constraints(X, model=forest).constraints
+    groups = [["home_own", "home_rent"], ["term_12", "term_24", "term_60"]]
+    assert rules == [{"exactly_one": group} for group in groups]
+    tree = minimize(forest, constraints=rules, missing=False).tree
+    assert (tree.predict(X) == forest.predict(X)).all()
+
+
+def test_held_out_fidelity_shows_what_cart_misses():
+    """The decoy agrees with the label in three rows of four, so CART tests it first."""
+    rows = [[a, b, a ^ b ^ (at == 0)] for a in (0, 1) for b in (0, 1) for at in range(4)] * 25
+    data = dict(zip("abc", np.array(rows, bool).T, strict=True))
+    model = "a(b(0,1),b(c(1,1),0))"
+    result = frontier(model, data=data, max_leaves=4)
+    assert (result.rows, result.held_out) == (400, 80)
+    assert result.points[-1].fidelity == 1
+    assert 0.6 < result.points[-1].cart_fidelity < 0.95
+    assert "a share of the 400 rows" in str(result)
+    assert frontier(model).points[-1].fidelity is None
+
+
+def test_fidelity_is_measured_on_rows_that_the_tree_has_not_seen():
+    values = np.arange(60.0)
+    model = DecisionTreeRegressor().fit(values[:, None], values)
+    last = frontier(model, data=values[:, None], max_leaves=3).points[-1]
+    kept = (
+        deal(Training.of(values[:, None], values, None, LearnOptions(task="regression")), 5, 0) > 0
+    )
+    cart = DecisionTreeRegressor(max_leaf_nodes=3).fit(values[kept, None], values[kept])
+    assert last.cart_fidelity == pytest.approx(cart.score(values[~kept, None], values[~kept]))
+    assert last.fidelity != pytest.approx(1 - last.disagreement)
