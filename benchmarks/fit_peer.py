@@ -97,6 +97,25 @@ def cart(X: Any, y: Any, case: Case) -> Outcome:
 SOLVERS = {solver.__name__: solver for solver in (exactree, streed, contree, imodels, gosdt, cart)}
 
 
+def count_exactree(X: Any, y: Any, case: Case) -> int:
+    from exactree import alternatives
+
+    names = ("penalty", "max_depth", "within", "time_limit", "memory_limit", "threads")
+    return alternatives(X, y, **{name: case[name] for name in names}).count
+
+
+def count_praxis(X: Any, y: Any, case: Case) -> int:
+    from praxis import PRAXIS
+
+    model, depth = PRAXIS(), case["max_depth"]
+    exact = {"lookahead_k": depth - 1, "key_mode": "exact", "majority_leaf_only": True}
+    model.fit(X, y, case["penalty"], depth, case["within"], **exact)
+    return model.count_trees()
+
+
+COUNTERS = {"exactree": count_exactree, "praxis": count_praxis}
+
+
 def load(case: Case) -> tuple[Any, Any]:
     if "rows" in case:
         rng = np.random.default_rng(0)
@@ -117,7 +136,8 @@ def loss(y: Any, said: Any, case: Case) -> float:
     return np.mean(said != y)
 
 
-def measure(solver: Callable[[Any, Any, Case], Outcome], case: Case) -> dict[str, Any]:
+def measure(name: str, case: Case) -> dict[str, Any]:
+    solver: Any = COUNTERS[name] if "within" in case else SOLVERS[name]
     X, y = load(case)
     few = np.random.default_rng(0).permutation(len(y))[:200]
     few_labels = np.unique(y[few], return_inverse=True)[1]
@@ -129,10 +149,11 @@ def measure(solver: Callable[[Any, Any, Case], Outcome], case: Case) -> dict[str
         outcome = solver(X, y, case)
         runs.append((time.perf_counter() - wall, time.process_time() - cpu))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    times = {"seconds": min(wall for wall, _ in runs), "cpu_seconds": min(cpu for _, cpu in runs)}
+    if "within" in case:
+        return times | {"count": outcome}
     predictions, leaves, proven = outcome()
-    return {
-        "seconds": min(wall for wall, _ in runs),
-        "cpu_seconds": min(cpu for _, cpu in runs),
+    return times | {
         "objective": float(loss(y, predictions, case) + case["penalty"] * leaves),
         "leaves": int(leaves),
         "errors": int(np.sum(predictions != y)),
@@ -145,4 +166,4 @@ def measure(solver: Callable[[Any, Any, Case], Outcome], case: Case) -> dict[str
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     for line in sys.stdin:
-        print("\n" + json.dumps(measure(SOLVERS[sys.argv[1]], json.loads(line))), flush=True)
+        print("\n" + json.dumps(measure(sys.argv[1], json.loads(line))), flush=True)

@@ -23,12 +23,13 @@ from exactree.solver.runtime.progress import OnProgress, Progress
 from exactree.solver.runtime.run import Run, Stopped
 
 _MOST_LEAVES = 16
-_TESTS = 24
 _DEPTH_UNDER_RULES = 3
 # From so many rows on, a tree may be a level deeper, and then another. On fewer, the best deep
-# tree follows noise. Only with many can a leaf tell 1% from 5%, which the log loss rewards.
+# tree follows noise.
 _SOME_ROWS, _MANY_ROWS = 1000, 10_000
-_ROWS_FOR_A_LEAF_SIZE = 50
+# The fewest rows in a leaf, as multiples of the root of all rows. Large leaves give steadier
+# shares, so small ones must be clearly better on held-out rows.
+_LARGE_LEAF, _SMALL_LEAF = 1.5, 0.2
 # Choices are made on a sample of at most so many rows and cells.
 _SAMPLE_ROWS, _SAMPLE_CELLS = 40_000, 2_000_000
 _CHOOSING_SHARE = 0.7  # of the time, at most
@@ -54,18 +55,26 @@ class Choice:
         self._estimate: Estimate | None = None
 
     def settle(self, progress: OnProgress | None, run: Run) -> None:
-        open_options = self.options
-        validation = Validation(self._sample, open_options, _TESTS)
+        open_options, tests = self.options, _tests_for(self.training)
         with suppress(Stopped, MemoryError):
-            self._choose(shortlist(self._sample, open_options, _TESTS, run), overrules=True)
+            self._choose(shortlist(self._sample, open_options, tests, run), overrules=True)
             with run.stage(run.seconds_left * _CHOOSING_SHARE) as stage:
-                with suppress(Stopped), stage.stage(stage.seconds_left * 0.9) as folds:
-                    waiting = progress and self._waiting(progress)
-                    validation.run(self._penalties, self._least_depth(), folds, waiting)
-                self._choose({"max_depth": validation.depth})
-                if (penalty := validation.best_penalty()) is not None:
+                waiting = progress and self._waiting(progress)
+                best = Validation(self._sample, open_options, tests)
+                self._validate(best, 0.65, stage, waiting)
+                if "min_samples_leaf" not in self._given and open_options.min_samples_leaf:
+                    small = {"min_samples_leaf": _leaf_size(self.training, _SMALL_LEAF)}
+                    options = open_options.model_copy(update=small | {"max_depth": best.depth})
+                    other = Validation(self._sample, options, tests, rival=best)
+                    self._validate(other, 0.75, stage, waiting)
+                    if other.beats(best, 1):
+                        small |= shortlist(self._sample, options, tests, run)
+                        self._choose(small, overrules=True)
+                        best = other
+                self._choose({"max_depth": best.depth})
+                if (penalty := best.best_penalty()) is not None:
                     self._choose({"penalty": penalty})
-                    self._estimate = validation.estimate(penalty, stage)
+                    self._estimate = best.estimate(penalty, stage)
         if self._estimate is None:
             self._notes.append(
                 "There were too few rows, or too little time, to test it on unseen rows."
@@ -87,10 +96,13 @@ class Choice:
         kept = {} if overrules else {k: v for k, v in self._given.items() if k in options}
         self.options = FitOptions.of(**self.options.model_dump() | options | kept)
 
-    def _least_depth(self) -> int:
+    def _validate(
+        self, validation: Validation, share: float, run: Run, progress: OnProgress | None
+    ) -> None:
         """A depth that the user gave, or that follows from what they gave, is not lowered."""
         is_set = self._given.keys() & {"max_depth", "max_leaves", "top"}
-        return self.options.max_depth or 0 if is_set else 0
+        with suppress(Stopped), run.stage(run.seconds_left * share) as stage:
+            validation.run(self._penalties, validation.depth if is_set else 0, stage, progress)
 
     def _waiting(self, progress: OnProgress) -> OnProgress:
         """While the folds are under way, the answer is the best single leaf."""
@@ -112,7 +124,7 @@ def _shape(training: Training, options: FitOptions, given: Mapping[str, Any]) ->
     depth, leaves = 4 + (height >= _SOME_ROWS) + (height >= _MANY_ROWS), _MOST_LEAVES
     if any(name in given for name in WHOLE_TREE_RULES) or options.loss == "f1":
         depth = _DEPTH_UNDER_RULES
-    least = round(math.sqrt(height) / 2) if height >= _ROWS_FOR_A_LEAF_SIZE else None
+    least: int | None = _leaf_size(training, _LARGE_LEAF)
     if top := Top.of(options.model_copy(update={"splits": splits}), training):
         depth, least = max(depth, top.tree.depth + 1), None
         leaves = max(leaves, top.tree.leaves)
@@ -124,10 +136,22 @@ def _shape(training: Training, options: FitOptions, given: Mapping[str, Any]) ->
     elif options.cost_matrix is not None or options.fairness is not None:
         shape["loss"] = "errors"  # the one under which a leaf may take an unlikely label
     elif options.cost_columns is None:
-        shape["loss"] = "log" if height >= _MANY_ROWS else "brier"
+        shape["loss"] = "log"
     if options.leaf_exponent is None and splits != "multiway":
         shape["min_samples_leaf"] = least
     return shape
+
+
+def _leaf_size(training: Training, multiple: float) -> int:
+    height = training.data.height
+    size = min(multiple * math.sqrt(min(height, _SAMPLE_ROWS)), height / 10)
+    return max(1, round(size))
+
+
+def _tests_for(training: Training) -> int:
+    """Each is a chance to follow noise, but a number or one of many labels says more in a row."""
+    is_rich = training.labels is None or len(training.labels) > 2
+    return 32 if is_rich else 24 if training.data.height >= _MANY_ROWS else 16
 
 
 def _sample_of(training: Training) -> Training:

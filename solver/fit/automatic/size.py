@@ -2,14 +2,12 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
 from exactree.evaluation import measures
 from exactree.model.errors import InputError
 from exactree.model.tree import Tree
-from exactree.problem.fit.losses.brier import Brier
 from exactree.problem.fit.options import FitOptions
 from exactree.problem.fit.problem import FitProblem
 from exactree.problem.fit.restrictions.max_depth import MaxDepth
@@ -27,11 +25,12 @@ from exactree.solver.runtime.run import Run
 FOLDS = 5
 # A split on noise gains about 2 ln(tests) / n of a single leaf's loss, so penalties go down from
 # well above that to well below it. These are multiples of 1 / n.
-_HIGHEST, _LOWEST, _STEP = 45, 3.5, 1.4
+_HIGHEST, _LOWEST, _STEP = 24, 2, 1.6
 _FIRST_PENALTY = 0.008, 0.3  # its least and its most
 _LEAST_PENALTY = 0.0002  # a leaf that gains less is not worth reading, however sure the gain
-_NOISE_SHARE = 0.25  # of a standard error, within which the smaller tree is taken
+_NOISE_SHARE = 0.1  # of a standard error, within which the smaller tree is taken
 _LEAST_DEPTH = 3
+_SMOOTHING = 0.02
 _FITS_AT_THE_LAST_PENALTY = 2 * FOLDS  # as which the time is shared out
 
 
@@ -62,8 +61,11 @@ class _Fold:
 class Validation:
     """Each fold chooses its own tests, so that its held-out rows have had no say in its trees."""
 
-    def __init__(self, training: Training, options: FitOptions, tests: int) -> None:
-        self._training, self._options, self._tests = training, options, tests
+    def __init__(
+        self, training: Training, options: FitOptions, tests: int, rival: "Validation | None" = None
+    ) -> None:
+        """With a rival, it gives up once it has got as far and is no better."""
+        self._training, self._options, self._tests, self._rival = training, options, tests, rival
         self._folds: list[_Fold] = []
         self._losses: dict[float, list[float]] = {}
         self.depth = options.max_depth or 0
@@ -114,6 +116,9 @@ class Validation:
             full = sum(f.trees[penalty].leaves == self._options.max_leaves for f in self._folds)
             if 2 * full > len(self._folds) or self._rounds_without_gain() > 1:
                 break
+            rival = self._rival
+            if rival and penalty <= (rival.best_penalty() or 0) and not self.beats(rival, 0):
+                break
         return True
 
     def _rounds_without_gain(self) -> int:
@@ -127,6 +132,13 @@ class Validation:
         excess = losses - losses[losses.mean(axis=1).argmin()]
         noise = excess.std(axis=1) / math.sqrt(max(len(self._folds) - 1, 1))
         return list(self._losses)[int(np.argmax(excess.mean(axis=1) <= _NOISE_SHARE * noise))]
+
+    def beats(self, rival: "Validation", standard_errors: float) -> bool:
+        ours, theirs = self.best_penalty(), rival.best_penalty()
+        if ours is None or theirs is None or len(self._folds) != len(rival._folds):
+            return False
+        gains = np.subtract(rival._losses[theirs], self._losses[ours])
+        return bool(gains.mean() > standard_errors * gains.std() / math.sqrt(FOLDS - 1))
 
     def estimate(self, penalty: float, run: Run) -> Estimate:
         plain = {"splits": "value", "subsets": None, "top": None, "min_samples_leaf": None}
@@ -158,10 +170,16 @@ class Validation:
 
 
 def _loss(fold: _Fold, tree: Tree) -> float:
-    """Probabilities are judged by the Brier score: one leaf that is sure and wrong ruins a log."""
-    loss: Any = Brier if fold.problem.loss.name == "log" else fold.problem.loss
-    score = loss.recount(tree, fold.held.raw)
-    return score.errors / fold.held.weights.sum() if loss.is_additive else score.share
+    """One leaf that is sure and wrong ruins a log loss, so shares are mixed with the table's."""
+    loss, held = fold.problem.loss, fold.held
+    if loss.name == "log":
+        common = np.bincount(fold.kept.target, fold.kept.weights, len(held.labels or ()))
+        common = np.maximum(common / common.sum(), 1 / fold.kept.data.height)[held.target]
+        shares = held.raw.shares(tree)[np.arange(held.data.height), held.target]
+        surprises = -np.log((1 - _SMOOTHING) * shares + _SMOOTHING * common)
+        return float(surprises @ held.weights / held.weights.sum())
+    score = loss.recount(tree, held.raw)
+    return score.errors / held.weights.sum() if loss.is_additive else score.share
 
 
 def _scores(fold: _Fold, tree: Tree) -> dict[str, float | None]:

@@ -36,7 +36,7 @@ def automatic():
 
 def test_it_finds_the_rule_and_leaves_out_the_id_and_the_prose(automatic):
     _, _, result = automatic
-    assert (result.status, result.skipped, result.loss) == ("optimal", 2, "brier")
+    assert (result.status, result.skipped, result.loss) == ("optimal", 2, "log")
     assert set(result.tree.tested) == {"joined", "town", "fee"}
     assert result.chosen["ignore"] == ["customer_id", "comment"]
     assert result.chosen["types"] == {"joined": "date"}
@@ -75,11 +75,19 @@ def test_a_quantity_makes_a_regression_of_at_most_sixteen_leaves():
 
 def test_what_the_caller_gives_is_kept():
     X, y = customers()
-    given = {"max_depth": 2, "loss": "log", "splits": "value", "min_samples_leaf": 40}
+    given = {"max_depth": 2, "loss": "brier", "splits": "value", "min_samples_leaf": 40}
     result = fit(X, y, thresholds={"fee": [25, 50]}, ignore="town", **given)
     assert result.chosen | given == result.chosen
     assert result.chosen["thresholds"]["fee"] == [25, 50]
     assert "town" not in result.tree.tested
+
+
+def test_a_rare_but_sure_rule_gets_its_small_leaf():
+    X = np.random.default_rng(0).random((1000, 2))
+    y = (X[:, 0] > 0.5) ^ (X[:, 1] > 0.95)
+    result = fit(X, y, threads=1)
+    assert result.leaves == 4
+    assert np.mean(result.tree.predict(X) == y) > 0.99
 
 
 @pytest.mark.parametrize("rows", [1, 2, 5, 12])
