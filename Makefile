@@ -5,7 +5,7 @@ PORT ?= 8000
 SHARED ?= ../shared
 
 .PHONY: install run cluster test lint bench bench-fit bench-minimize bench-service bench-tables
-.PHONY: reproduce format lock clean
+.PHONY: bench-automatic bench-rules reproduce format lock clean
 
 install: $(VENV)/runtime.stamp
 	@echo "Loading the solver's kernels. The first time, compiling them takes a minute or two."
@@ -28,10 +28,16 @@ lint: $(VENV)/dev.stamp
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: bench-fit bench-minimize bench-service bench-tables
+bench: bench-fit bench-automatic bench-rules bench-minimize bench-service bench-tables
 
 bench-fit: $(VENV)/dev.stamp install .venv-peers/stamp .venv-gosdt/stamp
 	$(BIN)/python -m benchmarks.fit --shared $(SHARED) $(PARTS)
+
+bench-automatic: $(VENV)/dev.stamp install
+	timeout 3600 prlimit --as=17179869184 $(BIN)/python -m benchmarks.automatic --shared $(SHARED) $(PARTS)
+
+bench-rules: $(VENV)/dev.stamp install .venv-peers/stamp
+	timeout 3600 $(BIN)/python -m benchmarks.rules --shared $(SHARED) $(PARTS)
 
 bench-minimize: $(VENV)/dev.stamp install
 	$(BIN)/python -m benchmarks.minimize --shared $(SHARED) $(PARTS)

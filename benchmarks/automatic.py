@@ -5,6 +5,7 @@ Each split holds out a quarter of the rows. The peers get one-hot categories, an
 
 import resource
 import statistics
+import warnings
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -116,5 +117,22 @@ def scaling(_shared: Path) -> None:
         print_table("The automatic fit on 20 real columns, in its default minute", sizes)
 
 
+def stopped(shared: Path) -> None:
+    """Neither of these can be proven, and each stands beside a smaller problem that can."""
+    cells, segment = (
+        pd.read_csv(shared / f"data/{n}.csv") for n in ("raw/cells", "continuous/segment")
+    )
+    X, y = cells.iloc[:, :-1], cells.iloc[:, -1]
+    options = {"penalty": 0.005, "time_limit": 20, "threads": 1}
+    fits = ((depth, exactree.fit(X, y, max_depth=depth, **options)) for depth in (3, None))
+    shown = {"status", "objective", "lower_bound", "leaves", "seconds"}
+    rows = ({"depth": depth or "any"} | fit.model_dump(include=shown) for depth, fit in fits)
+    print_table("raw/cells in 20 s", rows, digits=4)
+    X, y = segment.iloc[:, :-1], segment.iloc[:, -1]
+    path = exactree.fit_path(X, y, min_penalty=0.005, time_limit=20, threads=1)
+    print(f"\nThe path on continuous/segment in 20 s:\n{path}")
+
+
 if __name__ == "__main__":
-    run_parts(__doc__, {"raw": raw_tables, "churn": churn, "scaling": scaling})
+    warnings.simplefilter("ignore", UserWarning)  # held-out rows hold unseen categories
+    run_parts(__doc__, {"raw": raw_tables, "churn": churn, "scaling": scaling, "stopped": stopped})

@@ -98,7 +98,7 @@ class _Inquiry:
         yield from counter.steps(problem.cost(best) or 0, limit, options.limit, self._census)
 
     def result(self, fitting: Fitting, best: FitResult) -> AlternativesResult:
-        census, problem, penalty = self._census, self._problem, best.penalty
+        census, problem, penalty = self._census, self._problem, best.penalty or 0
         found = [fitting.check(plan) for plan in list(census.plans.values())]
         scored = [
             (tree, score.share + penalty * tree.leaves, score.reported(tree.task))

@@ -14,7 +14,7 @@ from exactree.problem.results import Result
 from exactree.solver.certificates.issue import SOLVING_SHARE, for_fit
 from exactree.solver.fit.automatic.choice import Choice
 from exactree.solver.fit.automatic.columns import is_quantity
-from exactree.solver.fit.fitting import Fitting, prepared, read_training
+from exactree.solver.fit.fitting import Fitting, begun, prepared, read_training
 from exactree.solver.fit.portfolio import portfolio
 from exactree.solver.runtime.progress import OnProgress, Progress, answering
 from exactree.solver.runtime.run import Cancel, Run
@@ -61,7 +61,11 @@ def _solved(
     training: Training, options: FitOptions, start: Any, progress: OnProgress | None, run: Run
 ) -> FitResult:
     with run.stage(run.seconds_left * (SOLVING_SHARE if options.certificate else 1)) as stage:
-        fitting = Fitting(prepared(training, options, options.penalty or 0, stage), options, stage)
+        fitting = (
+            begun(training, options, options.penalty or 0, stage)
+            if start is None
+            else (Fitting(prepared(training, options, options.penalty or 0, stage), options, stage))
+        )
         if start is not None:
             fitting.start_from(start)
         if progress and options.certificate:

@@ -1,5 +1,6 @@
 """One fit on its way to an answer: prepare, race, check, report. Several verbs make these."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -18,6 +19,7 @@ from exactree.problem.plan import Plan
 from exactree.problem.results import Status
 from exactree.solver.fit.portfolio import Portfolio, portfolio
 from exactree.solver.fit.relay import RuledBoard
+from exactree.solver.fit.sketch import Sketch
 from exactree.solver.inputs import start_tree
 from exactree.solver.runtime.board import Board
 from exactree.solver.runtime.engine import entrants
@@ -44,6 +46,26 @@ def prepared(training: Training, options: LearnOptions, penalty: float, run: Run
         run.halt("memory")  # unless it has a reason already
         bare = Dataset(training.data.domain, {}, training.data.height)
         return FitProblem.of(replace(training, data=bare), options, penalty)
+
+
+def begun(training: Training, options: LearnOptions, penalty: float, run: Run) -> "Fitting":
+    """A large table has a sketch's tree first, which is the answer if the run ends early."""
+    rough = None
+    with suppress(Stopped, MemoryError):
+        if sketch := Sketch.of(training, options, penalty, run):
+            few = FitProblem.of(training, options, penalty, run.poll, run.memory_bytes, [sketch])
+            rough = Fitting(few, options, run)
+            rough.offer_pruned(sketch.plan_on(few))
+    if rough is None or sketch is None:
+        return Fitting(prepared(training, options, penalty, run), options, run)
+    try:
+        problem = FitProblem.of(training, options, penalty, run.poll, run.memory_bytes)
+    except (Stopped, MemoryError):
+        run.halt("memory")  # unless it has a reason already
+        return rough
+    fitting = Fitting(problem, options, run)
+    fitting.offer_pruned(sketch.plan_on(problem))
+    return fitting
 
 
 class Fitting:

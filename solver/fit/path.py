@@ -6,8 +6,11 @@ and only the penalties where two known trees tie need to be solved.
 """
 
 import copy
+import math
 from fractions import Fraction
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from exactree.problem.fit.options import FitPathOptions
 from exactree.problem.fit.problem import FitProblem
@@ -22,6 +25,10 @@ from exactree.solver.runtime.unprepared import unknown_if_unprepared
 
 # The path is followed down by such steps, so that a limit leaves its cheap end proven.
 _DESCENT = Fraction(2, 3)
+# Once a proof outlasts this share of the time, the survey takes that share of what is left.
+_PATIENCE, _SURVEY_SHARE = 0.05, 0.5
+_MOST_PATIENCE_SECONDS, _MOST_SURVEY_SECONDS = 3, 60
+_MOST_SURVEYED = 8  # penalties
 
 
 @FitPathOptions.documents
@@ -44,8 +51,9 @@ def fit_path(
     with Run(settings, cancel) as run:
         training = read_training(X, y, sample_weight, settings, run)
         path = _Path(prepared(training, settings, settings.max_penalty, run), settings, run)
-        while (penalty := path.next_penalty()) is not None and path.solve(penalty, progress):
-            pass
+        if not path.follow(min(run.seconds_left * _PATIENCE, _MOST_PATIENCE_SECONDS), progress):
+            path.survey(progress)
+            path.follow(math.inf, progress)
         return path.result()
 
 
@@ -68,7 +76,26 @@ class _Path:
         self._solved: set[Fraction] = set()
         self._last: FitResult | None = None
 
-    def next_penalty(self) -> Fraction | None:
+    def follow(self, seconds: float, progress: OnProgress | None) -> bool:
+        """Whether it got to the end, with so many seconds for each proof."""
+        while (penalty := self._next_penalty()) is not None:
+            if not self._solve(penalty, seconds, progress):
+                return False
+        return True
+
+    def survey(self, progress: OnProgress | None) -> None:
+        """Good trees for the penalties that proofs may never get to, the smallest first."""
+        high = float(self._next_penalty() or 0)
+        low = max(float(self._low), high / self._problem.training.data.height)
+        if self._run.is_over() or not 0 < low < high:
+            return
+        count = min(math.ceil(math.log(low / high, _DESCENT)), _MOST_SURVEYED)
+        seconds = min(self._run.seconds_left * _SURVEY_SHARE, _MOST_SURVEY_SECONDS) / count
+        for penalty in np.geomspace(low, high, count, endpoint=False).tolist():
+            if not self._run.is_over():
+                self._solve(max(Fraction(penalty), self._low), seconds, progress)
+
+    def _next_penalty(self) -> Fraction | None:
         """The largest end of a range that is not solved, or a step on the way down to it."""
         ends = [end for _, low, high in self._ranges() for end in (high, low)] or [self._high]
         unsolved = next((end for end in ends if end not in self._solved), None)
@@ -78,7 +105,7 @@ class _Path:
         finest = Fraction(1, self._problem.training.data.height)  # below it, trees hardly grow
         return step if step * _DESCENT > max(self._low, finest) else self._low
 
-    def solve(self, penalty: Fraction, progress: OnProgress | None) -> bool:
+    def _solve(self, penalty: Fraction, seconds: float, progress: OnProgress | None) -> bool:
         """Whether it was proven."""
 
         def so_far(_: Progress) -> FitPathResult:
@@ -90,10 +117,12 @@ class _Path:
             return with_this.result()
 
         report = answering(progress, so_far)
-        with self._run.stage() as stage:
+        with self._run.stage(seconds) as stage:
             fitting = Fitting(self._problem.with_penalty(penalty), self._options, stage)
             if self._lines:
-                fitting.offer_pruned(min(self._lines, key=lambda line: line.at(penalty)).plan)
+                best = min(self._lines, key=lambda line: line.at(penalty))
+                for line in (best, max(self._lines, key=lambda line: line.leaves)):
+                    fitting.offer_pruned(line.plan)
             self._last = fitted = fitting.solve(self._engines, report)
         self._lines += self._line_of(fitting.plan, fitted)
         if fitted.status == "optimal":

@@ -51,9 +51,12 @@ class RuledBoard(Board):
         self.free = Relay(self.free_problem, self, lambda bound: bound)
 
 
-def in_turns(board: Board, first: Steps, second: Steps, share: int, head_start: int) -> Steps:
-    """`first` does `share` times the work of `second`, until the board closes or both end."""
-    done = {first: -head_start, second: 0}
+def in_turns(
+    board: Board, first: Steps, second: Steps, share: Callable[[int], float], head_start: int
+) -> Steps:
+    """`first` does `share(all work so far)` times the work of `second`, until the board closes."""
+    done: dict[Steps, float] = {first: -head_start, second: 0}
+    total = 0
     with ExitStack() as stack:
         for steps in done:
             stack.enter_context(closing(steps))
@@ -62,7 +65,8 @@ def in_turns(board: Board, first: Steps, second: Steps, share: int, head_start: 
             if (work := next(steps, None)) is None:
                 del done[steps]
             else:
-                done[steps] += work * (share if steps is second else 1)
+                total += work
+                done[steps] += work * (share(total) if steps is second else 1)
                 yield work
 
 

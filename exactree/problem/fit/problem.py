@@ -1,7 +1,7 @@
 """The optimal sparse tree, in the integer form that engines see."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property, reduce
@@ -21,7 +21,7 @@ from exactree.problem.fit.penalty import equivalent_fraction
 from exactree.problem.fit.restrictions import RESTRICTIONS
 from exactree.problem.fit.restrictions.restriction import Restriction
 from exactree.problem.fit.restrictions.top import Top
-from exactree.problem.fit.rows import MergedRows, merged_rows
+from exactree.problem.fit.rows import GridRules, MergedRows, merged_rows
 from exactree.problem.fit.subproblem import Limits
 from exactree.problem.fit.training import Training
 from exactree.problem.options import Poll, Splits
@@ -56,10 +56,14 @@ class FitProblem(MergedRows):
         penalty: float | Fraction,
         poll: Poll = lambda: None,
         memory: float = math.inf,
+        only: Sequence[GridRules] = (),
     ) -> "FitProblem":
-        """Raises MemoryError if the losses would take more than `memory` bytes."""
+        """Raises MemoryError if the losses would take more than `memory` bytes.
+
+        `only` narrows the tests further than the options do.
+        """
         restrictions = tuple(filter(None, (kind.of(options, training) for kind in RESTRICTIONS)))
-        rows = merged_rows(training, options, restrictions, poll)
+        rows = merged_rows(training, options, (*restrictions, *only), poll)
         if _BYTES_FOR_A_LOSS * len(rows.atoms) * len(training.labels or ()) > memory:
             raise MemoryError
         return cls(

@@ -54,7 +54,7 @@ def _steps(problem: FitProblem, board: Board, run: Run) -> Steps:
         return
     board.offer(top, "search")
     proof, ladder = _whole(problem, board, run), _ladder(problem, top, board, run)
-    yield from in_turns(board, proof, ladder, 1, _HEAD_START)
+    yield from in_turns(board, proof, ladder, lambda _: 1, _HEAD_START)
     if not board.closed:
         raise GaveUp
 

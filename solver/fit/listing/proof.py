@@ -30,7 +30,7 @@ class Proof:
 
     def steps(self) -> Steps:
         yield SEARCH_WORK
-        yield from in_turns(self._board, self._rising(), self._widening(), 2, 0)
+        yield from in_turns(self._board, self._rising(), self._widening(), lambda _: 2, 0)
 
     def close(self) -> None:
         self._lister.close()

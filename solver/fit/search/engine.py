@@ -20,7 +20,15 @@ if TYPE_CHECKING:
 # In units of work. Many problems are proven before the improver could help.
 _HEAD_START = 20_000_000
 _HEAD_START_FOR_A_ROW = 1000
-_PROVER_SHARE = 4
+_LONG_SEARCH = 1_000_000_000
+_NEAR_A_PROOF = 0.6  # the bound as a share of the incumbent
+
+
+def _prover_share(board: Board, floor: int, work: int) -> float:
+    """Work grows steeply with the bound, so a long search whose bound is still low will hardly end
+    in a proof. Better trees are then worth more."""
+    is_near = board.lower - floor >= _NEAR_A_PROOF * (board.upper - floor)
+    return 4 if work < _LONG_SEARCH or is_near else 0.5
 
 
 def load_kernels(problem: FitProblem, run: Run) -> None:
@@ -88,7 +96,8 @@ class Search(Engine[FitProblem]):
             searcher = self.searcher(problem, run)
             prover, improver = prove(searcher, board), improve(searcher, board)
             head_start = max(_HEAD_START, _HEAD_START_FOR_A_ROW * len(problem.atoms))
-            yield from in_turns(board, prover, improver, _PROVER_SHARE, head_start)
+            share = partial(_prover_share, board, searcher.floor)
+            yield from in_turns(board, prover, improver, share, head_start)
 
     def searcher(self, problem: FitProblem, run: Run) -> "Searcher":
         if self._searcher is None:

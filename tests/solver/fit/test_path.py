@@ -2,6 +2,7 @@ import threading
 from fractions import Fraction
 from itertools import pairwise
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 
@@ -63,3 +64,18 @@ def test_a_stopped_path_says_which_steps_are_proven():
 def test_an_empty_range_is_refused():
     with pytest.raises(InputError, match="min_penalty is above max_penalty"):
         fit_path([[0]], [0], min_penalty=0.2, max_penalty=0.1)
+
+
+def test_a_survey_before_the_proofs_changes_no_step(monkeypatch):
+    random = np.random.default_rng(0)
+    X = random.integers(0, 4, (200, 5))
+    y = (X[:, 0] + X[:, 1] + random.integers(0, 3, 200)) // 3
+
+    def steps():
+        found = fit_path(X, y, min_penalty=0.004, max_depth=3)
+        return found.status, [(s.min_penalty, s.leaves, s.errors) for s in found.steps]
+
+    direct = steps()
+    monkeypatch.setattr("exactree.solver.fit.path._PATIENCE", 0)
+    assert steps() == direct
+    assert len(direct[1]) > 3

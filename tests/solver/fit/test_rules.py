@@ -1,12 +1,17 @@
 """Under every rule and loss, alone and in pairs, the optimum is that of brute force."""
 
 import csv
+import threading
 from itertools import combinations
 
+import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
+from sklearn.base import clone
 
-from exactree import fit, prove
+from exactree import InputError, fit, fit_cv, fit_path, load, prove, save
+from exactree.estimators import OptimalTreeClassifier
 from exactree.formats.tables import read_table
 from tests.fit_tables import fit_case
 from tests.solver.fit.rules_brute_force import RULES, Table, ruled_cases
@@ -70,3 +75,103 @@ def test_the_reference_optima_are_matched(shared):
         result = fit(*table.split_off(table.headers[-1]), **options)
         found = result.errors if row["fairness"] else 1 - result.objective
         assert (row, result.status, found) == (row, "optimal", pytest.approx(float(row["optimum"])))
+
+
+LOANS = {
+    "income": [10, 20, 30, 40, 50, 60, 70, 80],
+    "job": ["a", "b", "a", "b", "a", "b", "a", "b"],
+    "sex": ["f", "f", "f", "m", "f", "m", "m", "m"],
+}
+GRANTED = ["no", "no", "yes", "yes", "no", "yes", "yes", "no"]
+
+
+@pytest.mark.parametrize(
+    ("rule", "cause"),
+    [
+        ({"monotone": {"incom": "increasing"}}, 'no column is named "incom"; the nearest is'),
+        ({"thresholds": {"age": [30]}}, 'no column is named "age"'),
+        ({"fairness": {"column": "gender", "gap": 0}}, 'no column is named "gender"'),
+        ({"monotone": {"job": "increasing"}}, "categorical"),
+        ({"monotone": {"income": "increasing"}, "ignore": ["income"]}, "is ignored"),
+        (
+            {"fairness": {"column": "income", "measure": "opportunity", "gap": 0}},
+            'the group 10 has no rows with the label "yes"',
+        ),
+    ],
+)
+def test_a_rule_that_cannot_be_meant_is_refused_by_name(rule, cause):
+    with pytest.raises(InputError, match=cause):
+        fit(LOANS, GRANTED, penalty=0.01, **rule)
+
+
+def test_the_tree_file_records_the_rules(tmp_path):
+    fair = {"column": "sex", "measure": "parity", "gap": 0.5}
+    rules = {"monotone": {"income": "increasing"}, "max_columns": 1, "fairness": fair}
+    save(fit(LOANS, GRANTED, penalty=0.01, **rules).tree, tmp_path / "tree.json")
+    assert load(tmp_path / "tree.json").rules == rules | {"positive": "yes"}
+
+
+def test_no_tree_under_a_top_that_breaks_the_limits_is_infeasible():
+    top = fit(LOANS, GRANTED, penalty=0.01).tree
+    assert fit(LOANS, GRANTED, penalty=0.01, top=top, max_leaves=2).status == "infeasible"
+
+
+def noisy_table(rows, columns):
+    random = np.random.default_rng(0)
+    X = {f"x{at}": random.normal(size=rows) for at in range(columns)}
+    X["group"] = (X["x1"] + random.normal(size=rows) > 0).astype(int)
+    return X, (X["x0"] ** 2 + X["x1"] + random.normal(size=rows) > 1).astype(int)
+
+
+def assert_complies(tree, X):
+    assert prove(tree, {"monotone": {"x0": "increasing"}}).answer == "yes"
+    said = tree.predict(X)
+    assert abs(said[X["group"] == 0].mean() - said[X["group"] == 1].mean()) <= 0.05 + 1e-9
+    assert len(tree.tested) <= 3
+
+
+STRICT = {
+    "monotone": {"x0": "increasing"},
+    "max_columns": 3,
+    "fairness": {"column": "group", "gap": 0.05},
+}
+
+
+def test_a_run_with_too_many_tests_to_list_complies_when_it_is_stopped():
+    X, y = noisy_table(2000, 6)
+    cancel = threading.Event()
+
+    def stop_at_a_real_tree(state):
+        if state.result().leaves > 1:
+            cancel.set()
+
+    result = fit(X, y, penalty=0.002, progress=stop_at_a_real_tree, cancel=cancel, **STRICT)
+    assert (result.status, result.leaves > 1) == ("feasible", True)
+    assert result.unrestricted_bound <= result.lower_bound < result.objective
+    assert_complies(result.tree, X)
+
+
+def test_the_automatic_fit_obeys_the_rules():
+    X, y = noisy_table(200, 3)
+    result = fit(X, y, max_depth=2, **STRICT)
+    assert result.status == "optimal"
+    assert_complies(result.tree, X)
+    assert fit(X, y, **result.chosen).objective == result.objective
+
+
+@pytest.mark.parametrize("rule", [STRICT, {"loss": "f1"}, {"loss": "brier", "max_columns": 1}])
+def test_the_path_and_cross_validation_take_them_too(rule):
+    X, y = noisy_table(120, 3)
+    options = rule | {"max_depth": 2, "bins": 4}
+    for step in fit_path(X, y, min_penalty=0.005, **options).steps:
+        middle = (step.min_penalty + step.max_penalty) / 2
+        assert step.proven
+        assert fit(X, y, penalty=middle, **options).leaves == step.leaves
+    chosen = fit_cv(X, y, penalties=[0.1, 0.01], folds=2, **options)
+    assert chosen.objective == fit(X, y, penalty=chosen.penalty, **options).objective
+
+
+def test_the_estimator_takes_them():
+    X, y = noisy_table(200, 3)
+    model = OptimalTreeClassifier(bins=6, **STRICT).fit(pd.DataFrame(X), y)
+    assert_complies(clone(model).fit(pd.DataFrame(X), y).tree_, X)
