@@ -39,16 +39,20 @@ class Struct:
     """
 
     def __init__(self, **fields: Any) -> None:
-        cells = np.zeros((len(fields), _CELLS), np.int64)
-        kinds = tuple((name, _kind_of(value)) for name, value in fields.items())
+        kinds, numbers = [], []
+        for name, value in fields.items():
+            kinds.append((name, kind := _kind_of(value)))
+            numbers += _cells_of(value)
+            if kind is not None:
+                vars(self)[name] = value
+        cells = np.array(numbers, np.int64).reshape(-1, _CELLS)
         vars(self).update(
             _cells=cells,
+            _kinds=kinds,
             _positions={name: at for at, name in enumerate(fields)},
-            _numba_type_=_struct_type(type(self).__name__, kinds),
+            _numba_type_=_struct_type(type(self).__name__, tuple(kinds)),
             address=cells.ctypes.data,
         )
-        for name, value in fields.items():
-            setattr(self, name, value)
 
     def keep(self, *structs: "Struct") -> None:
         """Keep alive those structs whose addresses are held as plain integers."""
@@ -61,16 +65,12 @@ class Struct:
 
     def __setattr__(self, name: str, value: Any) -> None:
         at = self._positions[name]
-        if _kind_of(value) is not self._numba_type_.kinds[at][1]:
+        if (kind := _kind_of(value)) != self._kinds[at][1]:
             raise TypeError(f"{name} cannot change its type")
-        if isinstance(value, np.ndarray):
-            self._cells[at, : value.ndim + 1] = (value.ctypes.data, *value.shape)
-            vars(self)[name] = value
-        elif isinstance(value, Struct):
-            self._cells[at, 0] = value.address
-            vars(self)[name] = value
-        else:
+        if kind is None:
             self._cells[at, 0] = value
+        else:
+            self._cells[at], vars(self)[name] = _cells_of(value), value
 
 
 def address_of(function: Callable[[Any, int], int], struct: Struct) -> int:
@@ -99,21 +99,29 @@ def _compiled(function: Callable[..., int], kind: "_StructType") -> Any:
 
 
 def _kind_of(value: Any) -> Any:
+    """A stand-in for the Numba type, which is slow to hash. It is None for an integer."""
     if isinstance(value, np.ndarray):
         if not value.flags.c_contiguous:
             raise TypeError("a struct holds only contiguous arrays")
-        return _array_type(value.dtype, value.ndim)
-    return value._numba_type_ if isinstance(value, Struct) else types.int64
+        return value.dtype, value.ndim
+    return value._numba_type_ if isinstance(value, Struct) else None
 
 
-@functools.cache
-def _array_type(dtype: np.dtype[Any], dimensions: int) -> Any:
-    return types.Array(numba.from_dtype(dtype), dimensions, "C")
+def _cells_of(value: Any) -> tuple[int, ...]:
+    if isinstance(value, np.ndarray):
+        return (value.ctypes.data, *value.shape, 0, 0, 0, 0)[:_CELLS]
+    return value.address if isinstance(value, Struct) else value, 0, 0, 0, 0
+
+
+def _numba_type(kind: Any) -> Any:
+    if isinstance(kind, tuple):
+        return types.Array(numba.from_dtype(kind[0]), kind[1], "C")
+    return types.int64 if kind is None else kind
 
 
 class _StructType(types.Type):
     def __init__(self, name: str, kinds: tuple[tuple[str, Any], ...]) -> None:
-        self.kinds = kinds
+        self.kinds = kinds = tuple((field, _numba_type(kind)) for field, kind in kinds)
         # Compiled symbols are named after it, so it must tell the variants of a struct apart.
         elements = (str(getattr(kind, "dtype", kind)) for _, kind in kinds)
         super().__init__(name + "".join(element[0] + element[-1] for element in elements))
@@ -121,6 +129,9 @@ class _StructType(types.Type):
     @property
     def key(self) -> Any:
         return self.name, self.kinds
+
+    def __hash__(self) -> int:
+        return hash(self.name)
 
 
 _struct_type = functools.cache(_StructType)

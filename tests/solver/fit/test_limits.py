@@ -9,11 +9,14 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from exactree import fit
 from exactree.problem.fit.options import FitOptions
+from exactree.problem.fit.problem import FitProblem
+from exactree.problem.fit.training import Training
 from exactree.solver.fit.fitting import Fitting, prepared, read_training
 from exactree.solver.fit.portfolio import portfolio
 from exactree.solver.fit.search import engine as search
 from exactree.solver.fit.search import memory
 from exactree.solver.fit.search import threads as threads_module
+from exactree.solver.fit.search.candidates import Candidates
 from exactree.solver.runtime.run import Run
 from exactree.solver.runtime.signals import POLLS_LEFT
 from tests.fit_tables import BRANCHERS, noisy, using
@@ -151,3 +154,14 @@ def test_a_start_is_kept_even_if_the_search_never_runs():
         attempt.start_from(best.tree.to_dict())
         run.halt("time")
         assert attempt.solve(portfolio()).tree == best.tree
+
+
+@pytest.mark.parametrize("loss", ["errors", "brier"])
+def test_the_greedy_tree_never_splits_rows_that_no_test_parts(loss):
+    options = FitOptions.of(penalty=0, loss=loss)
+    training = Training.of(
+        {"a": [0, 0, 1, 1] * 3, "b": [0, 1, 0, 1] * 3}, [0, 1, 1] * 4, None, options
+    )
+    problem = FitProblem.of(training, options, 0)
+    candidates, nodes = Candidates(problem, Run(options)), [np.arange(0), np.arange(1)]
+    assert candidates.best_cuts(nodes, candidates.stats, candidates.criterion) == [None, None]

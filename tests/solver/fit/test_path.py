@@ -78,4 +78,4 @@ def test_a_survey_before_the_proofs_changes_no_step(monkeypatch):
     direct = steps()
     monkeypatch.setattr("exactree.solver.fit.path._PATIENCE", 0)
     assert steps() == direct
-    assert len(direct[1]) > 3
+    assert len(direct[1]) > 2

@@ -1,6 +1,7 @@
 """Under every rule and loss, alone and in pairs, the optimum is that of brute force."""
 
 import csv
+import json
 import threading
 from itertools import combinations
 
@@ -10,7 +11,7 @@ import pytest
 from hypothesis import given, settings
 from sklearn.base import clone
 
-from exactree import InputError, fit, fit_cv, fit_path, load, prove, save
+from exactree import InputError, fit, fit_cv, fit_path, load, prove
 from exactree.estimators import OptimalTreeClassifier
 from exactree.formats.tables import read_table
 from tests.fit_tables import fit_case
@@ -107,7 +108,9 @@ def test_a_rule_that_cannot_be_meant_is_refused_by_name(rule, cause):
 def test_the_tree_file_records_the_rules(tmp_path):
     fair = {"column": "sex", "measure": "parity", "gap": 0.5}
     rules = {"monotone": {"income": "increasing"}, "max_columns": 1, "fairness": fair}
-    save(fit(LOANS, GRANTED, penalty=0.01, **rules).tree, tmp_path / "tree.json")
+    (tmp_path / "tree.json").write_text(
+        json.dumps(fit(LOANS, GRANTED, penalty=0.01, **rules).tree.to_dict())
+    )
     assert load(tmp_path / "tree.json").rules == rules | {"positive": "yes"}
 
 

@@ -185,6 +185,7 @@ def _best_test(table: Any, rows: Any, stats: Any, criterion: int, min_rows: int,
     best, most = -1, -1.0
     for test in range(1, len(table.own)):
         gain = split_gain(sums[:, test], sums[:, 0], criterion, min_rows)
-        if gain > most * (1 + 1e-13):  # rounding, and so the order of rows, must not break a tie
+        # Rounding, and so the order of the rows, must not break a tie.
+        if gain > most + 1e-13 * abs(most):
             best, most = test, gain
     return best
