@@ -39,7 +39,8 @@ class Struct:
     """
 
     def __init__(self, **fields: Any) -> None:
-        kinds, numbers = [], []
+        kinds = []
+        numbers: list[int] = []
         for name, value in fields.items():
             kinds.append((name, kind := _kind_of(value)))
             numbers += _cells_of(value)
