@@ -5,7 +5,7 @@ PORT ?= 8000
 SHARED ?= ../shared
 
 .PHONY: install run cluster test lint bench bench-fit bench-minimize bench-service bench-tables
-.PHONY: bench-automatic bench-rules reproduce format lock clean
+.PHONY: bench-automatic bench-rules bench-forests reproduce format lock clean
 
 install: $(VENV)/runtime.stamp
 	@echo "Loading the solver's kernels. The first time, compiling them takes a minute or two."
@@ -28,7 +28,7 @@ lint: $(VENV)/dev.stamp
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: bench-fit bench-automatic bench-rules bench-minimize bench-service bench-tables
+bench: bench-fit bench-automatic bench-rules bench-forests bench-minimize bench-service bench-tables
 
 bench-fit: $(VENV)/dev.stamp install .venv-peers/stamp .venv-gosdt/stamp
 	$(BIN)/python -m benchmarks.fit --shared $(SHARED) $(PARTS)
@@ -41,6 +41,9 @@ bench-rules: $(VENV)/dev.stamp install .venv-peers/stamp
 
 bench-minimize: $(VENV)/dev.stamp install
 	$(BIN)/python -m benchmarks.minimize --shared $(SHARED) $(PARTS)
+
+bench-forests: $(VENV)/dev.stamp install .venv-explainers/stamp
+	$(BIN)/python -m benchmarks.forests --shared $(SHARED) $(PARTS)
 
 reproduce: $(VENV)/dev.stamp install
 	timeout 3600 prlimit --as=8589934592 $(BIN)/python -m benchmarks.reproduce --shared $(SHARED)
@@ -63,7 +66,7 @@ lock: $(BIN)/python
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 
 clean:
-	rm -rf $(VENV) .venv-peers .venv-gosdt .venv-newest build dist
+	rm -rf $(VENV) .venv-peers .venv-gosdt .venv-explainers .venv-newest build dist
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
@@ -76,6 +79,9 @@ $(VENV)/runtime.stamp: requirements/runtime.txt pyproject.toml | $(BIN)/python
 $(VENV)/dev.stamp: requirements/dev.txt $(VENV)/runtime.stamp
 	$(BIN)/pip install --quiet -r requirements/dev.txt
 	touch $@
+
+# OCEAN needs Python 3.12.
+.venv-explainers/stamp: PYTHON = $(or $(PEERS_PYTHON),python3.12)
 
 .venv-%/stamp: benchmarks/requirements/%.txt
 	$(PYTHON) -m venv $(@D)

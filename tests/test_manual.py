@@ -96,6 +96,7 @@ def test_a_page_s_samples_run_and_print_what_it_shows(page, run):
     [
         ("minimize_for_audit.py", "yes: optimal"),
         ("credit_under_rules.py", "Is this tree monotone? yes"),
+        ("audit_a_pipeline.py", "yes: the claim holds on the whole domain"),
         ("fit_messy_table.sh", "errors 0"),
         ("call_the_service.py", "optimal 5 -> 4\n[3, 2]"),
     ],

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import chain
+from operator import attrgetter
 from typing import Any, Literal
 
 import numpy as np
@@ -12,7 +14,7 @@ from exactree.model import document
 from exactree.model.dataset import Dataset
 from exactree.model.domain import Columns, Domain
 from exactree.model.feature import Value, value_array
-from exactree.model.nodes import Leaf, Node
+from exactree.model.nodes import Leaf, Node, of_kind
 from exactree.model.probabilities import Link, by_sorted_label, require_labels
 from exactree.model.tree import Task, Tree
 from exactree.model.views.flat import FlatTrees
@@ -59,13 +61,14 @@ class Forest:
         labels = self.labels or (None,)
         tables = tuple(np.zeros((len(t.nodes), len(labels)), self.precision) for t in self.trees)
         for table, tree in zip(tables, self.trees, strict=True):
-            leaves = {at: node for at, node in enumerate(polled(tree.nodes)) if type(node) is Leaf}
+            places, leaves = of_kind(Leaf, tree.nodes)
             if self.task == "regression":
-                table[list(leaves), 0] = [leaf.label for leaf in leaves.values()]
+                table[places, 0] = [leaf.label for leaf in leaves]
             elif self.combine == "vote":
-                table[list(leaves), [labels.index(leaf.label) for leaf in leaves.values()]] = 1
+                table[places, [labels.index(leaf.label) for leaf in leaves]] = 1
             else:
-                table[list(leaves)] = [leaf.scores for leaf in leaves.values()]
+                scores = chain.from_iterable(map(attrgetter("scores"), leaves))
+                table[places] = np.fromiter(scores, np.float64).reshape(len(leaves), len(labels))
         return tables
 
     @cached_property

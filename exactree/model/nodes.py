@@ -1,13 +1,16 @@
 """The nodes of a tree, and the test that a binary node makes."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from itertools import compress, repeat
+from operator import is_
+from typing import NamedTuple, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from exactree.model.errors import InputError
 from exactree.model.feature import Feature, Value
+from exactree.polling import polled
 
 MOST_LISTED_TESTS = 20_000_000
 
@@ -93,6 +96,14 @@ class Multiway(NamedTuple):
 
 
 Node = Leaf | Split | Multiway
+Kind = TypeVar("Kind", Leaf, Split)
+
+
+def of_kind(kind: type[Kind], nodes: Sequence[Node]) -> tuple[NDArray[np.intp], list[Kind]]:
+    """The positions of such nodes, and the nodes. No loop runs in Python, for large forests."""
+    is_wanted = bytes(map(is_, map(type, polled(nodes)), repeat(kind)))
+    wanted = cast(list[Kind], list(compress(nodes, is_wanted)))
+    return np.flatnonzero(np.frombuffer(is_wanted, np.bool_)), wanted
 
 
 def parents_first(nodes: Sequence[Node]) -> list[int]:

@@ -1,26 +1,28 @@
 """The search for a point at which two models differ that are too large to walk side by side."""
 
+from collections.abc import Iterable
+from contextlib import suppress
 from itertools import chain
-
-import numpy as np
 
 from exactree.check.answers.equivalence import Comparison
 from exactree.check.answers.regions import Point
 from exactree.model.domain import Columns
 from exactree.model.errors import InternalError
 from exactree.model.forest import Forest, Model
-from exactree.problem.boxes import atoms_in
 from exactree.problem.forests.cells import Cells
 from exactree.problem.forests.differences import Differences
-from exactree.problem.forests.query import Atoms
+from exactree.problem.forests.query import Atoms, Query
 from exactree.problem.options import EngineName
 from exactree.problem.results import StoppedBy
-from exactree.solver.forests.finder import Finder
-from exactree.solver.runtime.run import Run
+from exactree.solver.forests.finder import Finder, Judge
+from exactree.solver.forests.sampling import Sampler
+from exactree.solver.runtime.run import Run, Stopped
 
-_RANDOM_POINTS = 256
 # Scores that are this close everywhere differ by rounding, and not by what was learnt.
 _ROUNDING_GAP = 0.01
+# Below this they differ by float64's rounding, and no walk comes so near a tie.
+_LEAST_WALKED_GAP = 1e-9
+_TURNS = (0.5, 1, 2, 4, 8)  # seconds for the engines, and then as many for the walk
 
 
 class Comparing:
@@ -47,30 +49,36 @@ class Comparing:
         queries = (query for query in differences.queries() if not query.is_out_of_reach)
         if (query := next(queries, None)) is None:
             return None
-        self._note_rounding(differences.greatest_gap())
-        if (point := self._by_chance(cells)) is None:
-            point, self.stopped_by, _ = self.finder.first(chain([query], queries), differs)
-        if point is None:
+        self._note_rounding(gap := differences.greatest_gap())
+        if (point := self._point_of(chain([query], queries), differs, cells, gap)) is None:
             return None
         columns = columns_of(point)
         if a.domain.broken_rules(columns, 1).any() or not differs(point):
             raise InternalError("the models do not differ at the point that was found")
         return {f.name: f.value_of(columns[f.name][0]) for f in a.domain.features}
 
-    def _by_chance(self, cells: Cells) -> Atoms | None:
-        """Models that have little in common differ nearly anywhere."""
-        if not self._is_auto or not cells.grid:
-            return None
-        random = np.random.default_rng(0)
-        atoms = [random.choice(list(atoms_in(each)), _RANDOM_POINTS) for each in cells.within]
-        codes = [high[chosen] for (_, high), chosen in zip(cells.ends, atoms, strict=True)]
-        columns = dict(zip(cells.axis_of, codes, strict=True))
-        differing = self._comparison.differing_rows(columns, _RANDOM_POINTS)
-        broken = cells.domain.broken_rules(columns, _RANDOM_POINTS).sum(axis=0) > 0
-        for row in differing[~broken[differing]]:
-            self.finder.engine = "sample"
-            return [int(chosen[row]) for chosen in atoms]
-        return None
+    def _point_of(
+        self, queries: Iterable[Query], judge: Judge, cells: Cells, gap: float | None
+    ) -> Atoms | None:
+        comparison, finder = self._comparison, self.finder
+        if self._is_auto and cells.grid:
+            sampler = Sampler(comparison, cells)
+            point = sampler.anywhere()
+            is_of_labels = comparison.a.task == "classification" and not comparison.whole_output
+            if is_of_labels and gap is not None and _LEAST_WALKED_GAP < gap < _ROUNDING_GAP:
+                # The engines settle a small forest, but a large one has too many near ties.
+                queries, turns = list(queries), iter(_TURNS)
+                while point is None and (seconds := next(turns, None)):
+                    self._run.poll()
+                    if (found := finder.first(queries, judge, seconds=seconds)).stopped_by is None:
+                        return found.point
+                    with suppress(Stopped), self._run.stage(seconds) as stage:
+                        point = sampler.near_a_tie(gap, stage.poll)
+            if point is not None:
+                finder.engine = "sample"
+                return point
+        point, self.stopped_by, _ = finder.first(queries, judge)
+        return point
 
     def _note_rounding(self, gap: float | None) -> None:
         if gap is not None and gap < _ROUNDING_GAP and self._comparison.tolerance < gap:

@@ -7,7 +7,7 @@ import numpy as np
 
 from exactree.check.answers.claims import has_a_score, scores_on
 from exactree.check.answers.regions import Space
-from exactree.formats.domain_file import named_as_booleans
+from exactree.formats.domain_file import named_as_booleans, read_constraints
 from exactree.formats.models import as_model
 from exactree.model.alignment import with_booleans
 from exactree.model.dataset import Dataset
@@ -19,14 +19,17 @@ from exactree.problem.forests.cells import Cells
 from exactree.problem.forests.narrowing import Narrowing
 from exactree.problem.forests.prove import Output, Point
 from exactree.problem.options import DomainOptions, Poll
-from exactree.solver.inputs import constrained, require_a_point, rows_in
+from exactree.solver.inputs import require_a_point, rows_in
 
 
 class Subject:
     def __init__(self, model: Any, data: Any, options: DomainOptions) -> None:
         self.model = with_booleans(as_model(model), named_as_booleans(options.constraints))
         self._options = options
-        self.domain = constrained(self.model.domain, options.constraints)
+        # Where gaps are left out, a constraint need not say which way they go.
+        stated_on = Narrowing.of(self.model.domain, options.missing, None).domain
+        rules = read_constraints(options.constraints or [], stated_on)
+        self.domain = self.model.domain.with_constraints(rules)
         self.rows = None if data is None else rows_in(self.model.domain, data)
         if self.rows is not None and not self.rows.height:
             raise InputError("the domain is empty: there are no rows", "data")

@@ -56,12 +56,19 @@ def read_claim(raw: Any, model: Model, of_score: bool) -> list[Claim]:
         forms = '"monotone", or "ignores", or "if" with "then", "at_most" or "at_least"'
         raise InputError(f"a claim has {forms}", "claim")
     tests = enumerate(expect.items(raw.get("if", []), "claim.if", may_be_empty=True))
-    conditions = tuple(read_condition(t, model.domain, f"claim.if[{at}]") for at, t in tests)
+    conditions = tuple(_read_premise(t, model, f"claim.if[{at}]") for at, t in tests)
     if "then" in keys:
         return [Then(conditions, named_label(raw["then"], model, "claim.then"))]
     _require_a_score(model, "claim")
     bounds = (key for key in _BOUNDS if key in keys)
     return [Bound(conditions, _BOUNDS[k], expect.number(raw[k], f"claim.{k}")) for k in bounds]
+
+
+def _read_premise(raw: Any, model: Model, place: str) -> Condition:
+    """A missing value is neither above nor below anything, unless `missing_as` says so."""
+    if isinstance(raw, dict) and "is_missing" not in raw:
+        raw = {"missing_as": raw.get("not") is True, **raw}
+    return read_condition(raw, model.domain, place)
 
 
 def named_label(raw: Any, model: Model, place: str) -> Value:

@@ -22,6 +22,8 @@ _Labels = tuple[Value, ...] | None
 # The kinds of split. Before version 1.10 there is only the first.
 _BY_THRESHOLD, _BY_BITS = range(2)
 _TEST_FIELDS = ("feature", "threshold", "missing_go_to_left")
+# This is `Split._make` without its call in Python, which takes most of that one's time.
+_NEW_SPLIT = partial(tuple.__new__, Split)
 
 
 def from_object(estimator: Any) -> Model:
@@ -90,7 +92,8 @@ def _leaves(arrays: Any, labels: _Labels) -> list[Leaf]:
     is_leaf = arrays.children_left < 0
     rows = list(zip(*values[is_leaf].T.tolist(), strict=True))
     kinds = {row: Leaf(labels[row.index(max(row))], None, row) for row in set(rows)}
-    return [kinds[rows[at]] for at in (is_leaf.cumsum() - 1).clip(0).tolist()]
+    leaves = np.fromiter(map(kinds.__getitem__, rows), object, len(rows))
+    return leaves[(is_leaf.cumsum() - 1).clip(0)].tolist()
 
 
 class _Tests(dict[tuple[int, float, int], Test]):
@@ -116,7 +119,7 @@ def _nodes(arrays: Any, tests: _Tests, leaves: list[Leaf]) -> tuple[Node, ...]:
     plain = records[is_plain]
     keys = zip(*(plain[key].tolist() for key in _TEST_FIELDS), strict=True)
     ways = (plain[key].tolist() for key in ("left_child", "right_child"))
-    splits = map(Split, map(tests.__getitem__, keys), *ways)
+    splits = map(_NEW_SPLIT, zip(map(tests.__getitem__, keys), *ways, strict=True))
     for at, split in polled(zip(np.flatnonzero(is_plain).tolist(), splits, strict=True)):
         nodes[at] = split
     for at in np.flatnonzero(is_split & ~is_plain).tolist():

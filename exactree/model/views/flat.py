@@ -1,13 +1,15 @@
 """A forest's nodes as arrays, on which all its trees are walked at once."""
 
-from collections.abc import Iterator, Sequence
-from itertools import count
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain, count
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from exactree.model.domain import Columns, Domain
-from exactree.model.nodes import Multiway, Split
+from exactree.model.nodes import Multiway, Split, Test, of_kind
 from exactree.model.tree import Tree
 from exactree.polling import poll, polled
 
@@ -21,12 +23,11 @@ class FlatTrees:
     def __init__(self, trees: Sequence[Tree], domain: Domain) -> None:
         sizes = [len(tree.nodes) for tree in trees]
         self.roots = np.cumsum([0, *sizes[:-1]])
-        nodes = [node for tree in trees for node in tree.nodes]
-        self.is_binary = Multiway not in set(map(type, nodes))
-        places = [at for at, node in enumerate(polled(nodes)) if type(node) is Split]
-        splits: list[Split] = [nodes[at] for at in places]  # type: ignore[misc]
-        tests, true, false = zip(*splits, strict=True) if splits else ((), (), ())
-        number = dict(zip(dict.fromkeys(polled(tests)), count()))
+        self.is_binary = not any(Multiway in map(type, t.nodes) for t in polled(trees, 1))
+        number = defaultdict[Test, int](count().__next__)
+        places, kind_of, true, false = np.hstack(
+            [_splits(tree, root, number) for tree, root in zip(trees, self.roots, strict=True)]
+        )
         self._names = list(dict.fromkeys(test.feature for test in number))
         column = dict(zip(self._names, count()))
         kinds, members = [], [0.0]
@@ -48,15 +49,17 @@ class FlatTrees:
                     limit is None,
                 )
             )
-        fields = np.zeros((6, len(nodes)))
-        kind_of = np.fromiter(map(number.__getitem__, polled(tests)), np.intp, len(tests))
-        fields[:, places] = np.array(kinds, np.float64).reshape(-1, 6)[kind_of].T
-        self._column, self._first, self._width = fields[[0, 3, 4]].astype(np.intp)
-        self._limit, self._gap_is_low = fields[1].copy(), fields[2] > 0
+        fields = np.array([*kinds, [0] * 6], np.float64).T  # the last is that of the leaves
+        kind = np.full(sum(sizes), -1)
+        kind[places] = kind_of
+        self._column, self._first, self._width = (
+            fields[at].astype(np.intp)[kind] for at in (0, 3, 4)
+        )
+        self._limit, self._gap_is_low = fields[1][kind], (fields[2] > 0)[kind]
         self._members = np.array(members, np.float64)
-        children = np.repeat(np.arange(len(nodes)), 2).reshape(-1, 2)
-        ways = np.array([false, true], np.intp).T + np.repeat(self.roots, sizes)[places, None]
-        children[places] = np.where(fields[5, places, None] > 0, ways[:, ::-1], ways)
+        children = np.repeat(np.arange(len(kind)), 2).reshape(-1, 2)
+        ways = np.column_stack((false, true))
+        children[places] = np.where(fields[5, kind_of, None] > 0, ways[:, ::-1], ways)
         self._children, self._is_split = children.ravel(), children[:, 0] != children[:, 1]
 
     def leaves(self, columns: Columns, height: int) -> Iterator[tuple[slice, NDArray[np.intp]]]:
@@ -86,3 +89,12 @@ class FlatTrees:
                 reached[walking] = at
                 walking, at, row = walking[goes_on], at[goes_on], row[goes_on]
         return reached.reshape(len(self.roots), height)
+
+
+def _splits(tree: Tree, root: int, number: Mapping[Test, int]) -> NDArray[np.intp]:
+    """[field, split]: its place among all the nodes, its test's number, and its two children."""
+    places, splits = of_kind(Split, tree.nodes)
+    fields: list[Any] = list(chain.from_iterable(polled(splits)))
+    fields[::3] = map(number.__getitem__, polled(fields[::3]))
+    tests, true, false = np.array(fields, np.intp).reshape(-1, 3).T
+    return np.array([places + root, tests, true + root, false + root])

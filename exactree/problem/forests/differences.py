@@ -6,6 +6,7 @@ Their trees are first set side by side, so that what both models hold cancels be
 import math
 from collections import defaultdict, deque
 from collections.abc import Hashable, Iterator
+from functools import cached_property
 from itertools import permutations, product
 from typing import NamedTuple
 
@@ -36,6 +37,13 @@ class _Reading(NamedTuple):
     def of(cls, sums: Sums, form: Form, scale: float = 1.0) -> "_Reading":
         factor = scale / sums.divisor
         return cls(form, factor, factor * (sums.error(form) + sums.own_error(form)))
+
+    def near_a_tie(self, sums: Sums, farthest: float) -> "_Reading":
+        """For the points at which this number, if it is a lead, is within `farthest` of 0."""
+        if self.form.sum():
+            return self
+        error = sums.error_near_a_tie(self.form, (farthest + self.slack) / self.factor)
+        return self._replace(slack=self.factor * (error + sums.own_error(self.form)))
 
     def __neg__(self) -> "_Reading":
         return self._replace(form=-self.form, offset=-self.offset)
@@ -82,8 +90,20 @@ class Differences:
         a, b = self._a, self._b
         if len(a.labels) not in (0, 2) or not len(a.labels) == len(b.labels) == len(self._in_b):
             return None
-        ours, theirs = _Reading.of(a, a.score), _Reading.of(b, b.score)
+        ours, theirs = _Reading.of(a, a.score), _Reading.of(b, b.score, self._lead_scale)
         return max(self._most_above(ours, theirs), self._most_above(-ours, -theirs))
+
+    @cached_property
+    def _lead_scale(self) -> float:
+        """ONNX holds one label's share against a half, where a forest holds two shares: the same
+        lead, halved. A label follows from a lead's sign, which no positive factor changes."""
+        if not len(self._a.labels) == len(self._b.labels) == 2:
+            return 1.0
+        ours, theirs = (
+            sum(float(np.ptp(scores @ sums.score)) for scores in sums.reached) / sums.divisor
+            for sums in (self._a, self._b)
+        )
+        return next((k for k in (0.5, 2.0) if math.isclose(ours, k * theirs, rel_tol=0.01)), 1.0)
 
     def _labels_differ(self) -> Iterator[list[Goal]]:
         a, b = self._a, self._b
@@ -94,7 +114,7 @@ class Differences:
             goals = []
             if ours in self._in_b and theirs in in_a:
                 lead = _Reading.of(a, a.form(ours, in_a[theirs]))
-                their_lead = _Reading.of(b, b.form(self._in_b[ours], theirs))
+                their_lead = _Reading.of(b, b.form(self._in_b[ours], theirs), self._lead_scale)
                 goals = [*self._moves(lead.form), self._above(lead, their_lead, 0, strict=False)]
             if not any(goal.is_out_of_reach for goal in goals):
                 yield [*goals, *a.wins(ours), *b.wins(theirs)]
@@ -135,9 +155,9 @@ class Differences:
                 ours = _logit(a, label, other)
                 theirs = _logit(b, self._in_b[label], self._in_b[other])
                 goals = self._moves(ours.form) if links[0] == links[1] else []
-                goals.append(self._above(ours, theirs, 4 * tolerance))
+                goals += self._logit_above(ours, theirs, tolerance)
                 if not any(goal.is_out_of_reach for goal in goals):
-                    yield [*goals, *self._unsaturated(ours, theirs, tolerance)]
+                    yield goals
         elif kinds == {"logistic"} or kinds <= {"identity", "share"}:
             least = 4 * tolerance if kinds == {"logistic"} else tolerance
             for label, twin in self._in_b.items():
@@ -151,13 +171,20 @@ class Differences:
         else:
             yield []
 
-    def _unsaturated(self, ours: _Reading, theirs: _Reading, tolerance: float) -> list[Goal]:
-        """The logistic curve's slope is below exp(-|z|), so far out no gap makes a difference."""
+    def _logit_above(self, ours: _Reading, theirs: _Reading, tolerance: float) -> list[Goal]:
+        """The logistic curve's slope is below exp(-|z|), so far out no gap makes a difference.
+
+        Both logits are then within `farthest` of 0, where the models round less.
+        """
         if len(self._a.labels) != 2 or tolerance <= 0:
-            return []
+            return [self._above(ours, theirs, 4 * tolerance)]
         gap = max(self._most_above(ours, theirs), tolerance)
-        farthest = (gap + math.log(gap / tolerance) + ours.slack + 1e-6) / ours.factor
-        return [self._a.at_least(sign * ours.form, -farthest) for sign in (1, -1)]
+        farthest = gap + math.log(gap / tolerance) + 1e-6
+        near = ours.near_a_tie(self._a, farthest), theirs.near_a_tie(self._b, farthest)
+        if (above := self._above(*near, 4 * tolerance)).is_out_of_reach:
+            return [above]
+        least = -(farthest + ours.slack) / ours.factor
+        return [above, *(self._a.at_least(sign * ours.form, least) for sign in (1, -1))]
 
     def _apart(self, ours: _Reading, theirs: _Reading, gap: float) -> Iterator[list[Goal]]:
         for one, other in ((ours, theirs), (-ours, -theirs)):
@@ -188,7 +215,13 @@ class Differences:
         """Every tree that adds anything is in one pairing. True if they pair up in order."""
         a, b = self._a, self._b
         ours, theirs = ([at for at, s in enumerate(m.reached) if s.any()] for m in (a, b))
-        if len(ours) == len(theirs):
+        waiting: dict[Hashable, deque[int]] = defaultdict(deque)
+        for at in theirs:
+            waiting[_tests_of(b, at)].append(at)
+        twins = {at: twins.popleft() for at in ours if (twins := waiting[_tests_of(a, at)])}
+        # Any two small trees have a small overlay, so that alone does not show an order.
+        in_place = sum(twins.get(at) == twin for at, twin in zip(ours, theirs, strict=False))
+        if len(ours) == len(theirs) and 2 * in_place >= len(twins):
             pairings, room = [], _SMALL_OVERLAY + _MOST_OVERLAY * sum(map(len, a.reached))
             for pair in zip(ours, theirs, strict=True):
                 if (pairing := self._overlay(*pair, room)) is None:
@@ -197,10 +230,6 @@ class Differences:
                 room -= len(pairing.boxes)
             else:
                 return pairings, True
-        waiting: dict[Hashable, deque[int]] = defaultdict(deque)
-        for at in theirs:
-            waiting[_tests_of(b, at)].append(at)
-        twins = {at: twins.popleft() for at in ours if (twins := waiting[_tests_of(a, at)])}
         # A converter may have merged leaves, so those that are left are tried in their order.
         left = sorted(at for unmatched in waiting.values() for at in unmatched)
         rest = (at for at in ours if at not in twins and len(a.reached[at]) > 1)

@@ -116,10 +116,29 @@ class Sums:
     def wins(self, label: int) -> list[Goal]:
         return [self.beats(label, other) for other in range(len(self.labels)) if other != label]
 
+    def error_near_a_tie(self, form: Form, farthest: float) -> float:
+        """As `error`, at the points where two totals end at most `farthest` apart.
+
+        Each then ends near the other's range. A running total is its final one less what the
+        later trees add, so it is smaller than `extremes` allow, and floats lie closer there.
+        """
+        low, high = (ends.astype(np.float64) for ends in self.extremes)
+        if low.shape[1] != 2:
+            return self.error(form)
+        # `extremes` and the totals each stray from the exact sums by at most the errors.
+        gap = farthest + 8 * float(self._errors.sum())
+        least = low[-1, ::-1] - gap - (high[-1] - high)
+        most = high[-1, ::-1] + gap - (low[-1] - low)
+        ends = np.abs([np.clip(least, low, high), np.clip(most, low, high)]).max(axis=0)
+        reach = np.nextafter(ends.astype(self.precision), np.inf)
+        return float(np.abs(form) @ np.minimum(self._errors_within(reach), self._errors))
+
     @cached_property
     def _errors(self) -> NDArray[np.float64]:
-        low, high = self.extremes
-        reach = np.maximum(np.abs(low), np.abs(high))
+        return self._errors_within(np.abs(self.extremes).max(axis=0))
+
+    def _errors_within(self, reach: NDArray[np.floating]) -> NDArray[np.float64]:
+        """`reach` is [tree, total]: how large each running total can be."""
         scores = np.concatenate(self.reached)
         if reach.max() < _EXACT_REACH and not (scores * _GRAIN % 1).any():
             return np.zeros(reach.shape[1])

@@ -146,7 +146,19 @@ class CancelAt:
 @pytest.mark.parametrize("claim", [{"ignores": ["x1"]}, {"if": [], "then": 0}])
 def test_a_run_that_is_stopped_anywhere_never_says_yes(claim):
     forest, answers = random_forest(5, 6), set()
-    for looks in range(0, 150, 2):
+    for looks in (*range(0, 150, 2), 10**9):
         result = prove(forest, claim, cancel=CancelAt(looks), threads=1)
         answers.add((result.answer, result.stopped_by))
     assert answers == {("unknown", "cancel"), ("no", None)}
+
+
+def test_a_gap_passes_no_test_that_does_not_name_it():
+    nodes = [{"feature": "x", "le": 5, "missing_as": True, "if_true": 1, "if_false": 2}]
+    features = [{"name": "x", "type": "real", "missing": True}]
+    tree = {"format": "exactree/1", "features": features}
+    tree["nodes"] = [*nodes, {"label": "low"}, {"label": "high"}]
+    above = {"feature": "x", "le": 5, "not": True}
+    assert prove(tree, {"if": [above], "then": "high"})
+    gaps_too = prove(tree, {"if": [above | {"missing_as": False}], "then": "high"})
+    assert gaps_too.counterexample == {"x": None}
+    assert prove(tree, {"if": [], "then": "low"}, constraints=[{"never": [above]}], missing=False)

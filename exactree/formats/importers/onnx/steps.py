@@ -163,7 +163,8 @@ def _run(operator: Operator, operands: list[Any]) -> _Tensor:
         has_rows and (shape[0], ranks) != (1, {len(shape)})
     ):
         raise InputError("its operands' shapes would mix rows")
-    cells = np.asarray(np.frompyfunc(function, len(arrays), 1)(*arrays), object)
+    with np.errstate(invalid="ignore"):  # NaN stands for a gap, and comparing it sets that flag
+        cells = np.asarray(np.frompyfunc(function, len(arrays), 1)(*arrays), object)
     return _Tensor(cells, element, has_rows)
 
 
