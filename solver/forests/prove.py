@@ -1,12 +1,15 @@
 """Does a claim hold at every point of a model's domain?"""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from exactree.check.answers.claims import Change, Claim, broken_at, read_claim
+from exactree.check.answers.claims import Change, Claim, broken_at, read_claim, scores_on
+from exactree.model.dataset import Dataset
 from exactree.model.domain import Columns
 from exactree.model.errors import InternalError
+from exactree.model.forest import Model
 from exactree.problem.forests.cells import Cells
 from exactree.problem.forests.claims import OnePoint, TwoPoints
 from exactree.problem.forests.prove import ProveOptions, ProveResult
@@ -18,6 +21,7 @@ from exactree.solver.runtime.run import Cancel, Run, Stopped
 from exactree.solver.runtime.unprepared import unknown_if_unprepared
 
 _MOST_TRIED_ROWS = 4000
+_SWEPT_ROWS, _MOST_SWEPT_VALUES = 100, 100
 
 
 @ProveOptions.documents
@@ -90,20 +94,15 @@ class _Proving:
         subject, rows = self._subject, self._subject.rows
         if rows is None or self._options.engine != "auto" or subject.domain.rows is not None:
             return []
-        random = np.random.default_rng(0)
-        chosen = random.permutation(rows.height)[:_MOST_TRIED_ROWS]
-        point = {name: codes[chosen] for name, codes in rows.columns.items()}
-        versus = dict(point)
-        if isinstance(claim, Change):
-            donors = random.integers(rows.height, size=len(chosen))
-            versus |= {name: rows.columns[name][donors] for name in claim.features}
-        broken = broken_at(claim, subject.model, point, versus, len(chosen))
-        for columns in (point, versus):
-            broken &= subject.narrowing.holds(columns, len(chosen))
-        if not broken.any():
-            return []
-        self.finder.engine, first = "data", [broken.argmax()]
-        return [{name: codes[first] for name, codes in side.items()} for side in (point, versus)]
+        for point, versus, height in _tries(claim, subject.model, rows):
+            self._run.poll()
+            broken = broken_at(claim, subject.model, point, versus, height)
+            for columns in (point, versus):
+                broken &= subject.narrowing.holds(columns, height)
+            if broken.any():
+                self.finder.engine = "data"
+                return [_taken(side, [broken.argmax()]) for side in (point, versus)]
+        return []
 
     def _anywhere(self, claim: Claim, cells: Cells) -> list[Columns]:
         statement = statement_of(claim, self._subject, cells)
@@ -120,3 +119,27 @@ class _Proving:
         found = self.finder.first(statement.queries(), breaks)
         self.stopped_by = self.stopped_by or found.stopped_by
         return [] if found.point is None else points(found.point)
+
+
+def _tries(claim: Claim, model: Model, rows: Dataset) -> Iterator[tuple[Columns, Columns, int]]:
+    """Batches of rows, each beside itself with another row's values of the changing features."""
+    random = np.random.default_rng(0)
+    chosen = random.permutation(rows.height)[:_MOST_TRIED_ROWS]
+    point = _taken(rows.columns, chosen)
+    changing = {n: rows.columns[n] for n in (claim.features if isinstance(claim, Change) else ())}
+    donors = random.integers(rows.height, size=len(chosen))
+    yield point, {**point, **_taken(changing, donors)}, len(chosen)
+    if len(changing) == 1 and len(model.classes) == 2:
+        # A small step changes a label only near a tie, so those rows go through all the values.
+        [(name, codes)] = changing.items()
+        values = np.unique(codes[chosen])
+        values = values[:: 1 + len(values) // _MOST_SWEPT_VALUES]
+        nearest = np.abs(scores_on(model, point, len(chosen))).argsort()[:_SWEPT_ROWS]
+        swept = _taken(point, nearest.repeat(len(values) - 1))
+        before, after = (np.tile(ends, len(nearest)) for ends in (values[:-1], values[1:]))
+        if len(before):
+            yield {**swept, name: before}, {**swept, name: after}, len(before)
+
+
+def _taken(columns: Columns, rows: Any) -> Columns:
+    return {name: codes[rows] for name, codes in columns.items()}

@@ -162,3 +162,11 @@ def test_a_gap_passes_no_test_that_does_not_name_it():
     gaps_too = prove(tree, {"if": [above | {"missing_as": False}], "then": "high"})
     assert gaps_too.counterexample == {"x": None}
     assert prove(tree, {"if": [], "then": "low"}, constraints=[{"never": [above]}], missing=False)
+
+
+def test_a_dip_between_two_neighbouring_values_is_shown_on_a_row():
+    nodes = [{"feature": "x", "le": 40, "if_true": 1, "if_false": 2}, {"label": 1}]
+    nodes += [{"feature": "x", "le": 41, "if_true": 3, "if_false": 4}, {"label": 0}, {"label": 1}]
+    tree = {"format": "exactree/1", "features": [{"name": "x", "type": "real"}], "nodes": nodes}
+    result = prove(tree, {"monotone": {"x": "increasing"}}, data={"x": [40, 41, *[50] * 2000]})
+    assert (result.engine, result.counterexample, result.versus) == ("data", {"x": 40}, {"x": 41})
