@@ -22,7 +22,9 @@ class Rows(Settings):
     rows: Annotated[list[Any], Field(json_schema_extra={"items": {"type": "array"}})]
 
 
-class DatasetName(Settings):
+class DatasetName(ReadOptions):
+    """An uploaded table. How to read it, if given here, wins over what the request says."""
+
     dataset: str = Field(pattern=ID_PATTERN, description="The id that an upload gave.")
 
 
@@ -50,7 +52,7 @@ _INPUT_TYPES: dict[str, tuple[Any, str]] = {
     ),
     "table": (Rows | DatasetName | str, "Rows, an uploaded dataset, or the text of a CSV file."),
     "text": (str, "The text of the file."),
-    "document": (dict[str, Any] | str, "JSON, or its text."),
+    "document": (dict[str, Any] | list[Any] | str, "JSON, or its text."),
     "word": (str, ""),
 }
 

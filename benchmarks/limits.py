@@ -86,7 +86,7 @@ SHAPES = {
 
 
 def requests(verb: Verb, shape: Shape) -> Iterator[tuple[str, Document]]:
-    """The verb's example with large inputs: alone, with its optional rows, and certified."""
+    """The verb's example with large inputs: alone, with rows, automatic, and certified."""
     takes = verb.options.model_fields
     features, _ = shape.rows.split_off("y")
     rows = shape.rows if "target" in takes else features
@@ -117,6 +117,8 @@ def requests(verb: Verb, shape: Shape) -> Iterator[tuple[str, Document]]:
     if "data" not in request and any(given.name == "data" for given in verb.inputs):
         about = {"scope": "data", "target": "y"}
         yield "rows", request | {"data": rows} | {k: v for k, v in about.items() if k in takes}
+    if "penalty" in takes and not takes["penalty"].is_required():
+        yield "no penalty", request | {"penalty": None}
     if "certificate" in takes:
         yield "certificate", request | {"certificate": True}
 

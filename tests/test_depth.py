@@ -35,7 +35,7 @@ def peak_bytes(work, length, is_mirrored):
 @pytest.mark.parametrize("is_mirrored", [False, True])
 @pytest.mark.parametrize(
     "work",
-    [planned, lambda tree: exactree.equivalent(tree, tree), lambda tree: rules_of(tree, None)],
+    [planned, lambda tree: exactree.equivalent(tree, tree), rules_of],
     ids=["plan", "equivalent", "report"],
 )
 def test_four_times_the_depth_takes_about_four_times_the_memory(work, is_mirrored):
@@ -44,7 +44,7 @@ def test_four_times_the_depth_takes_about_four_times_the_memory(work, is_mirrore
 
 def test_the_report_tells_a_long_path_in_parts_that_join_up():
     tree = as_model(chain(70).tree)
-    rules = {rule["node"]: rule["conditions"] for rule in rules_of(tree, None)}
+    rules = {rule["node"]: rule["conditions"] for rule in rules_of(tree)}
     path = rules[140]
     while path[0].startswith("node"):
         path = rules[int(path[0].split()[1])] + path[1:]

@@ -70,8 +70,11 @@ class Request:
             if isinstance(raw, Rows):
                 _require_at_most(len(raw.rows), self._limits.max_rows, "rows")
                 return from_rows(raw.rows, raw.columns)
-            content = raw.encode() if isinstance(raw, str) else blobs[raw.dataset]
-            return read_table_file(content, self._limits, self._reading)
+            if isinstance(raw, str):
+                return read_table_file(raw.encode(), self._limits, self._reading)
+            own = raw.model_dump(exclude={"dataset"}, exclude_none=True)
+            reading = self._reading.model_copy(update=own)
+            return read_table_file(blobs[raw.dataset], self._limits, reading)
 
     def arguments(self, blobs: Mapping[str, bytes]) -> dict[str, Any]:
         return {name: self.read(name, blobs) for name in self.inputs} | self.options
@@ -87,7 +90,7 @@ def _shaped(kind: str, raw: Any, name: str) -> Any:
     with placed(name):
         if kind in ("text", "word"):
             return expect.text(raw, "")
-        if not isinstance(raw, dict | str):
+        if not isinstance(raw, dict | str) and not (kind == "document" and isinstance(raw, list)):
             raise InputError("expected an object or text")
         if kind == "table" and isinstance(raw, dict):
             return validate(DatasetName if "dataset" in raw else Rows, raw)

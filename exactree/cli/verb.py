@@ -5,6 +5,7 @@ import time
 import warnings
 from collections.abc import Callable, Mapping
 from functools import partial
+from pathlib import Path
 from typing import Any, SupportsBytes
 
 import click
@@ -150,4 +151,10 @@ def _arguments(
         for given in verb.inputs
         if values[given.name] is not None
     }
+    if "names" in verb.options.model_fields:
+        tables_and_models = (given.name for given in verb.inputs if given.kind != "document")
+        paths = {
+            name: values[name] for name in tables_and_models if values[name] not in (None, "-")
+        }
+        inputs["names"] = {name: Path(path).name for name, path in paths.items()}
     return inputs | flags.given(verb.options, values)

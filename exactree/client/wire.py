@@ -9,9 +9,10 @@ import numpy as np
 
 from exactree.envelope import Dataset, Job
 from exactree.formats.models import as_model
-from exactree.model.document import FORMATS
 from exactree.model.errors import InputError, quote
 from exactree.model.table import Table, as_column, as_table
+from exactree.problem.results import Facts
+from exactree.problem.stored import stored_result
 from exactree.verbs import VERBS
 
 
@@ -57,7 +58,7 @@ def to_json(document: Mapping[str, Any]) -> bytes:
 
 
 def read_result(verb: str, result: Mapping[str, Any]) -> Any:
-    return VERBS[verb].result.model_validate(_with_trees(result))
+    return stored_result(VERBS[verb].result, result)
 
 
 def read_job(envelope: Mapping[str, Any]) -> Job[Any]:
@@ -80,14 +81,6 @@ def _plain(value: Any) -> Any:
         return value.tolist()
     if isinstance(value, Fraction):
         return float(value)
+    if isinstance(value, Facts):
+        return value.to_dict()
     raise TypeError(f"it holds a {type(value).__name__}")
-
-
-def _with_trees(value: Any) -> Any:
-    if isinstance(value, list):
-        return [_with_trees(entry) for entry in value]
-    if not isinstance(value, dict):
-        return value
-    if value.get("format") in FORMATS and isinstance(value.get("features"), list):
-        return as_model(value)
-    return {key: v if key == "certificate" else _with_trees(v) for key, v in value.items()}

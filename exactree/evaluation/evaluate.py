@@ -9,7 +9,6 @@ import numpy as np
 from exactree.evaluation import measures
 from exactree.evaluation.measures import Array, Measured
 from exactree.evaluation.results import (
-    Bin,
     EvaluateOptions,
     Evaluation,
     GroupMeasures,
@@ -27,7 +26,6 @@ from exactree.model.table import Column, Table, as_column, as_table
 from exactree.model.tree import Tree
 
 MOST_GROUPS = 1000
-_BINS = 10
 # Past this many cells in all, the leaves and groups go without their confusion matrices.
 _MOST_CELLS = 2_000_000
 _LARGEST_NUMBER = 1e100
@@ -128,7 +126,7 @@ class _Outcomes:
                 "auc": measures.auc(truth, shares),
                 "brier": measures.brier(truth, shares),
             }
-            fields["calibration"] = _calibration(truth == self.positive, shares[:, self.positive])
+            fields["calibration"] = measures.calibration(truth, shares, self.positive)
             if with_confusion:
                 cells = np.bincount(truth * count + said, minlength=count**2)
                 fields["confusion"] = cells.reshape(count, count).tolist()
@@ -150,14 +148,6 @@ def _other_labels(own: list[Value], y: Column) -> list[Value]:
     if len(own) + len(others) > MOST_LABELS:
         raise InputError(f"it has more than {MOST_LABELS} labels", "target")
     return others
-
-
-def _calibration(has: Array, share: Array) -> list[Bin]:
-    bins = np.clip(share * _BINS, 0, _BINS - 1).astype(np.intp)
-    sums = (np.bincount(bins, values).tolist() for values in (None, share, has))
-    return [
-        Bin(rows=n, predicted=p / n, observed=o / n) for n, p, o in zip(*sums, strict=True) if n
-    ]
 
 
 def _leaves(tree: Tree, data: Dataset, known: Array) -> Iterator[tuple[int, Any, Array]]:

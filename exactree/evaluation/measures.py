@@ -10,7 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from exactree.problem.results import Bin
+
 Array = NDArray[Any]
+_BINS = 10
 _Z = 1.959963984540054  # 95% of a normal distribution lies within this many deviations
 
 
@@ -21,7 +24,7 @@ class Measured(NamedTuple):
 
 
 def accuracy(truth: Array, said: Array) -> Measured:
-    return _wilson(float((truth == said).mean()), len(truth))
+    return wilson(float((truth == said).mean()), len(truth))
 
 
 def balanced_accuracy(truth: Array, said: Array) -> Measured:
@@ -63,6 +66,15 @@ def brier(truth: Array, shares: Array) -> Measured:
     return Measured(*(worst * number for number in found))
 
 
+def calibration(truth: Array, shares: Array, positive: int) -> list[Bin]:
+    has, share = truth == positive, shares[:, positive]
+    bins = np.clip(share * _BINS, 0, _BINS - 1).astype(np.intp)
+    sums = (np.bincount(bins, values).tolist() for values in (None, share, has))
+    return [
+        Bin(rows=n, predicted=p / n, observed=o / n) for n, p, o in zip(*sums, strict=True) if n
+    ]
+
+
 def mae(target: Array, said: Array) -> Measured:
     errors = np.abs(target - said)
     unit = float(errors.max()) or 1.0
@@ -100,10 +112,10 @@ def _share(value: float, variance: float, fewest_rows: int) -> Measured:
     Rows that show no variance, as under a perfect score, count as `fewest_rows`.
     """
     has_variance = variance > 1e-20 and 0 < value < 1
-    return _wilson(value, value * (1 - value) / variance if has_variance else fewest_rows)
+    return wilson(value, value * (1 - value) / variance if has_variance else fewest_rows)
 
 
-def _wilson(share: float, rows: float) -> Measured:
+def wilson(share: float, rows: float) -> Measured:
     """Wilson's (1927) score interval, which stays within 0 and 1."""
     pull = _Z**2 / rows
     middle = (share + pull / 2) / (1 + pull)

@@ -5,7 +5,7 @@ from pydantic import Field
 from exactree.model.feature import Value
 from exactree.model.outline import plain, rounded
 from exactree.problem.options import Settings
-from exactree.problem.results import Facts
+from exactree.problem.results import Bin, Facts
 
 TITLES = {
     "accuracy": "accuracy",
@@ -24,14 +24,6 @@ class EvaluateOptions(Settings):
     positive: Value | None = Field(
         None, description="The label that calibration is about. Default: the last when sorted."
     )
-
-
-class Bin(Facts):
-    """The rows whose probability of `positive` lies in one tenth of the range."""
-
-    rows: int
-    predicted: float = Field(description="Their mean probability.")
-    observed: float = Field(description="The share of them that have that label.")
 
 
 class Measures(Facts):

@@ -24,7 +24,7 @@ class Table:
     """`as_written` has the text columns of a file in which a word such as NA was read as a gap.
 
     `repeated` has each name that a file gave to a second column, with the name that one got.
-    `hint` says where else in the file a column may be.
+    Of a workbook, `sheet` is the one that was read among its `sheets`.
     """
 
     names: tuple[str, ...] | None
@@ -32,7 +32,8 @@ class Table:
     height: int
     as_written: Mapping[str, Column] = field(default_factory=dict)
     repeated: Mapping[str, str] = field(default_factory=dict)
-    hint: str = ""
+    sheet: str | None = None
+    sheets: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         for name, count in Counter(self.names or ()).items():
@@ -47,6 +48,12 @@ class Table:
     def headers(self) -> tuple[str, ...]:
         """The names, or x0, x1, … where there are none."""
         return self.names or tuple(f"x{at}" for at in range(len(self.columns)))
+
+    @property
+    def hint(self) -> str:
+        """Where else in the file a column may be."""
+        others = ", ".join([quote(other) for other in self.sheets if other != self.sheet][:8])
+        return others and f"this is the sheet {quote(self.sheet)}, and `sheet` can name {others}"
 
     def to_dict(self) -> dict[str, Any]:
         """As JSON has it, with null for a missing value."""

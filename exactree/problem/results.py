@@ -63,6 +63,14 @@ class Facts(BaseModel):
         return summary + (tree._repr_html_() if tree else "")
 
 
+class Bin(Facts):
+    """The rows whose probability of `positive` lies in one tenth of the range."""
+
+    rows: int
+    predicted: float = Field(description="Their mean probability.")
+    observed: float = Field(description="The share of them that have that label.")
+
+
 class Timed(Facts):
     """The answer of a verb that runs under limits."""
 

@@ -1,1 +1,1 @@
-"""The report for an auditor."""
+"""The report for a reviewer."""

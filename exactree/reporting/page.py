@@ -1,41 +1,63 @@
-"""One self-contained HTML page about a tree, for an auditor."""
+"""One self-contained HTML page about a tree or a forest, for a reviewer."""
 
+import hashlib
 from collections import Counter
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, Literal
 
 import jinja2
+import numpy as np
 from pydantic import Field
 
 from exactree import theory
-from exactree.evaluation.evaluate import evaluate
-from exactree.evaluation.results import TITLES, Evaluation
+from exactree.evaluation.results import Evaluation
 from exactree.formats.exporters import export
 from exactree.formats.models import as_model
 from exactree.model import outline
+from exactree.model.columns.codes import label_position
 from exactree.model.document import constraint_to_dict
-from exactree.model.errors import InputError
-from exactree.model.table import Table, as_table
+from exactree.model.errors import InputError, placed
+from exactree.model.forest import Model, trees_of
+from exactree.model.nodes import Leaf
+from exactree.model.table import as_table
 from exactree.model.tree import Tree
+from exactree.problem.forests.prove import ProveResult
 from exactree.problem.options import Settings
 from exactree.problem.results import Facts
+from exactree.reporting import figures, words
 from exactree.reporting.claims import claim_of
+from exactree.reporting.findings import approximation_in, finding_of
+from exactree.reporting.picture import label_text, outline_of
+from exactree.reporting.proofs import proof_of
+from exactree.reporting.rechecks import rechecks_of
+from exactree.reporting.results import read_results
 from exactree.reporting.rules import rules_of
-from exactree.theory.guarantees import GuaranteeOptions, training_intervals
-from exactree.theory.labelled import Labelled, labelled
+from exactree.reporting.samples import Sample, rate_of
+from exactree.theory.guarantees import GuaranteeOptions, Interval, training_intervals
+from exactree.theory.labelled import labelled
 
 _INFLUENCE_SECONDS = 5
+_MOST_DRAWN_LEAVES = 128
 _PAGES = jinja2.Environment(
-    loader=jinja2.PackageLoader(__package__, "."),
+    loader=jinja2.PackageLoader(__package__),
     autoescape=True,
     trim_blocks=True,
     lstrip_blocks=True,
+    undefined=jinja2.StrictUndefined,
 )
-_PAGES.filters["plain"] = outline.plain
+_PAGES.filters |= {"plain": outline.plain, "number": words.number, "percent": words.percent}
+_PAGES.filters |= {"counted": words.counted, "figure": figures.figure}
+_PAGES.globals |= {"MEASURES": figures.MEASURES, "rate_of": rate_of, "label_text": label_text}
 
 
 class ReportOptions(Settings):
     target: str | None = Field(None, description="The column of the data that holds the labels.")
     group: str | None = Field(None, description="Also measure the rows of each of its values.")
+    names: dict[Literal["model", "data", "held_out", "original"], str] = Field(
+        {},
+        description="What to call the model, the data, the held_out rows, and the original that "
+        "a tree was made from. The command gives the names of its files.",
+    )
 
 
 class HtmlReport(Facts):
@@ -49,63 +71,127 @@ class HtmlReport(Facts):
 
 
 @ReportOptions.documents
-def report(model: Any, *, certificate: Any = None, data: Any = None, **options: Any) -> HtmlReport:
-    """Describe a tree: its picture and rules, what its certificate proves, and how it does on
-    the rows of `data`, whose labels are in the column `target`, also by `group`."""
-    settings, tree = ReportOptions.of(**options), as_model(model)
-    target = settings.target
-    if not isinstance(tree, Tree):
-        raise InputError("expected a tree, not a forest; minimise it first", "model")
-    if target is not None and data is None:
+def report(
+    model: Any,
+    *,
+    results: Any = None,
+    certificate: Any = None,
+    data: Any = None,
+    held_out: Any = None,
+    **options: Any,
+) -> HtmlReport:
+    """Describe a model: what the solver's `results` and a `certificate` say of it, and how it does
+    on the rows of `data` and `held_out`, whose labels are in the column `target`."""
+    settings, model = ReportOptions.of(**options), as_model(model)
+    if settings.target is not None and data is None and held_out is None:
         raise InputError("needs data", "target")
-    if settings.group is not None and target is None:
+    if settings.group is not None and settings.target is None:
         raise InputError("needs a target", "group")
-    rows = None if data is None else as_table(data, tree.domain.absent_is_missing)
-    guarantees = confusion = evaluation = None
-    if rows is not None and target is not None:
-        evaluation = _evaluation(tree, rows, target, settings.group)
-        rows, column = rows.split_off(target)
-        if tree.task == "classification":
-            training = labelled(tree, rows, column)
-            guarantees = training_intervals(tree, training, rows, GuaranteeOptions().failure)
-            confusion = _confusion(tree, training)
+    if certificate is not None and not isinstance(model, Tree):
+        raise InputError("is about a tree, and the model is a forest", "certificate")
+    solved = read_results(results)
+    proofs = [each for each in solved if isinstance(each.result, ProveResult)]
+    makers = [each for each in solved if not isinstance(each.result, ProveResult)]
+    original = settings.names.get("original", "the model that it was made from")
+    findings = [finding_of(each, model, original) for each in makers]
+    estimate = next(filter(None, (getattr(each.result, "estimate", None) for each in makers)), None)
+    fitted_under = next((each.options for each in makers), None)
+    positive = _positive(model, fitted_under)
+    samples = _samples(model, {"held_out": held_out, "data": data}, settings, positive)
     page = _PAGES.get_template("page.html").render(
-        tree=tree,
-        picture=export(tree, format="svg"),
-        claim=None if certificate is None else claim_of(certificate, tree),
-        constraints=[constraint_to_dict(rule, tree.domain) for rule in tree.domain.constraints],
-        rules=rules_of(tree, rows),
-        rows=rows,
-        guarantees=guarantees,
-        confusion=confusion,
-        evaluation=evaluation,
-        titles=TITLES,
-        labels=list(dict.fromkeys(label for pair in sorted(confusion or ()) for label in pair)),
-        influences=_influences(tree, rows),
+        **_about_the_model(model),
+        **(_about_a_tree(model, samples, fitted_under) if isinstance(model, Tree) else {}),
+        settings=settings,
+        samples=samples,
+        measured=[sample for sample in samples if isinstance(sample.evaluation, Evaluation)],
+        positive=positive,
+        approximation=approximation_in(model, original),
+        findings=findings,
+        certified=claim_of(certificate, model) if certificate is not None else None,
+        proofs=[proof_of(each, model) for each in proofs],
+        comparisons=list(figures.comparisons(model, estimate, samples)),
+        calibration=figures.calibration(estimate, samples) if _has_shares(model) else None,
     )
     return HtmlReport(html=page)
 
 
-def _evaluation(tree: Tree, rows: Table, target: str, group: str | None) -> Evaluation | str:
-    """The result or, unless groups were asked for, the reason why there is none."""
+def _positive(model: Model, options: Any) -> Any:
+    """The label that calibration and the groups' rates are about."""
+    labels, named = sorted(model.classes), getattr(options, "positive", None)
+    return labels[label_position(labels, named)] if labels else None
+
+
+def _samples(
+    model: Model, tables: dict[Any, Any], settings: ReportOptions, positive: Any
+) -> list[Sample]:
+    samples = []
+    for argument, given in tables.items():
+        if given is not None:
+            with placed(argument):
+                table = as_table(given, model.domain.absent_is_missing)
+            name = settings.names.get(argument, "a table")
+            samples.append(
+                Sample(argument, name, table, model, settings.target, settings.group, positive)
+            )
+    return samples
+
+
+def _has_shares(model: Model) -> bool:
+    leaves = (node for node in trees_of(model)[0].nodes if isinstance(node, Leaf))
+    return not isinstance(model, Tree) or any(leaf.output().scores for leaf in leaves)
+
+
+def _about_the_model(model: Model) -> dict[str, Any]:
+    # A booster's first "tree" is the score from which it starts.
+    members = [t for t in trees_of(model) if t.size or getattr(model, "combine", "") != "sum"]
+    nodes = (node for tree in members for node in tree.nodes)
+    return {
+        "model": model,
+        "is_tree": isinstance(model, Tree),
+        "members": members,
+        "tests": Counter(node.feature for node in nodes if not isinstance(node, Leaf)),
+        "digest": hashlib.sha256(export(model).encode()).hexdigest(),
+        "constraints": [constraint_to_dict(c, model.domain) for c in model.domain.constraints],
+    }
+
+
+def _about_a_tree(tree: Tree, samples: Sequence[Sample], fitted_under: Any) -> dict[str, Any]:
+    rules = rules_of(tree)
+    leaves = (rule["node"] for rule in rules if rule["is_leaf"])
+    numbers = {at: number for number, at in enumerate(leaves, 1)}
+    seen = next((sample for sample in samples if sample.argument == "data"), None)
+    return {
+        "rules": rules,
+        "numbers": numbers,
+        "outline": outline_of(tree, numbers),
+        "diagram": export(tree, format="svg") if tree.leaves <= _MOST_DRAWN_LEAVES else None,
+        "supports": [np.bincount(sample.reached, minlength=len(tree.nodes)) for sample in samples],
+        "guarantees": _guarantees(tree, seen) if seen else {},
+        "rechecks": rechecks_of(tree, fitted_under, samples),
+        "influences": _influences(tree, seen),
+    }
+
+
+def _guarantees(tree: Tree, sample: Sample) -> dict[int, Interval]:
+    """Of the leaves for which the bound says something."""
+    if sample.target is None or tree.task != "classification":
+        return {}
+    rows, column = sample.table.split_off(sample.target)
     try:
-        return evaluate(tree, rows, target=target, group=group)
-    except InputError as error:
-        if group is not None:
-            raise
-        return f"They are not shown: {error}."
+        found = training_intervals(
+            tree, labelled(tree, rows, column), rows, GuaranteeOptions().failure
+        )
+    except InputError:
+        return {}  # the bound needs every feature, and a target in every row
+    return {at: interval for at, interval in found.items() if not interval.says_nothing}
 
 
-def _confusion(tree: Tree, data: Labelled) -> Counter[tuple[Any, Any]]:
-    """Rows by true and predicted label, both spelled as the tree spells them."""
-    said = tree.predict_codes(data.rows.columns, data.rows.height).tolist()
-    return Counter(zip((data.labels[at] for at in data.target), said, strict=True))
-
-
-def _influences(tree: Tree, rows: Any) -> Any:
-    """The result, or the reason why there is none."""
+def _influences(tree: Tree, sample: Sample | None) -> Any:
+    """Each feature's, or the reason why there are none."""
     try:
-        result = theory.influence(tree, data=rows, time_limit=_INFLUENCE_SECONDS)
+        result = theory.influence(tree, data=sample and sample.table, time_limit=_INFLUENCE_SECONDS)
     except InputError as error:
-        return f"They are not shown: {error}."
-    return "They took too long to compute." if result.stopped_by else result.influences
+        return f"Influences are not shown: {error}."
+    if result.stopped_by:
+        return "Influences took too long to compute."
+    return {row.feature: row.influence for row in result.influences}

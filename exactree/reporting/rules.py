@@ -1,13 +1,11 @@
 """The report's table of rules."""
 
-from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
 from exactree.check.answers.regions import Region, Space
 from exactree.check.answers.walks import leaf_regions
 from exactree.model import outline
-from exactree.model.dataset import Dataset
 from exactree.model.nodes import Leaf
 from exactree.model.tree import Tree
 
@@ -15,19 +13,14 @@ from exactree.model.tree import Tree
 MOST_FEATURES = 32
 
 
-def rules_of(tree: Tree, rows: Any) -> list[dict[str, Any]]:
+def rules_of(tree: Tree) -> list[dict[str, Any]]:
     """One for each leaf, and one for each inner node at which a long path is taken up again."""
-    support: Counter[int] = Counter()
-    if rows is not None:
-        data = Dataset.within(tree.domain, rows, tree.tested, None)
-        support.update(tree.leaf_indices(data.columns, data.height).tolist())
     space = Space(tree.domain)
     return [
         {
             "node": at,
             "is_leaf": isinstance(node := tree.nodes[at], Leaf),
             "label": getattr(node, "label", None),
-            "support": support[at],
             "conditions": [f"node {top} is reached"] * (top != 0)
             + [
                 outline.condition(test, holds, tree.domain.by_name[test.feature])

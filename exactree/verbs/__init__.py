@@ -1,6 +1,6 @@
 """The table of verbs. The HTTP routes, the commands and the client's calls derive from it."""
 
-from exactree.verbs import auditing, exporting, predicting, solving, theory
+from exactree.verbs import auditing, describing, exporting, predicting, solving, theory
 from exactree.verbs.verb import Input, Verb
 
 __all__ = ["SECTIONS", "VERBS", "Input", "Verb"]
@@ -8,7 +8,7 @@ __all__ = ["SECTIONS", "VERBS", "Input", "Verb"]
 SECTIONS = {
     "Solving": solving.VERBS,
     "Auditing": auditing.VERBS,
-    "Predicting": predicting.VERBS,
+    "Reading and predicting": (*describing.VERBS, *predicting.VERBS),
     "Writing out": exporting.VERBS,
     "Theory": theory.VERBS,
 }

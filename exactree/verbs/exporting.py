@@ -56,12 +56,14 @@ VERBS = (
     ),
     Verb(
         "report",
-        "Write one HTML page about a tree, for an auditor.",
+        "Write one HTML page about a tree or a forest, for a reviewer.",
         "exactree:report",
         (
-            Input("model", "model", "A tree."),
+            MODEL,
+            Input("results", "document", "The solver's results about it.", required=False),
             Input("certificate", "document", "What is proven about it.", required=False),
             Input("data", "table", "Rows on which to describe it.", required=False),
+            Input("held_out", "table", "Rows that it has never seen.", required=False),
         ),
         ReportOptions,
         HtmlReport,

@@ -19,7 +19,12 @@ from exactree.problem.fit.options import LearnOptions
 from exactree.problem.fit.restrictions.max_leaves import MaxLeaves
 from exactree.problem.fit.results import FitResult
 from exactree.problem.fit.training import Training
-from exactree.problem.minimize.frontier import FrontierOptions, FrontierPoint, FrontierResult
+from exactree.problem.minimize.frontier import (
+    Approximation,
+    FrontierOptions,
+    FrontierPoint,
+    FrontierResult,
+)
 from exactree.problem.minimize.measure import Measure, uniform_measure
 from exactree.problem.options import DomainOptions
 from exactree.problem.plan import Plan
@@ -141,7 +146,7 @@ class _Sweep:
             points = [point for point in points if point.leaves < tree.leaves]
             points.append(
                 FrontierPoint(
-                    tree=self._on_the_domain(tree),
+                    tree=self._approximation(share).recorded_in(self._on_the_domain(tree)),
                     size=tree.size,
                     leaves=tree.leaves,
                     disagreement=share,
@@ -165,6 +170,12 @@ class _Sweep:
             scope="data" if measure is None else "domain",
             splits=self._learning.splits,
         )
+
+    def _approximation(self, share: float) -> Approximation:
+        if self._measure is not None and not self._measure.is_sample:
+            return Approximation(disagreement=share, of="domain")
+        of: Any = "rows" if self._measure is None else "sample"
+        return Approximation(disagreement=share, of=of, points=self._rows.height)
 
     def _on_the_domain(self, fitted: Tree) -> Tree:
         tree = Tree(

@@ -43,10 +43,7 @@ def read_workbook(content: bytes, sheet: str | None, decimal: str | None) -> Tab
         top = cells.header_position(grid)
         body = pl.DataFrame(grid[top:], orient="row").select(pl.all().replace("", None))
         table = cells.typed_table(body, decimal)
-    if others := [quote(other) for other in book.sheet_names if other != name]:
-        hint = f"this is the sheet {quote(name)}, and `sheet` can name {', '.join(others[:8])}"
-        return replace(table, hint=hint)
-    return table
+    return replace(table, sheet=name, sheets=tuple(book.sheet_names))
 
 
 def _named(names: list[str], sheet: str) -> str:

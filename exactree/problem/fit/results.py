@@ -6,7 +6,7 @@ from typing import Any, Self
 from pydantic import Field, model_validator
 
 from exactree.model.errors import InternalError
-from exactree.problem.results import Certificate, Facts, Result, Status, TreeField
+from exactree.problem.results import Bin, Certificate, Facts, Result, Status, TreeField
 
 _LOSS_WORDS = {
     "errors": "share of errors",
@@ -49,6 +49,7 @@ class Estimate(Facts):
     cart: Scores = Field(description="CART with as many leaves, and without the user's rules.")
     folds: int
     rows: int = Field(description="How many were held out in all.")
+    calibration: list[Bin] | None = Field(None, description="Of the label `positive`, on those.")
 
     def __getitem__(self, name: str) -> Any:
         return getattr(self, name)

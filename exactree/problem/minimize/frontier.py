@@ -1,7 +1,11 @@
 """The options and the result of `frontier`."""
 
+from dataclasses import replace
+from typing import Literal
+
 from pydantic import Field
 
+from exactree.model.tree import Tree
 from exactree.problem.options import DomainOptions, ModelSplits, SolveOptions
 from exactree.problem.results import Facts, Result, Status, TreeField
 
@@ -9,6 +13,17 @@ from exactree.problem.results import Facts, Result, Status, TreeField
 class FrontierOptions(DomainOptions, SolveOptions):
     max_leaves: int = Field(12, ge=1, le=1000, description="The largest tree to look for.")
     splits: ModelSplits = None
+
+
+class Approximation(Facts):
+    """What a stand-in's tree file records of its model, as `meta.approximates`."""
+
+    disagreement: float = Field(ge=0)
+    of: Literal["rows", "sample", "domain", "marginals"] = Field(description="What is measured.")
+    points: int | None = Field(None, description="How many rows, or random points.")
+
+    def recorded_in(self, tree: Tree) -> Tree:
+        return replace(tree, meta={**tree.meta, "approximates": self.model_dump(exclude_none=True)})
 
 
 class FrontierPoint(Facts):

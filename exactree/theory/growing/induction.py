@@ -19,6 +19,7 @@ from exactree.model.table import as_column
 from exactree.model.tree import Tree
 from exactree.problem.boxes import Box, sides
 from exactree.problem.grid import Axis
+from exactree.problem.minimize.frontier import Approximation
 from exactree.problem.options import Options, Poll
 from exactree.problem.plan import Cut, Plan, Threshold, to_nodes
 from exactree.problem.results import Timed, TreeField
@@ -138,7 +139,13 @@ def top_down(
             )
 
         within_limits(grow, run)
-        return growth.result(weighed.problem.tree, None, run)
+        result = growth.result(weighed.problem.tree, None, run)
+        if result.tree is None or result.error is None:
+            return result
+        about = Approximation(
+            disagreement=result.error, of="domain" if data is None else "marginals"
+        )
+        return result.model_copy(update={"tree": about.recorded_in(result.tree)})
 
 
 @TopDownOptions.documents

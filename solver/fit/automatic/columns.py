@@ -54,7 +54,7 @@ def reading_of(
             continue
         if holds_dates(column):
             types[name] = "date"
-        elif name not in settled and (reason := _reason_to_leave_out(name, column)):
+        elif name not in settled and (reason := reason_to_leave_out(name, column)):
             ignore.append(name)
             notes.append(f"Left out {quote(name)}: {reason}.")
     return {**chosen, **given, "ignore": ignore, "types": types}, notes
@@ -70,7 +70,7 @@ def _named_in_rules(options: FitOptions) -> set[str]:
     return names
 
 
-def _reason_to_leave_out(name: str, column: Column) -> str | None:
+def reason_to_leave_out(name: str, column: Column) -> str | None:
     present = column[~gaps_in(column)]
     if len(present) < _ENOUGH_ROWS or present.dtype.kind == "b":
         return None

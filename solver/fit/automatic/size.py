@@ -14,6 +14,7 @@ from exactree.problem.fit.restrictions.max_depth import MaxDepth
 from exactree.problem.fit.results import Estimate, Scores
 from exactree.problem.fit.training import Training
 from exactree.problem.plan import Plan
+from exactree.problem.results import Bin
 from exactree.solver.fit.automatic.shortlist import shortlist
 from exactree.solver.fit.fitting import Fitting
 from exactree.solver.fit.folds import deal
@@ -150,7 +151,21 @@ class Validation:
             ours.append(_scores(fold, tree))
             theirs.append(_scores(fold, problem.tree(carts(problem, tree.leaves, run)[-1])))
         rows = sum(fold.held.data.height for fold in self._folds)
-        return Estimate(tree=_means(ours), cart=_means(theirs), folds=len(ours), rows=rows)
+        return Estimate(
+            tree=_means(ours),
+            cart=_means(theirs),
+            folds=len(ours),
+            rows=rows,
+            calibration=self._calibration(penalty),
+        )
+
+    def _calibration(self, penalty: float) -> list[Bin] | None:
+        training = self._training
+        if training.labels is None or training.row_costs is not None:
+            return None
+        truth = np.concatenate([fold.held.target for fold in self._folds])
+        shares = np.concatenate([f.held.raw.shares(f.trees[penalty]) for f in self._folds])
+        return measures.calibration(truth, shares, training.positive % len(training.labels))
 
     def _prepare(self, run: Run) -> None:
         training = self._training

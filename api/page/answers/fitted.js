@@ -1,0 +1,127 @@
+// A fitted tree: how it does on unseen rows, and what exactly is proven.
+
+import { Action, Notes } from "../parts/controls.js";
+import { Card, Verdict } from "../parts/layout.js";
+import { Measures } from "../parts/measures.js";
+import { html } from "../parts/ui.js";
+import { count, leaves, listed, number, output, percent, plain, sentence, stopOf } from "../parts/words.js";
+import { start } from "../service/jobs.js";
+import { trainingFigures } from "../trees/nodes.js";
+import { Workbench } from "../trees/workbench.js";
+import { Unanswered } from "./shared.js";
+
+export const LOSSES = {
+  errors: "share of errors", brier: "Brier score, relative to a single leaf's,", log: "log loss, relative to a single leaf's,",
+  f1: "shortfall of F1 from 1", squared_error: "share of unexplained variance", cost_columns: "mean cost",
+};
+// The path goes down to half of the fit's penalty, and to where a leaf need only gain so many rows.
+const LEAST_GAIN = 3;
+const ALTERNATIVES = { within: 0.02, limit: 12 };
+
+export function Fitted({ job, result, about }) {
+  if (result.status === "infeasible") return html`<${Verdict} kind="refuted" badge="Proven" headline="No tree can meet these rules and options together." />`;
+  if (!result.tree) return html`<${Unanswered} result=${result} />`;
+  const { tree } = result, figures = trainingFigures(tree), options = result.chosen ?? about.options;
+  const leftOut = about.options?.ignore ?? [];
+  const notes = [
+    ...(leftOut.length ? [`Left out: ${leftOut.length > 8 ? count(leftOut.length, "column") : listed(leftOut)}.`] : []),
+    ...(result.skipped ? [`Left out ${count(result.skipped, "row")} with nothing to predict.`] : []), ...(result.notes ?? []),
+  ];
+  const warnings = [...(result.warnings ?? []), ...(tree.meta?.warnings ?? [])].map(sentence);
+  return html`
+    <div class="columns">
+      <${Performance} result=${result} figures=${figures} />
+      <${Proven} result=${result} options=${options} rows=${figures.rows} notes=${notes} />
+    </div>
+    <${Notes} kind="warnings" notes=${warnings} />
+    <${Workbench} tree=${tree} job=${job} about=${about}>
+      ${about.table && html`<${OtherTrees} job=${job} about=${about} options=${options} rows=${figures.rows} />`}
+    <//>`;
+}
+
+export const doesWords = ({ accuracy, r2 }) =>
+  (accuracy != null ? `is right for ${percent(accuracy)} of` : `explains ${percent(Math.max(0, r2))} of the variance in`);
+
+function Performance({ result: { tree, estimate, leaves: size }, figures }) {
+  const baseline = [`Always ${output(tree.task, figures.guess)}`, figures.baseline];
+  if (!estimate || (estimate.tree.accuracy ?? estimate.tree.r2) == null) {
+    return html`
+      <section class="card verdict" aria-label="Answer">
+        <h2>This tree of ${leaves(size)} ${doesWords(figures.own)} the ${count(figures.rows, "row")} that it was fitted to.</h2>
+        <${Measures} columns=${[["This tree", figures.own], baseline]} />
+        <${Notes} kind="warnings" notes=${["No rows were held out, so expect less on new rows. Score some below to find out."]} />
+      </section>`;
+  }
+  const { accuracy, r2 } = estimate.tree;
+  const expected = accuracy != null ? `be right ${percent(accuracy)} of the time` : `explain ${percent(Math.max(0, r2))} of the variance`;
+  const isNoBetter = accuracy != null && accuracy <= figures.baseline.accuracy + 0.002;
+  const advice = `That is no better than always saying ${plain(figures.guess)}.${estimate.tree.auc > 0.55 ? " Its use is in the leaves' shares, which rank the rows: see the AUC." : ""}`;
+  return html`
+    <section class="card verdict" aria-label="Answer">
+      <h2>On new rows, expect this tree of ${leaves(size)} to ${expected}.</h2>
+      <${Measures} columns=${[["This tree", estimate.tree], ["CART", estimate.cart], baseline]} />
+      <${Notes} kind="warnings" notes=${isNoBetter && [advice]} />
+      <small>
+        ${`From ${count(estimate.rows, "row")}, held out in ${estimate.folds} parts, each predicted by a tree that was fitted to the others. `}
+        CART is the usual greedy tree, with as many leaves and none of your rules.
+      </small>
+    </section>`;
+}
+
+function Proven({ result, options, rows, notes }) {
+  const goal = `The score is the ${LOSSES[result.loss ?? "errors"]} plus ${number(result.penalty)} for each leaf.`;
+  const isProven = result.status === "optimal";
+  return html`
+    <section class=${`card verdict ${isProven ? "proven" : "open"}`} aria-label="What is proven">
+      <span class=${`badge ${isProven ? "proven" : "open"}`}>${isProven ? "Proven best" : "Not proven best"}</span>
+      <p>
+        ${isProven ? `No tree within these limits has a better score on these ${count(rows, "row")}.`
+          : `${stopOf(result)} first. This tree scores ${number(result.objective)}, and no tree within these limits is below ${number(result.lower_bound)}.`}
+      </p>
+      <${Notes} notes=${limitsOf(result, options)} />
+      <small>${[goal, priceOfRules(result), ...notes].join(" ")}</small>
+    </section>`;
+}
+
+export function limitsOf(result, options) {
+  if (!options) return ["The options that this job was given."];
+  const { max_depth, max_leaves, min_samples_leaf, max_columns, monotone = {}, fairness, thresholds = {}, subsets = {} } = options;
+  const size = [max_leaves && leaves(max_leaves), max_depth != null && count(max_depth, "level")].filter(Boolean);
+  const shortlist = d3.sum(Object.values({ ...thresholds, ...subsets }), (tests) => tests?.length);
+  const splits = { value: "one value against the rest", subset: "any set of values", multiway: "a branch for each value" }[result.splits];
+  return [
+    size.length > 0 && `At most ${listed(size)}.`,
+    min_samples_leaf && `At least ${count(min_samples_leaf, "row")} in each leaf.`,
+    shortlist ? `Only tests from a shortlist, which has ${shortlist} thresholds and sets of values.`
+      : result.covers ? `Only these tests: ${result.covers}.` : `Any threshold on a number, and ${splits} for a category.`,
+    result.bins && `Numbers are cut into ${result.bins} bins.`,
+    max_columns && `At most ${count(max_columns, "column")}.`,
+    ...Object.entries(monotone).map(([name, way]) => `The output never ${way === "increasing" ? "falls" : "rises"} as ${name} grows.`),
+    fairness && `The groups of ${fairness.column} differ by at most ${number(100 * fairness.gap)} percentage points (${fairness.measure}).`,
+  ].filter(Boolean);
+}
+
+function priceOfRules({ objective, unrestricted_objective: free }) {
+  if (free == null) return "";
+  return objective - free < 1e-9 ? "No better score was found without your rules." : `With your rules it is ${number(objective)}; without them, ${number(free)} was found.`;
+}
+
+function OtherTrees({ job, about, options, rows }) {
+  const { penalty, certificate, ...problem } = { ...about.options, ...options };
+  const ask = (verb, fields, title) => start(verb, { ...problem, ...fields }, {
+    ...about, title: `${title} for ${about.target}`, from: { address: `#/jobs/${job.id}`, words: "The fitted tree" }, leaves: job.result.leaves,
+  });
+  return html`
+    <${Card} title="Other trees">
+      <div class="columns">
+        <div>
+          <p class="muted">The best tree of each size, along the path of penalties: see what a few leaves more or fewer are worth.</p>
+          <${Action} action=${() => ask("fit-path", { min_penalty: Math.min(penalty / 2, LEAST_GAIN / rows), max_penalty: Math.max(1, penalty) }, "Smaller and larger trees")}>Browse smaller and larger trees<//>
+        </div>
+        <div>
+          <p class="muted">Trees that score within ${percent(ALTERNATIVES.within)} of the best, and the columns that they all need.</p>
+          <${Action} action=${() => ask("alternatives", { penalty, ...ALTERNATIVES }, "Alternatives")}>Browse the alternatives<//>
+        </div>
+      </div>
+    <//>`;
+}

@@ -1,0 +1,28 @@
+// The smallest tree for a model, with the model's own tree if it is one.
+
+import { Card, Verdict } from "../parts/layout.js";
+import { html } from "../parts/ui.js";
+import { count, stopOf } from "../parts/words.js";
+import { labelsOf } from "../trees/nodes.js";
+import { TreeView } from "../trees/view.js";
+import { Workbench } from "../trees/workbench.js";
+import { Unanswered, pointsOf, useModel } from "./shared.js";
+
+export function Minimised({ job, result, about }) {
+  const { value: model, busy } = useModel(about.modelId), { tree, size, input_size: before } = result;
+  if (result.status === "infeasible") return html`<${Verdict} kind="refuted" badge="Proven" headline="No tree meets the job's options." />`;
+  if (!tree) return html`<${Unanswered} result=${result}>The tree for a forest is often too large to find. A stand-in is small, and comes close.<//>`;
+  const isProven = result.status === "optimal", labels = labelsOf(model?.file ?? tree);
+  const measure = { size: "tests", leaves: "leaves", depth: "levels" }[result.minimized];
+  return !busy && html`
+    <${Verdict} kind=${isProven ? "proven" : "open"} badge=${isProven ? "Proven smallest" : "Not proven smallest"}
+      headline=${`One tree of ${count(size, "test")} does the work of the model's ${before.toLocaleString("en")}.`}>
+      <p>
+        ${`It gives the model's answer ${pointsOf(result, about)}. `}
+        ${isProven ? `No tree with fewer ${measure} does.` : `${stopOf(result)} first. Any such tree has at least ${result.lower_bound} ${measure}.`}
+      </p>
+    <//>
+    <${Workbench} tree=${tree} job=${job} about=${about} labels=${labels} title="After">
+      ${model?.file.nodes && html`<${Card} title="Before"><${TreeView} file=${model.file} labels=${labels} /><//>`}
+    <//>`;
+}

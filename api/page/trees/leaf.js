@@ -1,0 +1,47 @@
+// A leaf: its label in that label's colour, its rows and their shares.
+
+import { html } from "../parts/ui.js";
+import { count, number, output, percent, plain } from "../parts/words.js";
+import { isLeaf, labelsOf, rowsOf } from "./nodes.js";
+
+const MOST_SCORES = 4;
+const GOLDEN_TURN = 0.381966;
+
+// What all the leaves of a tree share. With `file` a forest, `nodes` are those of one of its trees.
+export function leafStyle(file, nodes, labels = labelsOf(file)) {
+  const leaves = nodes.filter(isLeaf), addsUp = file.combine === "sum";
+  const ofLabel = (label) => {
+    const at = labels.indexOf(label);
+    // Past the palette, each hue lies as far as it can from those before it.
+    return labels.length <= d3.schemeObservable10.length ? d3.schemeObservable10[at] : d3.hcl(360 * GOLDEN_TURN * at, 65, 45 + 12 * (at % 3)).formatHex();
+  };
+  const ofNumber = d3.scaleSequential(d3.extent(leaves, (leaf) => leaf.label), (share) => d3.interpolateBlues(0.3 + 0.7 * share));
+  return { file, addsUp, allRows: d3.sum(leaves, rowsOf), colour: file.task === "regression" ? ofNumber : ofLabel };
+}
+
+export const labelOf = (leaf, { file }) => leaf.label ?? file.labels[d3.maxIndex(leaf.scores)];
+
+export function LeafText({ leaf, style }) {
+  const { file, addsUp, allRows, colour } = style, label = labelOf(leaf, style), rows = rowsOf(leaf);
+  if (addsUp) return html`<strong>${added(leaf, file)}</strong>`;
+  const amounts = leaf.scores ?? leaf.counts ?? [], total = d3.sum(amounts);
+  const shares = total > 0 && d3.min(amounts) >= 0 && !file.meta?.link && file.labels ? amounts.map((amount) => amount / total) : null;
+  const ofWhat = leaf.scores ? "probability" : "of them are so";
+  return html`
+    <strong>${output(file.task, label)}</strong>
+    ${rows !== undefined && html`<small>${count(rows, "row")}${rows > 0 && `, ${percent(rows / allRows)} of all`}</small>`}
+    ${leaf.spread != null && html`<small>spread ± ${number(leaf.spread, 3)}</small>`}
+    ${shares && html`
+      <small>${percent(shares[file.labels.indexOf(label)])} ${ofWhat.replace("so", plain(label))}</small>
+      <span class="shares" aria-hidden="true">
+        ${shares.map((share, at) => share > 0 && html`<span style=${{ flexGrow: share, background: colour(file.labels[at]) }} />`)}
+      </span>`}`;
+}
+
+function added({ label, scores }, { labels }) {
+  if (!scores) return `adds ${number(label)}`;
+  const order = d3.sort(labels.keys(), (at) => -scores[at]);
+  if (labels.length === 2) return `adds ${number(scores[order[0]] - scores[order[1]])} towards ${plain(labels[order[0]])}`;
+  const parts = order.filter((at) => scores[at]).map((at) => `${number(scores[at])} to ${plain(labels[at])}`);
+  return `adds ${parts.slice(0, MOST_SCORES).join(", ") || "nothing"}${parts.length > MOST_SCORES ? ", …" : ""}`;
+}

@@ -1,0 +1,147 @@
+"""The rules that a tree was fitted under, checked again on the tree and the rows alone."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from exactree.check.answers.monotone import is_monotone
+from exactree.model.columns.codes import encode, label_position
+from exactree.model.errors import InputError, placed
+from exactree.model.feature import Feature
+from exactree.model.nodes import Leaf, Split
+from exactree.model.outline import plain
+from exactree.model.table import as_column
+from exactree.model.tree import Tree
+from exactree.problem.fit.options import LearnOptions
+from exactree.problem.fit.restrictions.fairness import ROUNDING
+from exactree.reporting.samples import Sample, rate_of, rows_of
+from exactree.reporting.words import counted, number
+
+_MOST_COMPARED_LEAVES = 2000  # each leaf is compared with every other
+_READ_AS_OPTIONS = ("monotone", "max_columns", "fairness", "thresholds", "positive")
+_COMPARED = {"parity": ["all"], "opportunity": ["positive"], "odds": ["positive", "others"]}
+_AMONG = {
+    "parity": "",
+    "opportunity": ", among the rows that truly have it",
+    "odds": ", both among the rows that truly have it and among the others",
+}
+
+
+class Recheck(NamedTuple):
+    """`holds` is None if the rule could not be checked."""
+
+    rule: str
+    holds: bool | None
+    evidence: str
+
+
+def rechecks_of(tree: Tree, options: Any, samples: Sequence[Sample]) -> list[Recheck]:
+    """The rules are those that its file records, and the limits in the `options` of its fit."""
+    recorded = dict(tree.rules or {})
+    try:
+        with placed("rules"):
+            rules: Any = LearnOptions.of(
+                **{k: recorded[k] for k in _READ_AS_OPTIONS if k in recorded}
+            )
+            found = [*_monotone(tree, rules.monotone or {}, recorded.get("share_of"))]
+            found += [_fairness(tree, rules, samples)] if rules.fairness else []
+            found += _thresholds(tree, rules.thresholds or {})
+    except InputError as error:
+        return [Recheck(plain(recorded), None, f"They are not understood: {error}.")]
+    if rules.max_columns is not None:
+        rule, tested = f"At most {counted(rules.max_columns, 'column')}", len(tree.tested)
+        found.append(Recheck(rule, tested <= rules.max_columns, f"It tests {tested}."))
+    for name in sorted(recorded.keys() - {*_READ_AS_OPTIONS, "share_of"}):
+        rule = "It begins with given tests" if name == "top" else f"{name}: {plain(recorded[name])}"
+        found.append(Recheck(rule, None, "The tree file does not hold what a check would need."))
+    return [*found, *_sizes(tree, options)]
+
+
+def _monotone(tree: Tree, directions: dict[str, str], label: Any) -> Iterator[Recheck]:
+    share_of = None if label is None else label_position(tree.classes, label)
+    output = "The prediction" if label is None else f"The probability of {plain(label)}"
+    for name, direction in directions.items():
+        rule = f"{output} never {'falls' if direction == 'increasing' else 'rises'} as {name} grows"
+        if name not in tree.tested:
+            yield Recheck(rule, True, "The tree does not test it.")
+        elif tree.leaves > _MOST_COMPARED_LEAVES:
+            yield Recheck(rule, None, "The tree has too many leaves; `prove` can check it.")
+        else:
+            holds = is_monotone(tree, {name: direction}, share_of)
+            yield Recheck(rule, holds, "Its leaves were compared over the whole domain.")
+
+
+def _fairness(tree: Tree, rules: Any, samples: Sequence[Sample]) -> Recheck:
+    """The rule is about the training rows. Other rows only show how well it carries over."""
+    column, measure, most = rules.fairness.column, rules.fairness.measure, rules.fairness.gap
+    label = sorted(tree.classes)[label_position(sorted(tree.classes), rules.positive)]
+    rule = f"The groups of {column} get {plain(label)} at rates within {number(100 * most)} points"
+    rule += _AMONG[measure]
+    if column in tree.tested:
+        return Recheck(rule, False, "The tree tests that column.")
+    holds, evidence = None, []
+    for sample in samples:
+        if sample.target is None or column not in sample.table.headers:
+            continue
+        gap = _widest_gap(sample, column, measure, label)
+        evidence.append(f"On the {sample.role} the widest gap is {number(100 * gap, 3)} points.")
+        if sample.is_training:
+            holds = gap <= most + ROUNDING
+    if holds is False and any(isinstance(node, Leaf) and node.scores for node in tree.nodes):
+        holds, evidence = None, [*evidence, "The fit weighted its rows, and this count does not."]
+    elif holds is None:
+        evidence.append("A check needs the training rows, with that column and the target.")
+    return Recheck(rule, holds, " ".join(evidence))
+
+
+def _widest_gap(sample: Sample, column: str, measure: str, label: Any) -> float:
+    found, gaps = sample.evaluated(column, label), [0.0]
+    groups = [group for group in found.groups if group.group is not None]
+    for among in _COMPARED[measure]:
+        rates = [rate_of(label, found.labels or [], group, among) for group in groups]
+        if shares := [rate.value for rate in rates if rate]:
+            gaps.append(max(shares) - min(shares))
+    return float(max(gaps))
+
+
+def _thresholds(tree: Tree, allowed: dict[str, Any]) -> Iterator[Recheck]:
+    for name, cuts in allowed.items():
+        tests = [n.test for n in tree.nodes if isinstance(n, Split) and n.feature == name]
+        used = sorted({test.le for test in tests if test.le is not None})
+        if not used:
+            continue
+        feature = tree.domain.by_name[name]
+        where = (
+            ", ".join(map(str, cuts)) if isinstance(cuts, list) else f"multiples of {cuts.step:g}"
+        )
+        evidence = f"It is cut at {', '.join(str(feature.written(cut)) for cut in used)}."
+        holds = all(_is_allowed(cut, cuts, feature) for cut in used)
+        yield Recheck(f"{name} is cut only at {where}", holds, evidence)
+
+
+def _is_allowed(cut: float, cuts: Any, feature: Feature) -> bool:
+    """On whole numbers, a threshold of 2.5 is written as 2."""
+    if isinstance(cuts, list):
+        reading = Feature(feature.name, "date" if feature.type == "date" else "real")
+        near = encode(reading, as_column(cuts)).tolist()
+    else:
+        near = [cuts.step * way(cut / cuts.step) for way in (math.floor, math.ceil)]
+    return any(
+        math.isclose(cut, other) or (feature.is_whole and cut == math.floor(other))
+        for other in near
+    )
+
+
+def _sizes(tree: Tree, options: Any) -> Iterator[Recheck]:
+    if not isinstance(options, LearnOptions):
+        return
+    limits: Any = options
+    if (most := limits.max_depth) is not None:
+        yield Recheck(f"A depth of at most {most}", tree.depth <= most, f"It is {tree.depth}.")
+    if (most := limits.max_leaves) is not None:
+        rule = f"At most {counted(most, 'leaf', 'leaves')}"
+        yield Recheck(rule, tree.leaves <= most, f"It has {tree.leaves}.")
+    if least := limits.min_samples_leaf:
+        fewest = min(rows_of(node) or 0 for node in tree.nodes if isinstance(node, Leaf))
+        rule = f"At least {counted(least, 'training row')} in each leaf"
+        yield Recheck(rule, fewest >= least, f"The smallest records {fewest:g}.")
