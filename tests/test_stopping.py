@@ -33,6 +33,12 @@ CASES = [
     ("decide", VERBS["decide"].example | {"certificate": True}),
     ("fit", NOISE | {"penalty": 0.02}),
     ("fit", NOISE | {"penalty": 0.02, "certificate": True}),
+    (
+        "fit",
+        VERBS["fit"].example | {"thresholds": {"age": [35]}, "monotone": {"age": "increasing"}},
+    ),
+    ("fit-path", VERBS["fit-path"].example | {"thresholds": {"age": [35]}}),
+    ("fit", NOISE | {"penalty": 0.02, "top": "x0(1,0)"}),
 ]
 
 

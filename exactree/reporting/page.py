@@ -38,6 +38,7 @@ from exactree.theory.labelled import labelled
 
 _INFLUENCE_SECONDS = 5
 _MOST_DRAWN_LEAVES = 128
+_WIDEST_GUARANTEE = 0.5  # one that leaves more of the shares open tells a reviewer too little
 _PAGES = jinja2.Environment(
     loader=jinja2.PackageLoader(__package__),
     autoescape=True,
@@ -183,7 +184,7 @@ def _guarantees(tree: Tree, sample: Sample) -> dict[int, Interval]:
         )
     except InputError:
         return {}  # the bound needs every feature, and a target in every row
-    return {at: interval for at, interval in found.items() if not interval.says_nothing}
+    return {at: each for at, each in found.items() if each.high - each.low <= _WIDEST_GUARANTEE}
 
 
 def _influences(tree: Tree, sample: Sample | None) -> Any:

@@ -44,8 +44,13 @@ def prepared(training: Training, options: LearnOptions, penalty: float, run: Run
         return FitProblem.of(training, options, penalty, run.poll, run.memory_bytes)
     except (Stopped, MemoryError):
         run.halt("memory")  # unless it has a reason already
+        if options.top is not None:
+            raise Stopped from None  # no single leaf begins with the given tests
         bare = Dataset(training.data.domain, {}, training.data.height)
-        return FitProblem.of(replace(training, data=bare), options, penalty)
+        # These options name columns, and a single leaf obeys them all.
+        of_columns = dict.fromkeys(("thresholds", "subsets", "monotone"))
+        untested = options.model_copy(update=of_columns)
+        return FitProblem.of(replace(training, data=bare), untested, penalty)
 
 
 def begun(training: Training, options: LearnOptions, penalty: float, run: Run) -> "Fitting":

@@ -39,7 +39,7 @@ export function fitOptions(values, subject) {
 // Under a loss that counts labels, a monotone rule is about their order and not about a probability.
 function outputWords(values, { target, task }, positive, fairTo) {
   if (task === "regression") return `The predicted ${target.name}`;
-  const loss = values.loss ?? (fairTo || numeric(values.penalty) !== undefined ? "errors" : "brier");
+  const loss = values.loss ?? (fairTo || numeric(values.penalty) !== undefined ? "errors" : "log");
   if (["brier", "log"].includes(loss)) return `The probability of ${plain(positive)}`;
   return `The label, in the order ${listed(target.values.map(plain))},`;
 }

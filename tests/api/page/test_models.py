@@ -1,0 +1,157 @@
+"""From a model to its audit."""
+
+import json
+import re
+
+import numpy as np
+import pytest
+import xgboost
+from playwright.sync_api import expect
+
+import exactree
+from benchmarks.cases import README_TREE
+
+
+def voting(*trees):
+    """A forest of trees in the short notation, on the features p, q and r."""
+    head = {"format": "exactree/1", "labels": [0, 1], "combine": "vote"}
+    features = [{"name": name, "type": "boolean"} for name in "pqr"]
+    members = [{"nodes": exactree.parse(tree).to_dict()["nodes"]} for tree in trees]
+    return head | {"features": features, "trees": members}
+
+
+@pytest.fixture(scope="module")
+def booster():
+    """It says 1 for a high income, unless the debt is high too. With its rows."""
+    X = np.random.default_rng(0).random((120, 3)).round(3)
+    y = ((X[:, 0] > 0.4) & (X[:, 1] < 0.7)).astype(int)
+    X[:, 2] = 0.5
+    table = xgboost.DMatrix(X, y, feature_names=["income", "debt", "age"])
+    trained = xgboost.train(
+        {"objective": "binary:logistic", "max_depth": 2, "nthread": 1}, table, 6
+    )
+    lines = (f"{a},{b},{c},{label}" for (a, b, c), label in zip(X, y, strict=True))
+    return bytes(trained.save_raw("ubj")), "\n".join(["Income,debt,age,repaid", *lines])
+
+
+def test_a_tree_is_minimised_followed_and_saved(analyst):
+    analyst.open_model(README_TREE, "tree.txt")
+    analyst.field("With a certificate").check()
+    analyst.press("Minimise")
+    expect(analyst.answer).to_contain_text(
+        re.compile("Proven smallest.*4 tests.*5.*every possible")
+    )
+    expect(analyst.card("Before").locator(".test")).to_have_count(5)
+    analyst.unfold("Try one row")
+    for name in "pqr":
+        analyst.choose(name, "true")
+    expect(analyst.card("After").locator(".leaf.followed")).to_contain_text("3")
+    assert exactree.verify(analyst.saved("Save the certificate")).optimal
+    assert "Checked from a certificate" in analyst.report()
+    analyst.choose("Format", "ONNX")
+    assert exactree.parse(analyst.saved("Save the tree")).size == 4
+
+
+def test_a_booster_is_described_questioned_and_reported(analyst, booster):
+    analyst.open_model(booster[0], "loans.ubj", rows=booster[1])
+    expect(analyst.card("A boosted ensemble of 6 trees")).to_contain_text("2 of 3")
+    analyst.unfold("Look at its trees")
+    expect(analyst.find(".tree .tools")).not_to_contain_text("0 tests")
+    expect(analyst.find(".leaf").first).to_contain_text(re.compile(r"adds [\d.]+ towards"))
+
+    analyst.go("Prove a claim")
+    analyst.choose("As this grows", "debt")
+    analyst.press("Prove it")
+    expect(analyst.answer).to_contain_text(
+        "It is not true that the label never falls as debt grows"
+    )
+    expect(analyst.find(".points strong")).to_have_text([re.compile("^1 "), re.compile("^0 ")])
+    analyst.page.go_back()
+    analyst.choose("Kind of claim", "If some tests hold, then…")
+    analyst.press("Add a test")
+    analyst.choose("If", "debt")
+    analyst.choose("Test", "is above")
+    analyst.field("Value", exact=True).fill("0.9")
+    analyst.press("Prove it")
+    expect(analyst.answer).to_contain_text(re.compile(r"ProvenIf debt >\s0.9, then the label is 0"))
+
+    analyst.go("All the claims about this model, and its report")
+    analyst.choose("Column with the right answers", "repaid")
+    report = analyst.report()
+    assert "Claims 1 proven, 1 refuted" in report
+    assert "Refuted The label never falls as debt grows." in report
+    assert "loans.ubj : 6 trees" in report
+
+    analyst.go("Explain a row")
+    analyst.field("Row of rows.csv").fill("2")
+    analyst.press("Fill in from that row")
+    expect(analyst.field("income", exact=True)).to_have_value(
+        booster[1].split("\n")[2].split(",")[0]
+    )
+    analyst.press("Explain this row")
+    expect(analyst.answer).to_contain_text("The model says 0 for this row")
+    expect(analyst.find(".verdict").last).to_contain_text(re.compile("Proven nearest.*makes it 1"))
+
+
+def test_a_stand_in_says_what_its_percentage_is_a_share_of(analyst, booster):
+    analyst.open_model(booster[0], "loans.ubj")
+    analyst.press("Find stand-ins")
+    expect(analyst.alert).to_contain_text("Choose its rows first")
+    analyst.give("Choose its rows", booster[1], "rows.csv")
+    expect(analyst.page.get_by_role("button", name="Remove these rows")).to_be_visible()
+    analyst.press("Find stand-ins")
+    expect(analyst.answer).to_contain_text(
+        "3 leaves, the stand-in agrees with the model on 100% of the 120 rows of rows.csv"
+    )
+    analyst.press("Previous")
+    assert re.search(
+        r"only approximates loans.ubj. They disagree on [\d.]+% of the 120 rows", analyst.report()
+    )
+
+
+def test_forests_that_differ_are_asked_as_wholes(analyst):
+    # Their first trees are the same, and they differ only where p is true and q is not.
+    analyst.open_model(voting("p(1,0)", "q(1,0)", "q(1,0)"), "a.json")
+    analyst.go("Compare")
+    analyst.give("Choose the other model", voting("p(1,0)", "q(1,0)", "1"), "b.json")
+    expect(analyst.find("main form")).to_contain_text("b.json")
+    analyst.press("Compare them")
+    expect(analyst.answer).to_contain_text("The models differ")
+    expect(analyst.find(".says strong")).to_have_text(
+        ["0, with probability 66.7%", "1, with probability 66.7%"]
+    )
+
+
+def test_a_counterexample_is_followed_in_both_trees(analyst):
+    analyst.open_model("p(q(a,b),b)")
+    analyst.go("Compare")
+    analyst.give("Choose the other model", "q(a,b)", "other.txt")
+    expect(analyst.find("main form")).to_contain_text("other.txt")
+    analyst.press("Compare them")
+    expect(analyst.find(".says strong")).to_have_text(["b", "a"])
+    expect(analyst.find(".node.followed")).to_have_count(4)
+
+
+def test_missing_values_can_be_left_out(analyst):
+    model = {"format": "exactree/1", "features": [{"name": "x", "type": "real", "missing": True}]}
+    test = {"feature": "x", "is_missing": True, "if_true": 1, "if_false": 2}
+    analyst.unfold("Type a tree")
+    analyst.field("Type a tree").fill(
+        json.dumps(model | {"nodes": [test, {"label": 0}, {"label": 1}]})
+    )
+    analyst.press("Use this model")
+    analyst.unfold("More options")
+    analyst.field("No value is ever missing").check()
+    analyst.press("Minimise")
+    expect(analyst.answer).to_contain_text(re.compile("0 tests.*every point with no missing value"))
+
+
+def test_a_date_is_followed(analyst):
+    model = {"format": "exactree/2", "features": [{"name": "day", "type": "date"}]}
+    test = {"feature": "day", "le": "2024-02-29", "if_true": 1, "if_false": 2}
+    analyst.open_model(model | {"nodes": [test, {"label": "early"}, {"label": "late"}]})
+    analyst.press("Minimise")
+    analyst.unfold("Try one row")
+    for day, label in (("2024-02-29", "early"), ("2024-03-01", "late")):
+        analyst.field("day", exact=True).fill(day)
+        expect(analyst.find(".leaf.followed strong")).to_have_text(label)

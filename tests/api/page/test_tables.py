@@ -1,0 +1,179 @@
+"""From a table to a tree."""
+
+import csv
+import io
+import random
+import re
+
+import pytest
+import xlsxwriter
+from playwright.sync_api import expect
+
+import exactree
+
+MARKUP = "<img src=x onerror=alert(1)>"
+
+
+def churn(rows=200, seed=0):
+    """Those who call more than three times leave, but for one in ten. Early ids leave too."""
+    chance, lines = random.Random(seed), ["customer_id,joined,plan,calls,churned"]
+    for at in range(rows):
+        calls, plan = chance.randrange(8), chance.choice(["basic", "plus"])
+        leaves = (calls > 3) != (chance.random() < 0.1) or at < 15
+        day = f"2024-{chance.randint(1, 12):02}-{chance.randint(1, 28):02}"
+        lines.append(f"{1000 + at},{day},{plan},{calls},{'yes' if leaves else 'no'}")
+    return "\n".join(lines)
+
+
+def test_a_table_is_fitted_browsed_scored_and_reported(analyst):
+    analyst.open_table(churn(), "churn.csv")
+    expect(analyst.card("What to predict")).to_contain_text(
+        "customer_id is left out, because it is an id"
+    )
+    expect(analyst.field("Type of joined").locator(":checked")).to_have_text("Date")
+    expect(analyst.card("The first rows").locator("tbody tr").first).to_contain_text("1000")
+    analyst.fit()
+    expect(analyst.answer).to_contain_text(re.compile(r"On new rows, .* be right 8\d(\.\d)?% of"))
+    expect(analyst.answer.locator("thead th")).to_contain_text(["This tree", "CART", "Always"])
+    expect(analyst.card("What is proven")).to_contain_text(
+        re.compile("Proven best.*200 rows.*shortlist")
+    )
+    tree = exactree.parse(analyst.saved("Save the tree"))
+    assert ("calls" in tree.tested, "customer_id" in tree.tested) == (True, False)
+
+    analyst.give("Choose rows to score", churn(50, seed=1), "april.csv")
+    expect(analyst.card("Score new rows")).to_contain_text("On 50 rows")
+    scored = list(
+        csv.DictReader(io.StringIO(analyst.saved("Save the scored rows").decode("utf-8-sig")))
+    )
+    rows = {"calls": [int(r["calls"]) for r in scored]} | {
+        n: [r[n] for r in scored] for n in ("joined", "plan")
+    }
+    assert [row["prediction"] for row in scored] == tree.predict(rows).tolist()
+    assert [float(row["probability of yes"]) for row in scored] == tree.predict_proba(rows)[
+        :, 1
+    ].tolist()
+    assert scored[-1]["customer_id"] == "1049"
+
+    analyst.choose("Also report on each group of", "plan")
+    report = analyst.report()
+    for part in ("report: churned", "Training rows churn.csv", "Held-out rows: 50 of april.csv"):
+        assert part in report
+    for part in (
+        "Proven by the solver",
+        "CART",
+        "Each group of plan",
+        "Calibration, on the held-out",
+    ):
+        assert part in report
+
+    analyst.press("Browse smaller and larger trees")
+    analyst.field("Tree", exact=True).press("Home")
+    expect(analyst.answer).to_contain_text("With 1 leaf")
+    analyst.press("Next")
+    analyst.page.reload()
+    expect(analyst.find(".leaf")).to_have_count(2)
+    assert "when each leaf costs from" in analyst.report()
+    analyst.page.go_back()
+    analyst.press("Browse the alternatives")
+    expect(analyst.answer).to_contain_text("within 2% of the best")
+    expect(analyst.find(".bars li", has_text="calls")).to_contain_text("100%")
+
+
+def test_prices_are_a_number_and_not_labels(analyst):
+    chance = random.Random(0)
+    areas = [chance.randrange(40, 200) for _ in range(120)]
+    analyst.open_table(
+        "\n".join(["area,price", *(f"{a},{1000 * a + chance.randrange(9000)}" for a in areas)])
+    )
+    expect(analyst.field("It is").locator(":checked")).to_have_text("A number")
+    analyst.choose("It is", "A label")
+    expect(analyst.card("What to predict")).to_contain_text("will be a label of its own")
+    analyst.choose("It is", "A number")
+    analyst.fit(Most_leaves=4)
+    expect(analyst.answer).to_contain_text(
+        re.compile(r"4 leaves to explain 9\d(\.\d)?% of the variance")
+    )
+    expect(analyst.find(".leaf").first).to_contain_text("spread")
+
+
+def test_columns_are_left_out_kept_and_retyped_and_the_form_outlasts_a_reload(analyst, api):
+    analyst.open_table(churn())
+    analyst.field("Use joined").uncheck()
+    analyst.field("Use customer_id").check()
+    analyst.choose("Type of calls", "Category")
+    expect(analyst.card("What to predict")).to_contain_text("customer_id is used, although")
+    analyst.fit(Most_leaves=3)
+    expect(analyst.answer).to_be_visible()
+    chosen = api.job(analyst.page.url.rpartition("/")[2])["result"]["chosen"]
+    assert (chosen["ignore"], chosen["types"]["calls"]) == (["joined"], "categorical")
+    analyst.page.go_back()
+    analyst.page.reload()
+    expect(analyst.field("Use joined")).not_to_be_checked()
+
+
+def test_rules_reach_the_fit_and_are_checked_in_the_report(analyst):
+    analyst.open_table(churn())
+    analyst.unfold("Rules")
+    analyst.choose("Never falls with", "calls")
+    analyst.choose("Fair to the groups of", "plan")
+    analyst.field("Widest gap").fill("10")
+    analyst.field("Most columns").fill("1")
+    analyst.fit(Penalty="0.02", Most_levels=2)
+    expect(analyst.answer).to_contain_text("No rows were held out")
+    expect(analyst.card("What is proven")).to_contain_text("never falls as calls grows")
+    rules = exactree.parse(analyst.saved("Save the tree")).rules
+    assert rules["fairness"] == {"column": "plan", "measure": "parity", "gap": 0.1}
+    assert (rules["monotone"], rules["max_columns"]) == ({"calls": "increasing"}, 1)
+    assert analyst.report().count("Holds.") == 4
+
+
+def test_a_certificate_of_a_fit_is_saved_and_checked(analyst):
+    analyst.open_table("age,buys\n23,no\n30,no\n41,yes\n58,yes\n")
+    analyst.unfold("Expert options")
+    analyst.field("Penalty").fill("0.1")
+    analyst.field("With a certificate").check()
+    analyst.fit()
+    assert exactree.verify(analyst.saved("Save the certificate")).optimal
+    assert "Checked from a certificate" in analyst.report()
+
+
+def test_a_workbook_s_sheet_is_shown_and_can_be_changed(analyst):
+    content = io.BytesIO()
+    with xlsxwriter.Workbook(content) as book:
+        for name in ("north", "south"):
+            sheet = book.add_worksheet(name)
+            for at, row in enumerate(
+                [("x", f"{name}_buys"), *((x, "ab"[x > 2]) for x in range(6))]
+            ):
+                sheet.write_row(at, 0, row)
+    analyst.open_table(content.getvalue(), "shops.xlsx")
+    expect(analyst.field("Sheet").locator(":checked")).to_have_text("north")
+    analyst.choose("Sheet", "south")
+    expect(analyst.field("Column to predict").locator(":checked")).to_have_text("south_buys")
+    analyst.fit(Penalty="0.1")
+    expect(analyst.answer).to_contain_text("2 leaves is right for 100% of the 6 rows")
+
+
+def test_a_decimal_mark_that_is_in_doubt_is_asked_for(analyst):
+    analyst.give("Choose a table", "x;y\n1,234;a\n2,345;b\n")
+    expect(analyst.alert).to_contain_text("decimal")
+    analyst.choose("Decimal mark", "Comma: 1.234,5")
+    analyst.press("Read it again")
+    expect(analyst.card("The first rows").locator("td").first).to_have_text("1.234")
+
+
+@pytest.mark.parametrize("name", [MARKUP, "__proto__", "=1+1"])
+def test_users_text_stays_text(analyst, name):
+    rows = f"{name},y\n1,{name}\n2,{name}\n7,b\n9,b\n"
+    analyst.open_table(rows, f"{MARKUP}.csv")
+    analyst.fit(Penalty="0.1")
+    expect(analyst.find(".test")).to_have_text(f"if {name} ≤ 4")
+    analyst.unfold("Try one row")
+    analyst.field(name, exact=True).fill("1")
+    expect(analyst.card("The tree").get_by_role("status")).to_contain_text(f"says {name}")
+    analyst.give("Choose rows to score", rows)
+    first = analyst.saved("Save the scored rows").decode("utf-8-sig").split("\n")[1]
+    assert first.split(",")[1:3] == [f"'{name}" if name[0] == "=" else name] * 2
+    assert analyst.find("main img").count() == 0
+    assert b"<img" not in analyst.saved("Save the report")
