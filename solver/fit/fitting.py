@@ -25,7 +25,7 @@ from exactree.solver.runtime.board import Board
 from exactree.solver.runtime.engine import entrants
 from exactree.solver.runtime.progress import OnProgress, Progress
 from exactree.solver.runtime.race import race
-from exactree.solver.runtime.run import Run, Stopped
+from exactree.solver.runtime.run import Run, Stopped, Unprepared
 
 # Building and checking the answer takes about this long for each row.
 _CHECK_SECONDS = 3e-7
@@ -45,7 +45,7 @@ def prepared(training: Training, options: LearnOptions, penalty: float, run: Run
     except (Stopped, MemoryError):
         run.halt("memory")  # unless it has a reason already
         if options.top is not None:
-            raise Stopped from None  # no single leaf begins with the given tests
+            raise Unprepared(run) from None  # no single leaf begins with the given tests
         bare = Dataset(training.data.domain, {}, training.data.height)
         # These options name columns, and a single leaf obeys them all.
         of_columns = dict.fromkeys(("thresholds", "subsets", "monotone"))

@@ -77,7 +77,7 @@ def from_document(document: Any, estimator: dict[str, Any] | None = None) -> Mod
         learner = document["learner"]
         booster, settings = learner["gradient_booster"], learner["learner_model_param"]
         weights = booster.get("weight_drop")
-        if booster["name"] == "dart":
+        if is_old_dart := booster["name"] == "dart":
             booster, weights = booster["gbtree"], booster["weight_drop"]
         if booster["name"] != "gbtree":
             raise InputError(f"the booster {quote(booster['name'])} is not supported")
@@ -110,7 +110,8 @@ def from_document(document: Any, estimator: dict[str, Any] | None = None) -> Mod
             with placed(f"tree {number}"):
                 leaf = partial(margins.leaf, margin)
                 if weights:
-                    own = parts.at(base * count, margin) if estimator is not None else 0.0
+                    rounds = is_old_dart and estimator is not None
+                    own = parts.at(base * count, margin) if rounds else 0.0
                     leaf = partial(_weighed, leaf, as_float32(weights[number]), own)
                 trees.append(unfolder.nodes(_steps(tree, features, leaf, gap)))
         link = (_LINKS if labels else _REGRESSION_LINKS).get(objective)
@@ -186,7 +187,7 @@ def _categories(tree: Any) -> dict[int, list[int]]:
 
 
 def _weighed(leaf: Callable[[float], Leaf], weight: float, base: float, score: float) -> Leaf:
-    """An estimator's dart adds `base` to each tree and takes it off again, which rounds."""
+    """An older estimator's dart adds `base` to each tree and takes it off again, which rounds."""
     return leaf(as_float32(as_float32(as_float32(base + score) - base) * weight))
 
 

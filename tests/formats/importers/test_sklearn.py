@@ -64,7 +64,8 @@ def test_a_minimised_booster_still_predicts_the_same():
     X, y = with_categories(2, 2, list("abcde"))
     fitted = ensemble.HistGradientBoostingClassifier(max_iter=2, max_depth=2).fit(X, y)
     rows = probes(as_model(fitted))
-    assert_array_equal(exactree.minimize(fitted).tree.predict(rows), fitted.predict(rows))
+    small = exactree.minimize(fitted, time_limit=900).tree  # a new Python compiles kernels first
+    assert_array_equal(small.predict(rows), fitted.predict(rows))
 
 
 @pytest.mark.parametrize(
