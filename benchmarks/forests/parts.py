@@ -4,6 +4,7 @@ Each case runs on one thread, in a process of its own with warm kernels. Times a
 """
 
 import copy
+import gc
 import json
 import multiprocessing
 import os
@@ -31,6 +32,7 @@ from tests.onnx_models import pipeline_to_onnx
 
 PEERS = ".venv-explainers/bin/python"
 TIME_LIMIT = int(os.environ.get("TIME_LIMIT", 30))
+LABELS_LIMIT = 12  # by labels alone, the answer may never come
 TIMEOUT = 900
 ONE_THREAD = {"threads": 1, "time_limit": TIME_LIMIT}
 WITHIN_ROUNDING = {"keep": "output", "tolerance": 1e-4}
@@ -59,12 +61,13 @@ def peer(task: str, case: Row) -> Row:
 
 
 def timed(verb: Callable[..., Any], *arguments: Any, **options: Any) -> tuple[Any, float]:
+    gc.collect()  # or the case would pay for the garbage of the imports before it
     began = time.process_time()
     return verb(*arguments, **options), time.process_time() - began
 
 
 def answered(verb: Callable[..., Any], *arguments: Any, **options: Any) -> str:
-    result, seconds = timed(verb, *arguments, **ONE_THREAD, **options)
+    result, seconds = timed(verb, *arguments, **ONE_THREAD | options)
     return f"{result.answer}, {seconds:.1f}"
 
 
@@ -91,8 +94,8 @@ def compared(shared: Path, name: str, kind: str, pmml: Path) -> Row:
         "itself": answered(exactree.equivalent, fitted, copy.deepcopy(fitted)),
         "PMML": answered(exactree.equivalent, fitted, text, **WITHIN_ROUNDING),
         "ONNX": answered(exactree.equivalent, unscaled, onnx, **WITHIN_ROUNDING),
-        "PMML's labels": answered(exactree.equivalent, fitted, text),
-        "ONNX's labels": answered(exactree.equivalent, unscaled, onnx),
+        "PMML's labels": answered(exactree.equivalent, fitted, text, time_limit=LABELS_LIMIT),
+        "ONNX's labels": answered(exactree.equivalent, unscaled, onnx, time_limit=LABELS_LIMIT),
         "changed leaf": answered(exactree.equivalent, fitted, changed, **WITHIN_ROUNDING),
         "its labels": answered(exactree.equivalent, fitted, changed),
         "peak MiB": peak_mib(),

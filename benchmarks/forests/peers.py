@@ -1,5 +1,6 @@
 """Runs in the peers' environment: one case from the command line, answered as one line of JSON."""
 
+import gc
 import json
 import math
 import sys
@@ -38,6 +39,7 @@ def treecf(case: Case) -> Case:
     middle = 0.5 if case["model"] is None else 0.0
     target = Target.raw(op="<=" if model.predict(row[None])[0] else ">=", value=middle)
     limits = {"time_budget_s": case["time_limit"], "node_budget": 10**12, "warm_start": False}
+    gc.collect()
     began = time.process_time()
     explainer = Explainer(model, normalizers=np.ones(len(row)))
     found = explainer.explain(row, target, backend="exact", seed=0, **limits)
@@ -55,6 +57,7 @@ def ocean(case: Case) -> Case:
     other = 1 - int(model.predict(row[None])[0])
     if case["model"] is not None:
         model.get_booster().feature_names = list(X)
+    gc.collect()
     began = time.process_time()
     explainer = ConstraintProgrammingExplainer(model, mapper=mapper)
     found = explainer.explain(row, y=other, norm=1, max_time=case["time_limit"], num_workers=1)

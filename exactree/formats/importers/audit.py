@@ -137,7 +137,7 @@ def _require_agreement(model: Model, estimator: Any, codes: NDArray[np.float64],
     columns = dict(zip(model.domain.by_name, codes.T, strict=True))
     ours = model.predict_codes(columns, _ROWS)
     agree = ours == theirs
-    if isinstance(model, Forest):
+    if isinstance(model, Forest) and not agree.all():
         totals = model.totals(columns, _ROWS)
         doubt = _TOLERANCE * max(1.0, float(np.abs(totals).max()))
         if model.task == "regression":

@@ -85,6 +85,8 @@ class Margins:
             raise InputError("models with several outputs are not supported")
 
     def leaf(self, margin: int, score: float) -> Leaf:
+        if self._is_binary and margin == 0:
+            return Leaf(None, None, (0.0, score))
         at(range(self._count), margin)
         if self._labels is None:
             return Leaf(score)
@@ -133,15 +135,16 @@ def _checked_in_bulk(forest: Forest) -> Forest | None:
         stub = replace(forest, trees=(replace(forest.trees[0], nodes=(leaf,)),))
         domain = tree_file.from_dict(stub.to_dict()).domain
         read = {t: read_test(condition_to_dict(t, True, domain), domain, "") for t in tests}
+        read = {test: new for test, new in read.items() if new != test}
         members = []
         for tree in polled(forest.trees, 1):
             nodes = (
                 Split(read[node.test], node.if_true, node.if_false)
-                if type(node) is Split and read[node.test] != node.test
+                if type(node) is Split and node.test in read
                 else node
                 for node in tree.nodes
             )
-            members.append(replace(tree, domain=domain, nodes=tuple(nodes)))
+            members.append(replace(tree, domain=domain, nodes=tuple(nodes) if read else tree.nodes))
         result = replace(forest, domain=domain, trees=tuple(members))
         with np.errstate(over="ignore"):
             return result if np.isfinite(sum(np.abs(t).max() for t in result.scores)) else None

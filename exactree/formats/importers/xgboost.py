@@ -1,21 +1,24 @@
 """XGBoost's JSON and UBJSON documents, and its boosters and estimators through them."""
 
 import itertools
+import json
 import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from typing import Any
 
-from exactree.formats import expect, strict_json, ubjson
+from exactree.formats import expect, strict_json
 from exactree.formats.floats import as_float32, float32_at_most, float32_below, last_where
 from exactree.formats.forks import Fork, Unfolder, at_most
 from exactree.formats.importers import parts
 from exactree.model.errors import InputError, placed, quote
 from exactree.model.feature import Feature, Value
 from exactree.model.forest import Model, on_domain
-from exactree.model.nodes import Leaf
+from exactree.model.nodes import Leaf, Node, Split, Test
 from exactree.model.probabilities import Link
+from exactree.polling import poll
 
 
 def _probability(margin: float) -> float:
@@ -64,7 +67,7 @@ def from_object(model: Any) -> Model:
     if is_estimator:
         kind = "classifier" if hasattr(model, "classes_") else "regressor"
         settings = {"missing": model.missing, "_estimator_type": kind}
-    imported = from_document(ubjson.loads(bytes(booster.save_raw("ubj"))), settings)
+    imported = from_document(json.loads(booster.save_raw("json"), strict=False), settings)
     if is_estimator and hasattr(model, "classes_") != (imported.task == "classification"):
         objective = quote(model.objective)
         raise InputError(f"the objective {objective} is not supported in {type(model).__name__}")
@@ -105,7 +108,7 @@ def from_document(document: Any, estimator: dict[str, Any] | None = None) -> Mod
             each_round = count * int(model["gbtree_model_param"].get("num_parallel_tree", 1))
             members = members[: (int(attributes["best_iteration"]) + 1) * each_round]
         features, unfolder = _features(learner, model), Unfolder()
-        gap = _gap_number(estimator or {}, features)
+        gap, tests = _gap_number(estimator or {}, features), _Tests(features)
         for number, (tree, margin) in enumerate(members):
             with placed(f"tree {number}"):
                 leaf = partial(margins.leaf, margin)
@@ -113,7 +116,10 @@ def from_document(document: Any, estimator: dict[str, Any] | None = None) -> Mod
                     rounds = is_old_dart and estimator is not None
                     own = parts.at(base * count, margin) if rounds else 0.0
                     leaf = partial(_weighed, leaf, as_float32(weights[number]), own)
-                trees.append(unfolder.nodes(_steps(tree, features, leaf, gap)))
+                step_at = _steps(tree, features, leaf, gap)
+                is_plain = gap is None and not tree.get("categories_nodes")
+                nodes = _plain_nodes(tree, tests, leaf) if is_plain else None
+                trees.append(nodes or unfolder.nodes(step_at))
         link = (_LINKS if labels else _REGRESSION_LINKS).get(objective)
         coded = ", ".join(quote(f.name) for f in features if f.unseen_as is not None)
         warnings = [f"the categories of {coded} are codes, as in cat.codes"] if coded else []
@@ -189,6 +195,46 @@ def _categories(tree: Any) -> dict[int, list[int]]:
 def _weighed(leaf: Callable[[float], Leaf], weight: float, base: float, score: float) -> Leaf:
     """An older estimator's dart adds `base` to each tree and takes it off again, which rounds."""
     return leaf(as_float32(as_float32(as_float32(base + score) - base) * weight))
+
+
+class _Tests(dict[tuple[int, float, int], Test | None]):
+    """By feature, threshold and way of a gap. None where that is not simply one of our tests."""
+
+    def __init__(self, features: list[Feature]) -> None:
+        self._features = features
+
+    def __missing__(self, key: tuple[int, float, int]) -> Test | None:
+        name, boundary = parts.at(self._features, key[0]).name, float32_below(as_float32(key[1]))
+        test = Test(name, boundary, missing_as=bool(key[2])) if math.isfinite(boundary) else None
+        self[key] = test
+        return test
+
+
+def _plain_nodes(
+    tree: Any, tests: _Tests, leaf: Callable[[float], Leaf]
+) -> tuple[Node, ...] | None:
+    """The quick way, for a sound tree of thresholds. For any other, `_steps` names the fault."""
+    lefts, rights, numbers = (
+        tree[k] for k in ("left_children", "right_children", "split_conditions")
+    )
+    features, gap_ways = tree["split_indices"], tree["default_left"]
+    if set(map(type, chain(lefts, rights, features))) != {int}:
+        return None
+    nodes: list[Node] = []
+    order, count = [0], len(lefts)
+    for at in order:
+        if not 0 <= at < count or len(order) > count:
+            return None
+        if not len(nodes) % 1024:
+            poll()
+        if lefts[at] == -1:
+            nodes.append(leaf(as_float32(numbers[at])))
+        elif test := tests[features[at], numbers[at], gap_ways[at]]:
+            nodes.append(Split(test, len(order), len(order) + 1))
+            order += lefts[at], rights[at]
+        else:
+            return None
+    return tuple(nodes) if len(set(order)) == len(order) else None
 
 
 def _steps(
