@@ -51,6 +51,9 @@ reproduce: $(VENV)/dev.stamp install
 bench-service: install
 	timeout 1800 prlimit --as=17179869184 $(BIN)/python -m benchmarks.service $(PARTS)
 
+bench-limits: install
+	timeout 1800 prlimit --as=17179869184 $(BIN)/python -m benchmarks.limits
+
 bench-tables: $(VENV)/dev.stamp
 	timeout 600 prlimit --as=17179869184 $(BIN)/python -m benchmarks.tables
 

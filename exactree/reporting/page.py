@@ -28,7 +28,7 @@ from exactree.reporting import figures, words
 from exactree.reporting.claims import claim_of
 from exactree.reporting.findings import approximation_in, finding_of
 from exactree.reporting.picture import label_text, outline_of
-from exactree.reporting.proofs import proof_of
+from exactree.reporting.proofs import proofs_of
 from exactree.reporting.rechecks import rechecks_of
 from exactree.reporting.results import read_results
 from exactree.reporting.rules import rules_of
@@ -109,7 +109,7 @@ def report(
         approximation=approximation_in(model, original),
         findings=findings,
         certified=claim_of(certificate, model) if certificate is not None else None,
-        proofs=[proof_of(each, model) for each in proofs],
+        proofs=proofs_of(proofs, model, samples[-1].table if samples else None),
         comparisons=list(figures.comparisons(model, estimate, samples)),
         calibration=figures.calibration(estimate, samples) if _has_shares(model) else None,
     )

@@ -1,37 +1,76 @@
-"""The claims that were put to a model, each checked as far as a report can."""
+"""The claims that were put to a model, each checked again as far as a report can."""
 
+import time
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from exactree.check.answers.claims import Change, Claim, Then, broken_at, read_claim
+from exactree.check.answers.claims import (
+    Change,
+    Claim,
+    Then,
+    broken_at,
+    has_a_score,
+    read_claim,
+    scores_on,
+)
 from exactree.model import outline
 from exactree.model.dataset import Dataset
+from exactree.model.domain import Columns
 from exactree.model.errors import InputError, placed
 from exactree.model.forest import Model
-from exactree.problem.forests.prove import ProveResult, written
+from exactree.model.table import Table
+from exactree.problem.forests.prove import Output, ProveResult, written
 from exactree.reporting.results import Solved
 from exactree.reporting.words import listed, sentence
+from exactree.solver.forests.prove import prove
+
+_PROVING_SECONDS = 10  # for all the claims together
 
 
 class Proof(NamedTuple):
     claim: str
     answer: str
     sentences: list[str]
-    point: str | None = None
+    check: str = ""
 
 
-def proof_of(solved: Solved, model: Model) -> Proof:
-    """A counterexample is put to the model again. A yes is the solver's word."""
+def proofs_of(results: Sequence[Solved], model: Model, rows: Table | None) -> list[Proof]:
+    """A result does not name its model, so each is tried on this one."""
+    proofs, end = [], time.monotonic() + _PROVING_SECONDS
+    for done, solved in enumerate(results):
+        with placed(solved.place):
+            seconds = max(end - time.monotonic(), 0) / (len(results) - done)
+            proofs.append(_proof(solved, model, rows, seconds))
+    return proofs
+
+
+def _proof(solved: Solved, model: Model, rows: Table | None, seconds: float) -> Proof:
     result: ProveResult = solved.result
-    with placed(solved.place):
-        parts = read_claim(result.claim, model, result.keep == "output")
-        words = sentence(listed([_in_words(part, model) for part in parts]))
-        if result.counterexample is not None:
-            return Proof(
-                words, "no", _replayed(result, parts, model), written(result.counterexample)
-            )
+    parts = read_claim(result.claim, model, result.keep == "output")
+    words = sentence(listed([_in_words(part, model) for part in parts]))
+    if result.counterexample is not None:
+        check = f"This model was asked again, and fails at: {written(result.counterexample)}"
+        return Proof(words, "no", _replayed(result, parts, model), check)
     if result.answer == "unknown":
         return Proof(words, "unknown", ["A limit came before a proof or a counterexample."])
-    return Proof(words, "yes", [_where(result, solved.options), *map(sentence, result.notes)])
+    check = "That is what its result says. It could not be proven again for this report."
+    if _is_proven_again(solved, model, rows, seconds):
+        check = "The solver proved it again, of this very model, for this report."
+    return Proof(words, "yes", [_where(solved), *map(sentence, result.notes)], check)
+
+
+def _is_proven_again(solved: Solved, model: Model, rows: Table | None, seconds: float) -> bool:
+    result, options = solved.result, solved.options.model_dump() if solved.options else {}
+    if result.domain is not None and rows is None:
+        return False
+    data = None if result.domain is None else rows
+    again = prove(model, result.claim, data=data, keep=result.keep, time_limit=seconds, **options)
+    if again.domain != result.domain:
+        return False
+    if again.answer == "no":
+        advice = "if it was proven under missing or constraints, add those to it as options"
+        raise InputError(f"is about another model: this one breaks the claim; {advice}")
+    return again.answer == "yes"
 
 
 def _replayed(result: ProveResult, parts: list[Claim], model: Model) -> list[str]:
@@ -43,21 +82,27 @@ def _replayed(result: ProveResult, parts: list[Claim], model: Model) -> list[str
     if not any(broken_at(part, model, first, second, 1)[0] for part in parts):
         raise InputError("is about another model: this one keeps the claim at its counterexample")
     if result.versus is None:
-        return [f"At the point below the model gives {listed(list(map(str, result.outputs)))}."]
+        return [f"At the point below the model gives {_output(model, first)}."]
     changed = [name for name in point if point[name] != versus.get(name)]
     return [
-        f"With {written({name: each[name] for name in changed})} the model gives {output}."
-        for each, output in zip((point, versus), result.outputs, strict=False)
+        f"With {written({n: each.get(n) for n in changed})} it gives {_output(model, columns)}."
+        for each, columns in ((point, first), (versus, second))
     ]
 
 
-def _where(result: ProveResult, options: Any) -> str:
-    if result.domain is not None:
+def _output(model: Model, point: Columns) -> Output:
+    score = float(scores_on(model, point, 1)[0]) if has_a_score(model) else None
+    return Output(label=model.predict_codes(point, 1).tolist()[0], score=score)
+
+
+def _where(solved: Solved) -> str:
+    options: Any = solved.options
+    if solved.result.domain is not None:
         return (
             "It holds within the ranges, types and categories of the rows that it was asked with."
         )
     if options is None:
-        return "It holds on the domain that the run was given, which its result does not record."
+        return "It holds on the domain that the run was given."
     narrowed = ["with no missing value"] * (not options.missing)
     narrowed += ["that keeps the run's constraints"] * bool(options.constraints)
     return sentence(f"it holds at every point of the domain {listed(narrowed)}".strip())

@@ -59,7 +59,8 @@ def rechecks_of(tree: Tree, options: Any, samples: Sequence[Sample]) -> list[Rec
 
 def _monotone(tree: Tree, directions: dict[str, str], label: Any) -> Iterator[Recheck]:
     share_of = None if label is None else label_position(tree.classes, label)
-    output = "The prediction" if label is None else f"The probability of {plain(label)}"
+    output = "The label, in sorted order," if tree.classes else "The prediction"
+    output = output if label is None else f"The probability of {plain(label)}"
     for name, direction in directions.items():
         rule = f"{output} never {'falls' if direction == 'increasing' else 'rises'} as {name} grows"
         if name not in tree.tested:
@@ -75,7 +76,7 @@ def _fairness(tree: Tree, rules: Any, samples: Sequence[Sample]) -> Recheck:
     """The rule is about the training rows. Other rows only show how well it carries over."""
     column, measure, most = rules.fairness.column, rules.fairness.measure, rules.fairness.gap
     label = sorted(tree.classes)[label_position(sorted(tree.classes), rules.positive)]
-    rule = f"The groups of {column} get {plain(label)} at rates within {number(100 * most)} points"
+    rule = f"The groups of {column} get the label {plain(label)} at rates within {number(100 * most)} points"
     rule += _AMONG[measure]
     if column in tree.tested:
         return Recheck(rule, False, "The tree tests that column.")

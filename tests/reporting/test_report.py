@@ -143,7 +143,7 @@ def test_a_regression_s_leaves_have_means_with_intervals():
     table = {"p": [0, 0, 1, 1], "y": [1.0, 3.0, 10.0, 14.0]}
     tree = exactree.fit({"p": table["p"]}, table["y"], penalty=0.1, task="regression").tree
     text = words(report(tree, data=table, target="y"))
-    assert "12 in 2 8.08 to 15.92" in text
+    assert "12 (2 rows) 8.08 to 15.92" in text
     assert re.search(r"Always 7 .* Mean error .* better 1.5 .*? 5 The", text)
 
 
@@ -203,3 +203,6 @@ def test_a_forest_s_claims_are_listed_and_a_refutation_is_replayed():
     assert "Refuted Changing only q never changes the label." in text
     with pytest.raises(InputError, match=r"results\[1\]: is about another model"):
         report(forest("p(1,0)"), results=lines)
+    assert "proved it again" in text
+    with pytest.raises(InputError, match=r"results\[0\]: is about another model"):
+        report(forest("p(0,1)"), results=lines)

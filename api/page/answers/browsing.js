@@ -77,7 +77,7 @@ export function Alternatives({ job, result, about }) {
     <ul class="bars">${columns.map(([name, share]) => html`<li><span>${breakable(name)}</span><meter value=${share} aria-hidden="true" /><span>${percent(share)}</span></li>`)}</ul>`;
   return html`
     <${Browser} job=${job} about=${about} choices=${choices} first=${0} chart=${{ points: shares }}>
-      <p class="muted">The count includes the same tests in another order. You can browse the best ${result.trees.length} that predict differently.</p>
+      <p class="muted">The count includes the same tests in another order. ${result.trees.length > 1 ? `You can browse the best ${result.trees.length} that predict differently.` : "A wider margin may give trees that predict differently."}</p>
       ${result.stopped_by && html`<p class="muted">${stopOf(result)} before all were counted.</p>`}
       <${Limits} result=${result} about=${about} />
     <//>`;

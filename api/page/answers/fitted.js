@@ -1,9 +1,9 @@
 // A fitted tree: how it does on unseen rows, and what exactly is proven.
 
-import { Action, Notes } from "../parts/controls.js";
+import { Action, Choice, Notes } from "../parts/controls.js";
 import { Card, Verdict } from "../parts/layout.js";
 import { Measures } from "../parts/measures.js";
-import { html } from "../parts/ui.js";
+import { html, useState } from "../parts/ui.js";
 import { count, leaves, listed, number, output, percent, plain, sentence, stopOf } from "../parts/words.js";
 import { start } from "../service/jobs.js";
 import { trainingFigures } from "../trees/nodes.js";
@@ -16,7 +16,7 @@ export const LOSSES = {
 };
 // The path goes down to half of the fit's penalty, and to where a leaf need only gain so many rows.
 const LEAST_GAIN = 3;
-const ALTERNATIVES = { within: 0.02, limit: 12 };
+const ALTERNATIVES = 12, MARGINS = [0.001, 0.005, 0.02, 0.05, 0.2], FIRST_MARGIN = 0.005;
 
 export function Fitted({ job, result, about }) {
   if (result.status === "infeasible") return html`<${Verdict} kind="refuted" badge="Proven" headline="No tree can meet these rules and options together." />`;
@@ -107,6 +107,7 @@ function priceOfRules({ objective, unrestricted_objective: free }) {
 }
 
 function OtherTrees({ job, about, options, rows }) {
+  const [within, setWithin] = useState(FIRST_MARGIN);
   const { penalty, certificate, ...problem } = { ...about.options, ...options };
   const ask = (verb, fields, title) => start(verb, { ...problem, ...fields }, {
     ...about, title: `${title} for ${about.target}`, from: { address: `#/jobs/${job.id}`, words: "The fitted tree" }, leaves: job.result.leaves,
@@ -119,8 +120,11 @@ function OtherTrees({ job, about, options, rows }) {
           <${Action} action=${() => ask("fit-path", { min_penalty: Math.min(penalty / 2, LEAST_GAIN / rows), max_penalty: Math.max(1, penalty) }, "Smaller and larger trees")}>Browse smaller and larger trees<//>
         </div>
         <div>
-          <p class="muted">Trees that score within ${percent(ALTERNATIVES.within)} of the best, and the columns that they all need.</p>
-          <${Action} action=${() => ask("alternatives", { penalty, ...ALTERNATIVES }, "Alternatives")}>Browse the alternatives<//>
+          <p class="muted">Trees that score nearly as well, and the columns that they all need. A wide margin takes longer to count.</p>
+          <div class="actions">
+            <${Choice} aria-label="Margin" options=${MARGINS.map((share) => [share, `Within ${percent(share)}`])} value=${within} onChange=${setWithin} />
+            <${Action} action=${() => ask("alternatives", { penalty, within, limit: ALTERNATIVES }, "Alternatives")}>Browse the alternatives<//>
+          </div>
         </div>
       </div>
     <//>`;

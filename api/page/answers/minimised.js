@@ -11,7 +11,10 @@ import { Unanswered, pointsOf, useModel } from "./shared.js";
 export function Minimised({ job, result, about }) {
   const { value: model, busy } = useModel(about.modelId), { tree, size, input_size: before } = result;
   if (result.status === "infeasible") return html`<${Verdict} kind="refuted" badge="Proven" headline="No tree meets the job's options." />`;
-  if (!tree) return html`<${Unanswered} result=${result}>The tree for a forest is often too large to find. A stand-in is small, and comes close.<//>`;
+  if (!tree) {
+    const standIn = about.modelId ? html`<a href=${`#/models/${about.modelId}/stand-in`}>stand-in</a>` : "stand-in";
+    return html`<${Unanswered} result=${result}>The tree for a forest is often too large to find. A ${standIn} is small, and comes close.<//>`;
+  }
   const isProven = result.status === "optimal", labels = labelsOf(model?.file ?? tree);
   const measure = { size: "tests", leaves: "leaves", depth: "levels" }[result.minimized];
   return !busy && html`

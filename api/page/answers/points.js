@@ -5,23 +5,22 @@ import { html } from "../parts/ui.js";
 import { distinctly } from "../parts/words.js";
 import { saveRows } from "../service/files.js";
 
-const FEW_FEATURES = 8;
+const FEW_FEATURES = 6;
 
-// `points` are [heading, point]. The features `leading` stand first, and many others are folded away.
+// `points` are [heading, point]. The features `leading`, or else the first few, are shown.
 export function Points({ points, leading = [], outputs }) {
   const row = (name) => {
     const values = points.map(([, point]) => point[name]), write = distinctly(values);
     return [breakable(name), ...values.map((value) => html`<span title=${String(value)}>${write(value)}</span>`)];
   };
   const head = ["Feature", ...points.map(([heading]) => heading)];
-  const others = Object.keys(points[0][1]).filter((name) => !leading.includes(name));
-  const areFolded = others.length > FEW_FEATURES || leading.length > 0;
-  const rows = [...leading.map(row), ...(areFolded ? [] : others.map(row))];
+  const names = Object.keys(points[0][1]), first = leading.length ? leading : names.slice(0, FEW_FEATURES);
+  const rows = first.map(row), others = names.filter((name) => !first.includes(name));
   if (outputs) rows.push(["The model says", ...outputs.map((words) => html`<strong>${words}</strong>`)]);
   return html`
     ${rows.length > 0 && html`<${Grid} name="Values" kind="points" head=${head} rows=${rows} />`}
-    ${areFolded && others.length > 0 && html`
-      <${Fold} title=${leading.length ? `The other features (${others.length})` : `Its ${others.length} values`}>
+    ${others.length > 0 && html`
+      <${Fold} title=${`The other features (${others.length})`}>
         <${Grid} name="Other values" kind="points" head=${head} rows=${others.map(row)} />
       <//>`}
     <div class="actions"><${SavePoints} points=${points} /></div>`;

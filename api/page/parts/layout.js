@@ -18,7 +18,8 @@ export function Title({ text, from, children }) {
 export const Card = ({ title, children, ...rest }) =>
   html`<section class="card" aria-label=${title} ...${rest}>${title && html`<h2>${title}</h2>`}${children}</section>`;
 
-export const Fold = ({ title, children, ...rest }) => html`<details ...${rest}><summary>${title}</summary>${children}</details>`;
+// `set` is how many of its fields have a value, which would else be out of sight.
+export const Fold = ({ title, set, children }) => html`<details><summary>${title}${set > 0 && ` (${set} set)`}</summary>${children}</details>`;
 
 // `kind` is proven, refuted or open.
 export const Verdict = ({ kind, badge, headline, children }) => html`

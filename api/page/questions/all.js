@@ -8,7 +8,7 @@ import { Prove } from "./prove.js";
 import { Report } from "./report.js";
 import { Minimise, StandIn } from "./smaller.js";
 
-const Score = ({ model }) => html`<${Scoring} model=${model.text} file=${model.file} />`;
+const Score = ({ model, table }) => html`<${Scoring} model=${model.text} file=${model.file} own=${table} />`;
 
 export const QUESTIONS = [
   { name: "stand-in", words: "Stand-in", title: "Get a small tree that comes close", Form: StandIn },

@@ -7,10 +7,9 @@ import { numeric } from "../parts/words.js";
 
 export const domainOptions = ({ isComplete, time_limit }) => ({ missing: !isComplete, time_limit: numeric(time_limit) });
 
-export const MoreOptions = ({ draft, children }) => html`
-  <${Fold} title="More options" open=${draft.values.isComplete || undefined}>
+export const MoreOptions = ({ draft }) => html`
+  <${Fold} title="More options" set=${[draft.values.isComplete, draft.values.time_limit].filter(Boolean).length}>
     <div class="fields">
-      ${children}
       <${Check} label="No value is ever missing" ...${draft.bind("isComplete")} hint="Leaves out the points that have gaps, which is often much quicker." />
       <${TimeLimit} draft=${draft} />
     </div>

@@ -51,7 +51,7 @@ export function Rules({ draft, ...subject }) {
   const free = orderedIn(used).filter((name) => ![...increasing, ...decreasing].includes(name));
   const set = increasing.length + decreasing.length + [fairTo, values.max_columns].filter(Boolean).length;
   return html`
-    <${Fold} title=${`Rules that the tree must obey${set ? ` (${set} set)` : ""}`}>
+    <${Fold} title="Rules that the tree must obey" set=${set}>
       <div class="fields">
         ${hasLabels && html`
           <${Select} label="Label of interest" options=${target.values.map((label) => [label, plain(label)])} ...${bind("positive", positive)}
@@ -73,7 +73,7 @@ export function Rules({ draft, ...subject }) {
 export function ExpertOptions({ draft, task }) {
   const { bind, values } = draft, set = EXPERT.filter((name) => values[name]).length;
   return html`
-    <${Fold} title=${`Expert options${set ? ` (${set} set)` : ""}`}>
+    <${Fold} title="Expert options" set=${set}>
       <div class="fields">
         <${Whole} label="Most leaves" placeholder="Automatic" ...${bind("max_leaves")} hint="Fewer are easier to read." />
         <${Whole} label="Most levels" min="0" placeholder="Automatic" ...${bind("max_depth")} hint="The most tests on any path. Fewer are quicker to prove." />

@@ -26,7 +26,8 @@ export function Prove({ model, table, draft, ask }) {
 
   function prove() {
     if (!claim) throw new Error(kind === "monotone" ? "No feature of this model has an order." : "The claim is not complete yet.");
-    return ask("prove", { model: model.text, data: table?.data, claim, keep, ...domainOptions(values) }, `A claim about ${model.name}`, { task: file.task });
+    const about = { task: file.task, detail: claimWords(claim, keep, file.task) };
+    return ask("prove", { model: model.text, data: table?.data, claim, keep, ...domainOptions(values) }, `A claim about ${model.name}`, about);
   }
   const scoreHint = hasScore ? `The score grows with the model's belief in ${plain(labels[1])}.` : undefined;
   return html`

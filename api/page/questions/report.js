@@ -1,6 +1,6 @@
 // The report on a model, with the claims that were put to it.
 
-import { Form, Loading, Select, named } from "../parts/controls.js";
+import { Check, Form, Loading, Select, named } from "../parts/controls.js";
 import { useLoaded } from "../parts/hooks.js";
 import { html } from "../parts/ui.js";
 import { sentence } from "../parts/words.js";
@@ -25,10 +25,10 @@ async function claimsAbout(model) {
 
 export function Report({ model, table, draft }) {
   const claims = useLoaded(() => claimsAbout(model), []), { values, bind } = draft, tested = testCounts(model.file);
-  const target = table && values.target, none = [undefined, "No column"];
+  const target = table && values.target, none = [undefined, "No column"], role = target && values.isUnseen ? "held_out" : "data";
   async function saveReport() {
     const { html: page } = await call("report", {
-      model: model.text, data: table?.data, target, group: target && values.group, names: { model: model.name, data: table?.name },
+      model: model.text, [role]: table?.data, target, group: target && values.group, names: { model: model.name, [role]: table?.name },
       results: claims.value.map(({ result, options }) => ({ ...result, options })),
     });
     save("report.html", page);
@@ -48,6 +48,7 @@ export function Report({ model, table, draft }) {
             <div class="fields">
               <${Select} label="Column with the right answers" options=${[none, ...named(table.columns.filter((name) => !tested.has(name)))]} ...${bind("target")} />
               ${target && html`<${Select} label="Also report on each group of" options=${[none, ...named(table.groups.filter((name) => name !== target))]} ...${bind("group")} />`}
+              ${target && html`<${Check} label="The model has never seen these rows" ...${bind("isUnseen")} hint="The report then calls them held out." />`}
             </div>`}
         <//>`}
     <//>`;

@@ -31,7 +31,7 @@ export function JobScreen({ id }) {
   if (!job || !about) return away || html`<${Busy}>Loading…<//>`;
   return html`
     <${Title} text=${titleOf(job, about)} from=${about.from}>
-      Started ${startedAt(job)}${job.result && `, and solved for ${number(job.result.seconds, 2)} s`}
+      Started ${startedAt(job)}${job.result && `, and solved for ${number(job.result.seconds, 2)}\u00a0s`}
     <//>
     ${away}
     ${job.ended_at ? html`<${Ended} job=${job} about=${about} />` : html`<${UnderWay} job=${job} about=${about} history=${history} />`}`;
@@ -58,7 +58,7 @@ function UnderWay({ job, about, history }) {
     <${Card} title="Running">
       <${Busy}>
         ${latest ? `The best so far is ${number(latest.incumbent)}, and nothing can be below ${number(latest.lower_bound ?? 0)}.`
-          : isChoosing ? "Trying trees of several sizes on held-out rows, and then proving the best." : "Solving…"}
+          : isChoosing ? "Trying trees of several sizes on held-out rows, and then proving the best." : ["frontier", "alternatives", "fit-path"].includes(job.verb) ? "Solving. Good trees come early, and proofs take the rest of the time." : "Solving…"}
       <//>
       <${Clock} seconds=${job.progress?.seconds ?? 0} limit=${limit} />
       ${found.length > 1 && html`<${Chart} xName="seconds" series=${[line("Best so far", "incumbent"), line("Lower bound", "lower_bound")]} />`}

@@ -41,7 +41,7 @@ export function JobList({ first }) {
     <ul class="jobs">
       ${page.jobs.map((job) => html`
         <li key=${job.id}>
-          <div><a href=${`#/jobs/${job.id}`}>${breakable(titleOf(job, notes.get(job.id)))}</a><small>${startedAt(job)}</small></div>
+          <div><a href=${`#/jobs/${job.id}`}>${breakable(titleOf(job, notes.get(job.id)))}</a><small>${[startedAt(job), notes.get(job.id)?.detail].filter(Boolean).join(": ")}</small></div>
           <span class=${`badge ${job.state}`}>${STATES[job.state]}</span>
           ${job.ended_at
             ? html`<${Action} key="delete" action=${() => deleteJob(job.id)}>Delete<//>`

@@ -39,13 +39,13 @@ function Audit({ model, question }) {
     <${Title} text=${model.name} />
     <div class="columns">
       <${Summary} file=${model.file} />
-      <${Rows} model=${model} table=${table} onChange=${(given) => draft.change({ table: given, target: undefined, group: undefined })} />
+      <${Rows} model=${model} table=${table} onChange=${(given) => draft.change({ table: given, target: undefined, group: undefined, isUnseen: false })} />
     </div>
     <nav class="tabs" aria-label="Questions">
       ${QUESTIONS.map((each) => html`<a href=${addressOf(each)} aria-current=${each === asked ? "page" : undefined}>${each.words}</a>`)}
     </nav>
     <${Card} title=${asked.title}><${asked.Form} model=${model} table=${table} draft=${draft} ask=${ask} /><//>
-    <${Trees} file=${model.file} />`;
+    <${Trees} file=${model.file} table=${table} />`;
 }
 
 // A booster's first "tree" is the score from which it starts.
@@ -94,9 +94,9 @@ function Rows({ model, table, onChange }) {
     <//>`;
 }
 
-function Trees({ file }) {
+function Trees({ file, table }) {
   const [position, setPosition] = useState("1"), members = membersOf(file);
-  if (!file.trees) return html`<${Card} title="The tree"><${TreeView} file=${file} /><//>`;
+  if (!file.trees) return html`<${Card} title="The tree"><${TreeView} file=${file} table=${table} /><//>`;
   const at = Math.min(members.length, Math.max(1, Math.round(Number(position)))) - 1;
   return members.length > 0 && html`
     <${Card}>

@@ -28,7 +28,7 @@ function Reading({ id, name, reading, sheets = [], draft, reread }) {
   // The sheets are remembered, so that one which cannot be read can be left again.
   const allSheets = table?.sheets ?? sheets;
   const bind = (field, value) => ({
-    value, onChange: (given) => reread({ reading: { ...reading, [field]: given }, sheets: allSheets, draft: undefined }),
+    value, onChange: (given) => reread({ reading: { ...reading, [field]: given }, sheets: allSheets }),
   });
   const sheet = allSheets.length > 0 && html`<${Select} label="Sheet" options=${named(allSheets)} ...${bind("sheet", table?.sheet ?? reading.sheet)} />`;
   const decimal = html`<${Select} label="Decimal mark" options=${DECIMALS} ...${bind("decimal", reading.decimal)} />`;
@@ -46,7 +46,9 @@ function Reading({ id, name, reading, sheets = [], draft, reread }) {
 }
 
 function Fit({ id, name, data, table, first, sheet, children }) {
-  const draft = useDraft(id, { target: table.columns.at(-1).name, uses: new Map(), types: new Map(), ...first });
+  // What was chosen for another sheet may not suit this one.
+  const suits = first?.sheet === table.sheet && table.columns.some((column) => column.name === first.target);
+  const draft = useDraft(id, suits ? first : { sheet: table.sheet, target: table.columns.at(-1).name, uses: new Map(), types: new Map() });
   const { values } = draft, target = table.columns.find((column) => column.name === values.target);
   const task = values.task ?? target.task, others = table.columns.filter((column) => column !== target);
   const used = others.filter((column) => isUsed(column, values)).map((column) => ({ ...column, type: typeOf(column, values) }));

@@ -21,18 +21,19 @@ export function leafStyle(file, nodes, labels = labelsOf(file)) {
 
 export const labelOf = (leaf, { file }) => leaf.label ?? file.labels[d3.maxIndex(leaf.scores)];
 
-export function LeafText({ leaf, style }) {
-  const { file, addsUp, allRows, colour } = style, label = labelOf(leaf, style), rows = rowsOf(leaf);
+// `counted` is for a leaf that records no rows: how many of a table's reach it, and of how many.
+export function LeafText({ leaf, style, counted }) {
+  const { file, addsUp, colour } = style, label = labelOf(leaf, style), [rows, allRows] = counted ?? [rowsOf(leaf), style.allRows];
   if (addsUp) return html`<strong>${added(leaf, file)}</strong>`;
   const amounts = leaf.scores ?? leaf.counts ?? [], total = d3.sum(amounts);
   const shares = total > 0 && d3.min(amounts) >= 0 && !file.meta?.link && file.labels ? amounts.map((amount) => amount / total) : null;
-  const ofWhat = leaf.scores ? "probability" : "of them are so";
+  const share = shares && percent(shares[file.labels.indexOf(label)]);
   return html`
     <strong>${output(file.task, label)}</strong>
     ${rows !== undefined && html`<small>${count(rows, "row")}${rows > 0 && `, ${percent(rows / allRows)} of all`}</small>`}
     ${leaf.spread != null && html`<small>spread ± ${number(leaf.spread, 3)}</small>`}
     ${shares && html`
-      <small>${percent(shares[file.labels.indexOf(label)])} ${ofWhat.replace("so", plain(label))}</small>
+      <small>${leaf.scores ? `with probability ${share}` : `${share} of them are ${plain(label)}`}</small>
       <span class="shares" aria-hidden="true">
         ${shares.map((share, at) => share > 0 && html`<span style=${{ flexGrow: share, background: colour(file.labels[at]) }} />`)}
       </span>`}`;
@@ -41,7 +42,7 @@ export function LeafText({ leaf, style }) {
 function added({ label, scores }, { labels }) {
   if (!scores) return `adds ${number(label)}`;
   const order = d3.sort(labels.keys(), (at) => -scores[at]);
-  if (labels.length === 2) return `adds ${number(scores[order[0]] - scores[order[1]])} towards ${plain(labels[order[0]])}`;
-  const parts = order.filter((at) => scores[at]).map((at) => `${number(scores[at])} to ${plain(labels[at])}`);
+  const gains = labels.length === 2 ? scores.map((score) => score - d3.min(scores)) : scores;
+  const parts = order.filter((at) => gains[at]).map((at) => `${number(gains[at], 3)} to ${plain(labels[at])}`);
   return `adds ${parts.slice(0, MOST_SCORES).join(", ") || "nothing"}${parts.length > MOST_SCORES ? ", …" : ""}`;
 }

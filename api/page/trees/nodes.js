@@ -33,11 +33,14 @@ export function itemsOf(nodes) {
   return items;
 }
 
+// In a list, a category of several words needs quotes, and so does one that is called missing.
+const category = (value) => (/[\s,]|^missing$/.test(value) ? `“${value}”` : plain(value));
+
 // Not "yes" and "no", which are often the labels too.
 function branches(node) {
   if (isLeaf(node)) return [];
   if (!node.cases) return [[node.if_true, "then"], [node.if_false, "else"]];
-  return node.cases.map((each) => [each.child, [...each.in, ...(each.is_missing ? [null] : [])].map(plain).join(", ")]);
+  return node.cases.map((each) => [each.child, [...each.in, ...(each.is_missing ? [null] : [])].map(category).join(", ")]);
 }
 
 // What follows the feature's name in a test, or in a claim's condition, which may have `not`.
@@ -50,7 +53,7 @@ export function conditionOf(test, write = plain) {
     return `${signs[Number(Boolean(test.not))]}${write(test.le)}${gaps}`;
   }
   if (!test.in) return `is ${!test.not}${gaps}`;
-  return `is ${test.not ? "not " : ""}${test.in.length > 1 ? "one of " : ""}${test.in.map(plain).join(", ")}${gaps}`;
+  return `is ${test.not ? "not " : ""}${test.in.length > 1 ? "one of " : ""}${test.in.map(category).join(", ")}${gaps}`;
 }
 
 // For each feature, what writes its thresholds so that no two look alike.

@@ -1,6 +1,6 @@
 // New rows: their predictions, to see and to save, and the measures if their answers are known.
 
-import { Alert, Notes, Select, named } from "../parts/controls.js";
+import { Action, Alert, Notes, Select, named } from "../parts/controls.js";
 import { useLoaded } from "../parts/hooks.js";
 import { Grid } from "../parts/layout.js";
 import { Measures } from "../parts/measures.js";
@@ -22,18 +22,20 @@ async function score(model, file, data) {
 }
 
 // `onRows` is told of the table, or of null when it is replaced, and whether it has the `target`.
-export function Scoring({ model, file, target, onRows }) {
+// `own` is a table that is uploaded already.
+export function Scoring({ model, file, target, own, onRows }) {
   const [scored, setScored] = useState();
-  async function given(name, content, reading) {
+  async function use(name, uploading) {
     setScored();
     onRows?.(null);
-    const data = await upload(content, reading), found = await score(model, file, data);
+    const data = await uploading, found = await score(model, file, data);
     setScored({ name, data, ...found });
     onRows?.({ name, data, hasTarget: found.columns.includes(target) });
   }
   return html`
     <p class="muted">A table with the columns that the model tests. If it has the right answers too, they are compared.</p>
-    <${Picker} kind="table" label="Choose rows to score" onGiven=${given} />
+    <${Picker} kind="table" label="Choose rows to score" onGiven=${(name, ...file) => use(name, upload(...file))} />
+    ${own && html`<div class="actions"><${Action} action=${() => use(own.name, own.data)}>Score ${own.name}<//></div>`}
     ${scored && html`
       <${Predictions} ...${scored} task=${file.task} />
       <${Evaluation} model=${model} file=${file} table=${scored} target=${target} />`}`;

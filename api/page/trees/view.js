@@ -2,10 +2,11 @@
 // Text wraps and the page does the scrolling, so nothing is cut and no gesture is taken.
 
 import { Check } from "../parts/controls.js";
-import { useWidth } from "../parts/hooks.js";
+import { useLoaded, useWidth } from "../parts/hooks.js";
 import { breakable } from "../parts/layout.js";
 import { html, useLayoutEffect, useMemo, useRef, useState } from "../parts/ui.js";
 import { count, leaves } from "../parts/words.js";
+import { call } from "../service/http.js";
 import { LeafText, labelOf, leafStyle } from "./leaf.js";
 import { conditionOf, isLeaf, itemsOf, thresholdWriters } from "./nodes.js";
 
@@ -15,12 +16,14 @@ const NODES_AT_FIRST = 63, MOST_NODES = 2047;
 // A deeper test is opened by making it the top of the drawing.
 const MOST_LEVELS = 10;
 
-// `reached` is the position of a leaf, whose path is then marked. Give a new tree a new `key`.
-export function TreeView({ file, nodes = file.nodes, labels, reached }) {
+// `reached` is the position of a leaf, whose path is then marked. Leaves that record no rows show
+// those of `table`. Give a new tree a new `key`.
+export function TreeView({ file, nodes = file.nodes, labels, reached, table }) {
   const { items, writers, style } = useMemo(
     () => ({ items: itemsOf(nodes), writers: thresholdWriters(nodes), style: leafStyle(file, nodes, labels) }), [nodes]);
   const [top, setTop] = useState(items[0]), [open, setOpen] = useState(() => opened(items[0], NODES_AT_FIRST));
   const [isExact, setExact] = useState(false), [ref, width] = useWidth(), hasMoved = useRef(false);
+  const { value: counts } = useLoaded(async () => table && !style.allRows && rowsByLeaf(file, table), [table]);
   const path = useMemo(() => pathTo(items.find((item) => item.at === reached)), [reached]);
   useLayoutEffect(() => setOpen((old) => new Set([...old, ...path])), [path]);
   useLayoutEffect(() => void (hasMoved.current && ref.current.querySelector(".node button").focus()), [top]);
@@ -48,7 +51,7 @@ export function TreeView({ file, nodes = file.nodes, labels, reached }) {
       return html`
         <li key=${item.at}>
           <div class=${`node leaf${marks}`} style=${{ "--colour": style.colour(labelOf(node, style)) }}>
-            ${branch}<div><${LeafText} leaf=${node} style=${style} /></div>
+            ${branch}<div><${LeafText} leaf=${node} style=${style} counted=${counts ? [counts.get(item.at) ?? 0, table.rows] : undefined} /></div>
           </div>
         </li>`;
     }
@@ -67,7 +70,7 @@ export function TreeView({ file, nodes = file.nodes, labels, reached }) {
   return html`
     <div class="tree" ref=${ref}>
       <div class="tools">
-        <span class="muted">${count(items[0].tests, "test")}, ${leaves(items.length - items[0].tests)}, depth ${items.at(-1).depth}</span>
+        <span class="muted">${count(items[0].tests, "test")}, ${leaves(items.length - items[0].tests)}, depth ${items.at(-1).depth}${counts && `, with the rows of ${table.name}`}</span>
         ${top.parent && html`<button type="button" class="link" onClick=${() => moveTo(items[0])}>Back to the top</button>`}
         ${shown.some((item) => item.tests && !isOpen(item)) && html`
           <button type="button" class="link" onClick=${() => setOpen(opened(top, MOST_NODES))}>Unfold</button>`}
@@ -86,6 +89,11 @@ function opened(top, most) {
     for (const item of level) open.add(item);
   }
   return open;
+}
+
+async function rowsByLeaf(model, { data }) {
+  const { predictions } = await call("predict", { model, data, returns: "leaf", check_domain: false });
+  return d3.rollup(predictions, (rows) => rows.length, (leaf) => leaf);
 }
 
 function pathTo(leaf) {

@@ -26,7 +26,7 @@ export function Workbench({ tree, job, about, labels, title = "The tree", childr
   const features = testedFeatures(tree), said = useOutput(tree, features, entries);
   return html`
     <${Card} title=${title}>
-      <${TreeView} file=${tree} labels=${labels} reached=${said.value?.leaf} />
+      <${TreeView} file=${tree} labels=${labels} reached=${said.value?.leaf} table=${about.table} />
       ${features.length > 0 && html`
         <${Fold} title="Try one row">
           <${RowFields} features=${features} value=${entries} onChange=${setEntries} />
@@ -45,7 +45,7 @@ export function Workbench({ tree, job, about, labels, title = "The tree", childr
 }
 
 function Report({ tree, job, about, fresh }) {
-  const [group, setGroup] = useState(), [wasSeen, setSeen] = useState(false);
+  const [group, setGroup] = useState(about.options?.fairness?.column), [wasSeen, setSeen] = useState(false);
   const { table, target, options } = about;
   const canHoldOut = fresh?.hasTarget && fresh.data.dataset !== table?.data.dataset, heldOut = canHoldOut && !wasSeen ? fresh : undefined;
   const groups = (target && table?.groups?.filter((name) => name !== target)) || [];

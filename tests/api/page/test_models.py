@@ -57,13 +57,13 @@ def test_a_booster_is_described_questioned_and_reported(analyst, booster):
     expect(analyst.card("A boosted ensemble of 6 trees")).to_contain_text("2 of 3")
     analyst.unfold("Look at its trees")
     expect(analyst.find(".tree .tools")).not_to_contain_text("0 tests")
-    expect(analyst.find(".leaf").first).to_contain_text(re.compile(r"adds [\d.]+ towards"))
+    expect(analyst.find(".leaf").first).to_contain_text(re.compile(r"adds [\d.]+ to [01]"))
 
     analyst.go("Prove a claim")
     analyst.choose("As this grows", "debt")
     analyst.press("Prove it")
     expect(analyst.answer).to_contain_text(
-        "It is not true that the label never falls as debt grows"
+        "This claim is false.The label never falls as debt grows"
     )
     expect(analyst.find(".points strong")).to_have_text([re.compile("^1 "), re.compile("^0 ")])
     analyst.page.go_back()
@@ -73,7 +73,9 @@ def test_a_booster_is_described_questioned_and_reported(analyst, booster):
     analyst.choose("Test", "is above")
     analyst.field("Value", exact=True).fill("0.9")
     analyst.press("Prove it")
-    expect(analyst.answer).to_contain_text(re.compile(r"ProvenIf debt >\s0.9, then the label is 0"))
+    expect(analyst.answer).to_contain_text(
+        re.compile(r"holds within.*If debt >\s0.9, then the label is 0")
+    )
 
     analyst.go("All the claims about this model, and its report")
     analyst.choose("Column with the right answers", "repaid")
@@ -103,6 +105,7 @@ def test_a_stand_in_says_what_its_percentage_is_a_share_of(analyst, booster):
     expect(analyst.answer).to_contain_text(
         "3 leaves, the stand-in agrees with the model on 100% of the 120 rows of rows.csv"
     )
+    expect(analyst.find(".leaf").first).to_contain_text(re.compile(r"\d+ rows, [\d.]+% of all"))
     analyst.press("Previous")
     assert re.search(
         r"only approximates loans.ubj. They disagree on [\d.]+% of the 120 rows", analyst.report()

@@ -75,6 +75,7 @@ def test_a_table_is_fitted_browsed_scored_and_reported(analyst):
     expect(analyst.find(".leaf")).to_have_count(2)
     assert "when each leaf costs from" in analyst.report()
     analyst.page.go_back()
+    analyst.choose("Margin", "Within 2%")
     analyst.press("Browse the alternatives")
     expect(analyst.answer).to_contain_text("within 2% of the best")
     expect(analyst.find(".bars li", has_text="calls")).to_contain_text("100%")
