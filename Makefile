@@ -5,7 +5,7 @@ PORT ?= 8000
 SHARED ?= ../shared
 
 .PHONY: install run cluster test lint bench bench-fit bench-minimize bench-service bench-tables
-.PHONY: bench-automatic bench-rules bench-forests reproduce format lock clean
+.PHONY: bench-limits bench-automatic bench-rules bench-forests reproduce format lock clean
 
 install: $(VENV)/runtime.stamp
 	@echo "Loading the solver's kernels. The first time, compiling them takes a minute or two."
@@ -29,6 +29,7 @@ lint: $(VENV)/dev.stamp
 	$(BIN)/lint-imports
 
 bench: bench-fit bench-automatic bench-rules bench-forests bench-minimize bench-service bench-tables
+bench: bench-limits
 
 bench-fit: $(VENV)/dev.stamp install .venv-peers/stamp .venv-gosdt/stamp
 	$(BIN)/python -m benchmarks.fit --shared $(SHARED) $(PARTS)

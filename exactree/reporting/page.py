@@ -144,7 +144,9 @@ def _has_shares(model: Model) -> bool:
 
 def _about_the_model(model: Model) -> dict[str, Any]:
     # A booster's first "tree" is the score from which it starts.
-    members = [t for t in trees_of(model) if t.size or getattr(model, "combine", "") != "sum"]
+    members = trees_of(model)
+    if getattr(model, "combine", None) == "sum" and not members[0].size:
+        members = members[1:]
     nodes = (node for tree in members for node in tree.nodes)
     return {
         "model": model,

@@ -82,4 +82,4 @@ def _recorded(leaf: Leaf, tree: Tree) -> Iterator[str]:
         yield counted(round(rows := sum(leaf.counts)), "training row")
         if rows and leaf.label in tree.classes:
             share = leaf.counts[tree.classes.index(leaf.label)] / rows
-            yield f"{percent(share)} of them {outline.plain(leaf.label)}"
+            yield f"right for {percent(share)} of them"

@@ -76,8 +76,8 @@ def _fairness(tree: Tree, rules: Any, samples: Sequence[Sample]) -> Recheck:
     """The rule is about the training rows. Other rows only show how well it carries over."""
     column, measure, most = rules.fairness.column, rules.fairness.measure, rules.fairness.gap
     label = sorted(tree.classes)[label_position(sorted(tree.classes), rules.positive)]
-    rule = f"The groups of {column} get the label {plain(label)} at rates within {number(100 * most)} points"
-    rule += _AMONG[measure]
+    rule = f"The groups of {column} get the label {plain(label)} at rates within "
+    rule += f"{number(100 * most)} points{_AMONG[measure]}"
     if column in tree.tested:
         return Recheck(rule, False, "The tree tests that column.")
     holds, evidence = None, []

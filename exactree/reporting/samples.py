@@ -136,8 +136,8 @@ def rows_of(leaf: Leaf) -> float | None:
 
 
 def single_leaf(model: Model) -> Leaf | None:
-    """The leaf that all the training rows would make, if the model's leaves record theirs."""
-    if not isinstance(model, Tree):
+    """The leaf that all of a fitted tree's rows would make. An import may repeat its leaves."""
+    if not isinstance(model, Tree) or not model.domain.is_open:
         return None
     leaves: list[Any] = [node for node in model.nodes if isinstance(node, Leaf)]
     rows: list[Any] = list(map(rows_of, leaves))

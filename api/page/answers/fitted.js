@@ -42,14 +42,15 @@ export function Fitted({ job, result, about }) {
 export const doesWords = ({ accuracy, r2 }) =>
   (accuracy != null ? `is right for ${percent(accuracy)} of` : `explains ${percent(Math.max(0, r2))} of the variance in`);
 
-function Performance({ result: { tree, estimate, leaves: size }, figures }) {
+function Performance({ result: { tree, estimate, chosen, leaves: size }, figures }) {
   const baseline = [`Always ${output(tree.task, figures.guess)}`, figures.baseline];
   if (!estimate || (estimate.tree.accuracy ?? estimate.tree.r2) == null) {
+    const why = chosen ? "There were too few rows, or too little time, to hold some out" : "No rows were held out";
     return html`
       <section class="card verdict" aria-label="Answer">
         <h2>This tree of ${leaves(size)} ${doesWords(figures.own)} the ${count(figures.rows, "row")} that it was fitted to.</h2>
         <${Measures} columns=${[["This tree", figures.own], baseline]} />
-        <${Notes} kind="warnings" notes=${["No rows were held out, so expect less on new rows. Score some below to find out."]} />
+        <${Notes} kind="warnings" notes=${[`${why}, so expect less on new rows. Score some below to find out.`]} />
       </section>`;
   }
   const { accuracy, r2 } = estimate.tree;
@@ -79,7 +80,8 @@ function Proven({ result, options, rows, notes }) {
           : `${stopOf(result)} first. This tree scores ${number(result.objective)}, and no tree within these limits is below ${number(result.lower_bound)}.`}
       </p>
       <${Notes} notes=${limitsOf(result, options)} />
-      <small>${[goal, priceOfRules(result), ...notes].join(" ")}</small>
+      <small>${goal} ${priceOfRules(result)}</small>
+      ${notes.length > 0 && html`<small>${notes.join(" ")}</small>`}
     </section>`;
 }
 
@@ -92,7 +94,7 @@ export function limitsOf(result, options) {
   return [
     size.length > 0 && `At most ${listed(size)}.`,
     min_samples_leaf && `At least ${count(min_samples_leaf, "row")} in each leaf.`,
-    shortlist ? `Only tests from a shortlist, which has ${shortlist} thresholds and sets of values.`
+    shortlist ? `Only tests from a shortlist of ${shortlist} thresholds and sets.`
       : result.covers ? `Only these tests: ${result.covers}.` : `Any threshold on a number, and ${splits} for a category.`,
     result.bins && `Numbers are cut into ${result.bins} bins.`,
     max_columns && `At most ${count(max_columns, "column")}.`,

@@ -19,7 +19,7 @@ export function Minimised({ job, result, about }) {
   const measure = { size: "tests", leaves: "leaves", depth: "levels" }[result.minimized];
   return !busy && html`
     <${Verdict} kind=${isProven ? "proven" : "open"} badge=${isProven ? "Proven smallest" : "Not proven smallest"}
-      headline=${`One tree of ${count(size, "test")} does the work of the model's ${before.toLocaleString("en")}.`}>
+      headline=${`The smallest tree${isProven ? "" : " found"} has ${count(size, "test")}, where the model has ${before.toLocaleString("en")}.`}>
       <p>
         ${`It gives the model's answer ${pointsOf(result, about)}. `}
         ${isProven ? `No tree with fewer ${measure} does.` : `${stopOf(result)} first. Any such tree has at least ${result.lower_bound} ${measure}.`}

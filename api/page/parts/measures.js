@@ -7,7 +7,7 @@ import { number, percent } from "./words.js";
 const fixed = (value) => value.toFixed(3);
 const MEASURES = {
   accuracy: ["Accuracy", "Share of rows predicted rightly", percent],
-  auc: ["AUC", "How well it ranks rows: 0.5 is chance, 1 is perfect", fixed],
+  auc: ["AUC", "How well it ranks rows: 0.5 is chance", fixed],
   brier: ["Brier score", "Error of its probabilities: lower is better", fixed],
   r2: ["R²", "Share of the variance explained", fixed],
   mae: ["Mean error", "In the target's units: lower is better", number],

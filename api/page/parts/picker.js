@@ -35,7 +35,7 @@ export function Picker({ kind, label, example, onGiven }) {
     if (file) run(file.name, file);
   };
   const bind = (name) => ({ value: reading[name], onChange: (value) => setReading({ ...reading, [name]: value }) });
-  const isInDoubt = kind === "table" && error?.status === 422 && /decimal|sheet/.test(`${error.place} ${error.detail}`);
+  const doubts = (option) => kind === "table" && error?.status === 422 && `${error.place} ${error.detail}`.includes(option);
   return html`
     <div class="picker">
       <label class=${isOver ? "drop over" : "drop"} onDragOver=${drag} onDragLeave=${drag} onDrop=${drag}>
@@ -45,10 +45,10 @@ export function Picker({ kind, label, example, onGiven }) {
       </label>
       ${busy && html`<${Busy}>Reading…<//>`}
       <${Alert} error=${error}>
-        ${isInDoubt && html`
+        ${(doubts("decimal") || doubts("sheet")) && html`
           <div class="fields">
-            <${Select} label="Decimal mark" options=${DECIMALS} ...${bind("decimal")} />
-            <${Input} label="Sheet" type="text" placeholder="The first table" ...${bind("sheet")} />
+            ${doubts("decimal") && html`<${Select} label="Decimal mark" options=${DECIMALS} ...${bind("decimal")} />`}
+            ${doubts("sheet") && html`<${Input} label="Sheet" type="text" placeholder="The first table" ...${bind("sheet")} />`}
           </div>
           <button type="button" onClick=${() => run(...last.current, reading)}>Read it again</button>`}
       <//>

@@ -6,15 +6,10 @@ import { html } from "../parts/ui.js";
 import { importModel } from "../service/files.js";
 import { upload } from "../service/http.js";
 import { remember } from "../service/memory.js";
+import { EXAMPLE_MODEL, EXAMPLE_TABLE } from "./examples.js";
 import { JobList } from "./jobs.js";
 
 const RECENT_JOBS = 5;
-const MODEL = "smoker(over_60(high,obese(raised,low)),obese(over_60(watch,raised),low))";
-const TABLE = ["customer_id,age,income,region,buys", ...d3.range(240).map((n) => {
-  const age = 18 + ((n * 37) % 55), income = 15 + ((n * 53) % 80), region = ["north", "south", "west"][n % 3];
-  const buys = (age > 40 && income > 45) || (region === "west" && age < 28);
-  return [1000 + n, age, income, region, buys !== (n % 17 === 0) ? "yes" : "no"].join(",");
-})].join("\n");
 
 async function openTable(name, content, reading) {
   const { dataset, sheet, decimal } = await upload(content, reading);
@@ -31,11 +26,11 @@ export const Home = () => html`
   <div class="columns">
     <${Card} title="From a table to a tree">
       <p>Pick the column to predict. You get a small tree, how well it does on rows that it has not seen, and what is proven about it.</p>
-      <${Picker} kind="table" label="Choose a table" example=${["buyers.csv", TABLE]} onGiven=${openTable} />
+      <${Picker} kind="table" label="Choose a table" example=${EXAMPLE_TABLE} onGiven=${openTable} />
     <//>
     <${Card} title="From a model to its audit">
       <p>Bring a tree or a forest. Prove a claim about it, explain a row, compare it with another, or get a tree that people can read.</p>
-      <${Picker} kind="model" label="Choose a model" example=${["health-risk", MODEL]} onGiven=${openModel} />
+      <${Picker} kind="model" label="Choose a model" example=${EXAMPLE_MODEL} onGiven=${openModel} />
     <//>
   </div>
   <${Card} title="Recent jobs"><${JobList} first=${RECENT_JOBS} /><//>`;

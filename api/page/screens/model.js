@@ -33,7 +33,8 @@ function Audit({ model, question }) {
   const addressOf = ({ name }) => `#/models/${model.id}/${name}`;
   const ask = (verb, fields, title, about) => start(verb, fields, {
     title, from: { address: addressOf(asked), words: model.name }, modelId: model.id, modelName: model.name,
-    table: fields.data && table, ...about,
+    // An answer that leaves out missing values might refuse some of the rows.
+    table: fields.data || fields.missing ? table : undefined, ...about,
   });
   return html`
     <${Title} text=${model.name} />
@@ -49,7 +50,7 @@ function Audit({ model, question }) {
 }
 
 // A booster's first "tree" is the score from which it starts.
-const membersOf = (file) => nodeLists(file).filter((nodes) => file.combine !== "sum" || nodes.length > 1);
+const membersOf = (file) => nodeLists(file).filter((nodes, at) => at > 0 || file.combine !== "sum" || nodes.length > 1);
 
 function Summary({ file }) {
   const { members, tests, depth } = useMemo(() => {

@@ -56,7 +56,7 @@ function Fit({ id, name, data, table, first, sheet, children }) {
 
   function fit() {
     // Naming its type keeps a column that the automatic fit would leave out.
-    const typed = used.filter((column) => values.types.has(column.name) || column.left_out || column.type === "date");
+    const typed = used.filter((column) => values.types.has(column.name) || (column.left_out && column.type) || column.type === "date");
     const fields = {
       data, target: target.name, task, skip_unlabelled: true, ...fitOptions(values, subject),
       ignore: others.filter((column) => !isUsed(column, values)).map((column) => column.name),
@@ -92,6 +92,7 @@ function aboutTarget({ distinct, values, min, max }, task) {
 function warnings({ target, task, used, others }, values) {
   const about = [
     target.left_out && `${target.name} may be a poor column to predict: ${target.left_out}.`,
+    task === "classification" && !target.left_out && target.warning && `${target.name} ${target.warning}.`,
     task === "classification" && target.task === "regression" && `Each of the ${target.distinct} numbers in ${target.name} will be a label of its own.`,
     task === "regression" && !["integer", "real", "boolean"].includes(target.type) && `${target.name} does not hold numbers.`,
     target.missing > 0 && `Rows with no ${target.name} are left out: ${target.missing}.`,

@@ -15,7 +15,7 @@ const FIELDS = {
   penalty: "Penalty for each leaf", max_depth: "Most levels", max_leaves: "Most leaves",
   min_samples_leaf: "Fewest rows in a leaf", max_columns: "Most columns", monotone: "Monotone",
   fairness: "Fairness", types: "Column types", claim: "The claim", row: "The row", group: "Groups",
-  positive: "Label of interest", sheet: "Sheet", keep: "About",
+  positive: "Label of interest", sheet: "Sheet", keep: "About", decimal: "Decimal mark", ignore: "Unticked columns",
 };
 
 const STATUSES = {
@@ -35,7 +35,8 @@ export function refusal({ status, detail, place }) {
 function sentence(status, detail, place) {
   if (place?.endsWith("data.dataset")) return "The table is no longer on the server. Upload it again.";
   const cause = (detail ?? `it answered with the status ${status}`)
-    .replace(/^input should be/, "it must be").replace(/`(\w+)`/g, (_, name) => `“${FIELDS[name] ?? name}”`);
+    .replace(/^input should be/, "it must be")
+    .replace(/`(\w+)`|the option (\w+)/g, (_, quoted, name = quoted) => `“${FIELDS[name] ?? name}”`);
   const where = place?.replace(/^\w+(\.\S*[^\s:])?/, (path) => FIELDS[path.split(".")[0]] ?? path).replaceAll(": ", ", ");
   const opening = OPENINGS[status] ?? (status === 422 ? where : "The server failed");
   const text = opening ? `${opening}: ${cause}` : cause;

@@ -16,24 +16,29 @@ export function leafStyle(file, nodes, labels = labelsOf(file)) {
     return labels.length <= d3.schemeObservable10.length ? d3.schemeObservable10[at] : d3.hcl(360 * GOLDEN_TURN * at, 65, 45 + 12 * (at % 3)).formatHex();
   };
   const ofNumber = d3.scaleSequential(d3.extent(leaves, (leaf) => leaf.label), (share) => d3.interpolateBlues(0.3 + 0.7 * share));
-  return { file, addsUp, allRows: d3.sum(leaves, rowsOf), colour: file.task === "regression" ? ofNumber : ofLabel };
+  // An import may repeat a leaf with its rows, so only a fitted tree's add up to all the rows.
+  const allRows = file.meta?.new_rows === "routed" ? d3.sum(leaves, rowsOf) : undefined;
+  return { file, addsUp, allRows, colour: file.task === "regression" ? ofNumber : ofLabel };
 }
 
-export const labelOf = (leaf, { file }) => leaf.label ?? file.labels[d3.maxIndex(leaf.scores)];
+// A booster for many labels has trees that each speak of one, for it or against it.
+export function labelOf(leaf, { file, addsUp }) {
+  return leaf.label ?? file.labels[d3.maxIndex(leaf.scores, (score) => (addsUp && file.labels.length > 2 ? Math.abs(score) : score))];
+}
 
 // `counted` is for a leaf that records no rows: how many of a table's reach it, and of how many.
 export function LeafText({ leaf, style, counted }) {
   const { file, addsUp, colour } = style, label = labelOf(leaf, style), [rows, allRows] = counted ?? [rowsOf(leaf), style.allRows];
-  if (addsUp) return html`<strong>${added(leaf, file)}</strong>`;
+  if (addsUp) return added(leaf, file);
   const amounts = leaf.scores ?? leaf.counts ?? [], total = d3.sum(amounts);
   const shares = total > 0 && d3.min(amounts) >= 0 && !file.meta?.link && file.labels ? amounts.map((amount) => amount / total) : null;
   const share = shares && percent(shares[file.labels.indexOf(label)]);
   return html`
     <strong>${output(file.task, label)}</strong>
-    ${rows !== undefined && html`<small>${count(rows, "row")}${rows > 0 && `, ${percent(rows / allRows)} of all`}</small>`}
+    ${rows !== undefined && html`<small>${count(rows, "row")}${rows > 0 && allRows && `, ${percent(rows / allRows)} of all`}</small>`}
     ${leaf.spread != null && html`<small>spread ± ${number(leaf.spread, 3)}</small>`}
     ${shares && html`
-      <small>${leaf.scores ? `with probability ${share}` : `${share} of them are ${plain(label)}`}</small>
+      <small>${leaf.scores ? `with probability ${share}` : `right for ${share} of them`}</small>
       <span class="shares" aria-hidden="true">
         ${shares.map((share, at) => share > 0 && html`<span style=${{ flexGrow: share, background: colour(file.labels[at]) }} />`)}
       </span>`}`;
@@ -43,6 +48,6 @@ function added({ label, scores }, { labels }) {
   if (!scores) return `adds ${number(label)}`;
   const order = d3.sort(labels.keys(), (at) => -scores[at]);
   const gains = labels.length === 2 ? scores.map((score) => score - d3.min(scores)) : scores;
-  const parts = order.filter((at) => gains[at]).map((at) => `${number(gains[at], 3)} to ${plain(labels[at])}`);
+  const parts = order.filter((at) => gains[at]).map((at) => `${number(gains[at], 3)} to label\u00a0${plain(labels[at])}`);
   return `adds ${parts.slice(0, MOST_SCORES).join(", ") || "nothing"}${parts.length > MOST_SCORES ? ", …" : ""}`;
 }

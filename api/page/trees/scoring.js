@@ -61,7 +61,9 @@ function Evaluation({ model, file, table, target: known }) {
   const [target, setTarget] = useState(others.includes(known) ? known : undefined);
   const { value, error } = useLoaded(async () => target && call("evaluate", { model, data: table.data, target }), [target]);
   return others.length > 0 && html`
-    <${Select} label="Column with the right answers" options=${[[undefined, "None"], ...named(others)]} value=${target} onChange=${setTarget} />
+    <div class="fields">
+      <${Select} label="Column with the right answers" options=${[[undefined, "None"], ...named(others)]} value=${target} onChange=${setTarget} />
+    </div>
     <${Alert} error=${error} />
     ${value && html`
       <${Measures} columns=${[[`On ${count(value.rows, "row")}`, value]]} />

@@ -8,7 +8,7 @@ import { html, useLayoutEffect, useMemo, useRef, useState } from "../parts/ui.js
 import { count, leaves } from "../parts/words.js";
 import { call } from "../service/http.js";
 import { LeafText, labelOf, leafStyle } from "./leaf.js";
-import { conditionOf, isLeaf, itemsOf, thresholdWriters } from "./nodes.js";
+import { conditionOf, isLeaf, itemsOf, rowsOf, thresholdWriters } from "./nodes.js";
 
 // In pixels: a leaf's box, the link to a child, and a test's box at its narrowest and its widest.
 const LEAF = 190, LINK = 44, NARROWEST = 112, WIDEST = 230;
@@ -23,7 +23,7 @@ export function TreeView({ file, nodes = file.nodes, labels, reached, table }) {
     () => ({ items: itemsOf(nodes), writers: thresholdWriters(nodes), style: leafStyle(file, nodes, labels) }), [nodes]);
   const [top, setTop] = useState(items[0]), [open, setOpen] = useState(() => opened(items[0], NODES_AT_FIRST));
   const [isExact, setExact] = useState(false), [ref, width] = useWidth(), hasMoved = useRef(false);
-  const { value: counts } = useLoaded(async () => table && !style.allRows && rowsByLeaf(file, table), [table]);
+  const { value: counts } = useLoaded(async () => table && !nodes.some(rowsOf) && rowsByLeaf(file, table), [table]);
   const path = useMemo(() => pathTo(items.find((item) => item.at === reached)), [reached]);
   useLayoutEffect(() => setOpen((old) => new Set([...old, ...path])), [path]);
   useLayoutEffect(() => void (hasMoved.current && ref.current.querySelector(".node button").focus()), [top]);

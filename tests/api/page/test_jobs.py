@@ -1,7 +1,5 @@
 """A job lasts, whatever becomes of the page, the connection or the server."""
 
-import re
-
 from playwright.sync_api import expect
 
 from benchmarks.cases import noise_csv
@@ -88,5 +86,5 @@ def test_a_connection_that_drops_as_a_job_is_sent_makes_one_job_and_returns_to_i
     analyst.page.route("**/v1/minimize", lose_the_answer, times=1)
     analyst.page.route("**/events", lambda route: route.abort(), times=2)
     analyst.press("Minimise")
-    expect(analyst.answer).to_contain_text(re.compile("One tree of 1 test"))
+    expect(analyst.answer).to_contain_text("The smallest tree has 1 test,")
     assert jobs() == before + 1

@@ -57,7 +57,7 @@ def test_a_booster_is_described_questioned_and_reported(analyst, booster):
     expect(analyst.card("A boosted ensemble of 6 trees")).to_contain_text("2 of 3")
     analyst.unfold("Look at its trees")
     expect(analyst.find(".tree .tools")).not_to_contain_text("0 tests")
-    expect(analyst.find(".leaf").first).to_contain_text(re.compile(r"adds [\d.]+ to [01]"))
+    expect(analyst.find(".leaf").first).to_contain_text(re.compile(r"adds [\d.]+ to label\s[01]"))
 
     analyst.go("Prove a claim")
     analyst.choose("As this grows", "debt")

@@ -98,6 +98,11 @@ def test_prices_are_a_number_and_not_labels(analyst):
     expect(analyst.find(".leaf").first).to_contain_text("spread")
 
 
+def test_a_label_that_is_spelled_in_two_ways_is_warned_of(analyst):
+    analyst.open_table(churn().replace(",yes", ",YES", 1).replace(",no", ",maybe", 1))
+    expect(analyst.card("What to predict")).to_contain_text('churned has both "YES" and "yes"')
+
+
 def test_columns_are_left_out_kept_and_retyped_and_the_form_outlasts_a_reload(analyst, api):
     analyst.open_table(churn())
     analyst.field("Use joined").uncheck()

@@ -60,7 +60,7 @@ def test_a_leaf_shows_its_rows_and_shares(analyst):
     analyst.open_model(tree.to_dict())
     leaf = analyst.find(".leaf", has_text="4 rows")
     expect(leaf.locator("strong, small")).to_have_text(
-        ["a", "4 rows, 80% of all", "75% of them are a"]
+        ["a", "4 rows, 80% of all", "right for 75% of them"]
     )
 
 
