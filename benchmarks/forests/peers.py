@@ -3,6 +3,7 @@
 import gc
 import json
 import math
+import signal
 import sys
 import time
 import warnings
@@ -59,8 +60,15 @@ def ocean(case: Case) -> Case:
         model.get_booster().feature_names = list(X)
     gc.collect()
     began = time.process_time()
-    explainer = ConstraintProgrammingExplainer(model, mapper=mapper)
-    found = explainer.explain(row, y=other, norm=1, max_time=case["time_limit"], num_workers=1)
+    # Its own limit leaves out building the model, which can take minutes.
+    signal.signal(signal.SIGPROF, signal.default_int_handler)
+    signal.setitimer(signal.ITIMER_PROF, case["time_limit"])
+    try:
+        explainer = ConstraintProgrammingExplainer(model, mapper=mapper)
+        found = explainer.explain(row, y=other, norm=1, max_time=case["time_limit"], num_workers=1)
+    except KeyboardInterrupt:
+        return {"seconds": time.process_time() - began, "distance": math.nan, "proven": False}
+    signal.setitimer(signal.ITIMER_PROF, 0)
     return {
         "seconds": time.process_time() - began,
         "distance": math.nan if found is None else explainer.get_distance(),

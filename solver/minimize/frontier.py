@@ -30,6 +30,7 @@ from exactree.problem.options import DomainOptions
 from exactree.problem.plan import Plan
 from exactree.solver.fit.fitting import Fitting, prepared
 from exactree.solver.fit.portfolio import portfolio
+from exactree.solver.fit.search.engine import load_kernels
 from exactree.solver.inputs import constrained, read_model, rows_in
 from exactree.solver.minimize.fidelity import LEAST_ROWS, Fidelity
 from exactree.solver.runtime.progress import OnProgress, Progress, answering
@@ -59,6 +60,8 @@ def frontier(
         model = read_model(model, settings)
         model = on_domain(model, constrained(model.domain, settings.constraints))
         sweep = _Sweep(model, data, settings, run)
+        with suppress(Stopped, MemoryError):
+            load_kernels(sweep.problem, run)  # or the smallest trees would pay for that
         holds_out = data is not None and sweep.training.data.height >= LEAST_ROWS
         kept_seconds = run.seconds_left * _FIDELITY_SHARE if holds_out else 0
         # Small trees are proven early, and leave their share of the time to a second pass.
@@ -92,7 +95,7 @@ class _Sweep:
         training = Training.of(rows.table(), labels, weights, self._learning)
         typed = replace(rows, domain=Domain(domain.features))
         self.training = replace(training, data=typed)
-        self._problem = prepared(self.training, self._learning, 0, run)
+        self.problem = prepared(self.training, self._learning, 0, run)
         self._fidelity: Fidelity | None = None
         self._plans: dict[int, Plan] = {}
         self.fits: dict[int, FitResult] = {}
@@ -128,7 +131,7 @@ class _Sweep:
 
         report = answering(progress, so_far)
         with self._run.stage(seconds) as stage:
-            problem = self._problem.with_restriction(MaxLeaves(leaves))
+            problem = self.problem.with_restriction(MaxLeaves(leaves))
             fitting = Fitting(problem, self._learning, stage)
             for plan in self._plans.values():
                 fitting.board.offer(plan)
