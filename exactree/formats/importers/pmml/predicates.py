@@ -66,6 +66,7 @@ class Predicates:
     def __init__(self, fields: Fields, features: Mapping[str, Feature]) -> None:
         self._fields = fields
         self._features = features
+        self._literals: dict[Element, list[Value]] = {}  # a predicate is asked in many regions
 
     def extent(self, region: Extents, name: str) -> Extent:
         return region[name] if name in region else Extent.of(self._features[name])
@@ -124,11 +125,16 @@ class Predicates:
             if feature.type == "boolean":  # R compares a logical column as 0 and 1
                 return boundary >= 1 or (boundary >= 0 and not holds(Test(name)))
             is_whole = feature.is_whole and math.isfinite(boundary)
-            return holds(Test(name, le=math.floor(boundary) if is_whole else boundary))
+            boundary = math.floor(boundary) if is_whole else boundary
+            if not extent.missing and not extent.low < boundary < extent.high:
+                return boundary >= extent.high
+            return holds(Test(name, le=boundary))
 
         is_equality = operator in ("equal", "notEqual", "isIn", "isNotIn")
         literal_type = "double" if data_type == "boolean" and not is_equality else data_type
-        values = [typed(text, literal_type) for text in literals(predicate)]
+        if predicate not in self._literals:
+            self._literals[predicate] = [typed(text, literal_type) for text in literals(predicate)]
+        values = self._literals[predicate]
         if is_equality:
             if feature.is_numeric:
                 found = any(up_to(float(v), True) and not up_to(float(v), False) for v in values)
