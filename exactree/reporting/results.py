@@ -1,5 +1,6 @@
 """The solver's results that a report is given, each with the options under which it was found."""
 
+import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -49,8 +50,8 @@ def read_results(raw: Any) -> list[Solved]:
 
 
 def _parsed(text: str) -> Any:
-    lines = [line.strip() for line in text.split("\n") if line.strip()]
-    if all(line.startswith("{") and line.endswith("}") for line in lines):
+    lines = [line.strip() for line in re.split("[\r\n]", text) if line.strip()]
+    if len(lines) > 1 and all(line.startswith("{") and line.endswith("}") for line in lines):
         return [strict_json.loads(line) for line in lines]
     return strict_json.loads(text)
 

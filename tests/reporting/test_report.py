@@ -122,6 +122,7 @@ def test_a_stopped_result_is_not_called_proven_and_another_tree_s_is_refused():
         ({"size": 1}, "expected a result of fit"),
         ({"objective": 1}, "field required"),
         ("[1", "not valid JSON"),
+        ("", "not valid JSON"),
         (exactree.MinimizeResult, "expected a result"),
     ],
 )
