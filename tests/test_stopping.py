@@ -29,6 +29,7 @@ CASES = [
         if verb.is_job
     ),
     ("minimize", FOREST),
+    ("fit", VERBS["fit"].example | {"penalty": None}),
     ("minimize", VERBS["minimize"].example | {"certificate": True}),
     ("decide", VERBS["decide"].example | {"certificate": True}),
     ("fit", NOISE | {"penalty": 0.02}),

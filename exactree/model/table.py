@@ -4,6 +4,7 @@ import datetime
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -44,10 +45,15 @@ class Table:
                 cause = f"has {len(column)} values where {self.height} are expected"
                 raise InputError(cause, f"column {quote(name)}")
 
-    @property
+    @cached_property
     def headers(self) -> tuple[str, ...]:
         """The names, or x0, x1, … where there are none."""
         return self.names or tuple(f"x{at}" for at in range(len(self.columns)))
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        """By header. An option may name every column, so no look-up may search them all."""
+        return {name: at for at, name in enumerate(self.headers)}
 
     @property
     def hint(self) -> str:

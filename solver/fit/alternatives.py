@@ -24,7 +24,7 @@ from exactree.solver.fit.search.engine import Search
 from exactree.solver.runtime.board import Board
 from exactree.solver.runtime.progress import OnProgress, answering
 from exactree.solver.runtime.race import within_limits
-from exactree.solver.runtime.run import Cancel, Run
+from exactree.solver.runtime.run import Cancel, Run, Unprepared
 from exactree.solver.runtime.unprepared import unknown_if_unprepared
 
 # Floats such as 0.05 are not what was meant, so an objective this near the limit is within it.
@@ -59,6 +59,9 @@ def alternatives(
             training = read_training(X, y, sample_weight, fitted, run)
         problem = prepared(training, fitted, fitted.penalty or 0, run)
         if has_more_tests(problem, most := most_tests(problem)):
+            if penalty is None and stage.stopped_by:  # it ended before the tests were shortlisted
+                run.halt(stage.stopped_by)
+                raise Unprepared(run)
             advice = "give bins or thresholds, or leave the penalty open"
             raise InputError(f"there are over {most:,} tests, too many to list trees; {advice}")
         inquiry = _Inquiry(problem, settings, run)

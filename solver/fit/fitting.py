@@ -42,8 +42,8 @@ def prepared(training: Training, options: LearnOptions, penalty: float, run: Run
     """The problem or, if the run ends first, one with no tests that still gives the best leaf."""
     try:
         return FitProblem.of(training, options, penalty, run.poll, run.memory_bytes)
-    except (Stopped, MemoryError):
-        run.halt("memory")  # unless it has a reason already
+    except (Stopped, MemoryError) as stop:
+        run.halt_after(stop)
         if options.top is not None:
             raise Unprepared(run) from None  # no single leaf begins with the given tests
         bare = Dataset(training.data.domain, {}, training.data.height)
@@ -65,8 +65,8 @@ def begun(training: Training, options: LearnOptions, penalty: float, run: Run) -
         return Fitting(prepared(training, options, penalty, run), options, run)
     try:
         problem = FitProblem.of(training, options, penalty, run.poll, run.memory_bytes)
-    except (Stopped, MemoryError):
-        run.halt("memory")  # unless it has a reason already
+    except (Stopped, MemoryError) as stop:
+        run.halt_after(stop)
         return rough
     fitting = Fitting(problem, options, run)
     fitting.offer_pruned(sketch.plan_on(problem))

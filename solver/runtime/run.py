@@ -116,6 +116,10 @@ class Run:
         self._halted = True
         self.signals[STOP] = 1
 
+    def halt_after(self, stop: Stopped | MemoryError) -> None:
+        """A reader's poll halts the whole run, so a stage learns the reason from what it raised."""
+        self.halt(stop.run.stopped_by if isinstance(stop, Unprepared) else "memory")
+
     def is_over(self) -> bool:
         """Look at every limit, and halt if one is reached."""
         if not self._halted:

@@ -47,14 +47,14 @@ def test_rows_give_support_a_confusion_matrix_and_influences():
     rows = {"p": [1, 1, 0], "q": [1, 1, 1], "y": ["a", "c", "c"]}
     text = words(report("p(q(a,b),c)", data=rows, target="y"))
     assert "p and q a 50% of 2 9.5% to 90.5% 2 p and not q b no rows" in text
-    assert "Predicted a Predicted b Predicted c a 1 0 0 b 0 0 0 c 1 0 1" in text
+    assert "Predicted a b c a 1 0 0 b 0 0 0 c 1 0 1" in text
     assert "p boolean 1 100% q boolean 1 0%" in text
 
 
 def test_labels_that_are_spelled_otherwise_meet_on_the_diagonal():
     rows = {"p": [1, 0, 0], "y": ["1", "0", "0"]}
     text = words(report("p(1,0)", data=rows, target="y"))
-    assert "Predicted 0 Predicted 1 0 2 0 1 0 1" in text
+    assert "Predicted 0 1 0 2 0 1 0 1" in text
 
 
 @pytest.mark.parametrize(

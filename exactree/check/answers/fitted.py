@@ -62,7 +62,7 @@ class RawRows:
         return weights * np.array(list(self.class_weight.values()))[self.positions(self.y)]
 
     def column(self, name: str) -> Column:
-        return self.table.columns[self.table.headers.index(name)]
+        return self.table.columns[self.table.positions[name]]
 
     def predictions(self, tree: Tree) -> NDArray[Any]:
         return tree.predict_codes(self._tested_codes(tree), self.table.height)

@@ -48,7 +48,7 @@ def infer(data: Any, types: Mapping[str, FeatureType] | None = None) -> Dataset:
     """Type each column from its values, unless `types` names it."""
     table, types = as_table(data), types or {}
     for name in types:
-        if name not in table.headers:
+        if name not in table.positions:
             raise InputError(f"no column is named {quote(name)}", "types")
     features, columns = [], {}
     for name, column in zip(table.headers, table.columns, strict=True):

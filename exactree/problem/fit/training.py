@@ -172,7 +172,7 @@ def _rows_of(table: Table, rows: NDArray[Any]) -> Table:
 
 
 def _require_column(table: Table, name: str, option: str) -> None:
-    if name not in table.headers:
+    if name not in table.positions:
         near = get_close_matches(name, table.headers, 1)
         hint = f"; the nearest is {quote(near[0])}" if near else ""
         raise InputError(f"no column is named {quote(name)}{hint}", option)

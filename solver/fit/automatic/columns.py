@@ -12,6 +12,7 @@ from exactree.model.columns.dates import holds_dates
 from exactree.model.errors import placed, quote
 from exactree.model.forest import trees_of
 from exactree.model.table import Column, Table, as_column
+from exactree.polling import poll
 from exactree.problem.fit.options import FitOptions
 
 _MOST_CLASSES = 20  # a whole-number target with more values is a quantity
@@ -48,13 +49,14 @@ def reading_of(
                 chosen["task"] = "regression"
                 notes.append("The target is taken for a quantity, so this is a regression.")
     ignore, types = list(options.ignore or ()), dict(options.types or {})
-    settled = {*ignore, *types, *_named_in_rules(options)}
+    declared, ruled = {*ignore, *types}, _named_in_rules(options)
     for name, column in zip(table.headers, table.columns, strict=True):
-        if name in {*ignore, *types}:
+        poll()
+        if name in declared:
             continue
         if holds_dates(column):
             types[name] = "date"
-        elif name not in settled and (reason := reason_to_leave_out(name, column)):
+        elif name not in ruled and (reason := reason_to_leave_out(name, column)):
             ignore.append(name)
             notes.append(f"Left out {quote(name)}: {reason}.")
     return {**chosen, **given, "ignore": ignore, "types": types}, notes
