@@ -117,6 +117,7 @@ class Fitting:
             if isinstance(board, RuledBoard) and board.plan is not None and board.closed:
                 # The price of the rules is worth as much time again.
                 with afterwards.stage(max(run.seconds - began, _LEAST_PRICING_SECONDS)) as stage:
+                    stage.team = None
                     race(
                         entrants(portfolio(), board.free_problem, "search", stage),
                         board.free,

@@ -104,7 +104,10 @@ class Minimizing:
             with suppress(Stopped):
                 plans.append(problem.plan_of(tree, poll if in_family else run.poll))
                 board.offer(plans[-1])
-        return min(plans, key=len) if plans and isinstance(model, Tree) else None
+        if not plans or not isinstance(model, Tree):
+            return None
+        # Workers begin with different trees, and must lay the search out alike.
+        return plans[0] if run.team else min(plans, key=len)
 
     def _race(
         self, shared: SharedTarget, board: Board, progress: OnProgress | None, result: Answering[R]

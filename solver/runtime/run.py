@@ -19,6 +19,7 @@ from exactree.problem.results import StoppedBy
 from exactree.solver.runtime.machine import available_cores, available_memory
 from exactree.solver.runtime.signals import STOP
 from exactree.solver.runtime.tally import Tally
+from exactree.solver.runtime.team import current_team
 
 _MEMORY_LOOK_SECONDS = 0.02
 # Reading may go this far past a limit, so that a small input gets its first answer under any.
@@ -78,6 +79,7 @@ class Run:
         self.signals = np.zeros(2, np.int64)
         self.stopped_by: StoppedBy | None = None
         self.tally = Tally()
+        self.team = current_team.get()
 
     def __enter__(self) -> Self:
         on_main = threading.current_thread() is threading.main_thread()

@@ -11,6 +11,7 @@ from exactree.solver.fit.relay import SEARCH_WORK, Steps, finish, in_turns
 from exactree.solver.runtime.board import Board
 from exactree.solver.runtime.engine import Engine, Entrant
 from exactree.solver.runtime.run import Run
+from exactree.solver.runtime.team import Team
 
 if TYPE_CHECKING:
     from exactree.solver.fit.search.candidates import Candidates
@@ -78,9 +79,9 @@ class Search(Engine[FitProblem]):
 
     def _solve_alone(self, problem: FitProblem, board: Board, run: Run) -> None:
         with self._lock:
-            finish(self.steps(problem, board, run), run)
+            finish(self.steps(problem, board, run, run.team), run)
 
-    def steps(self, problem: FitProblem, board: Board, run: Run) -> Steps:
+    def steps(self, problem: FitProblem, board: Board, run: Run, team: Team | None = None) -> Steps:
         kernels.load("greedy", run)
         from exactree.solver.fit.search.greedy import greedy_plans
         from exactree.solver.fit.search.improve import improve
@@ -94,7 +95,9 @@ class Search(Engine[FitProblem]):
         yield SEARCH_WORK
         if not board.closed:
             searcher = self.searcher(problem, run)
-            prover, improver = prove(searcher, board), improve(searcher, board)
+            prover, improver = prove(searcher, board, team), improve(searcher, board)
+            if team and not team.leads:
+                improver.close()  # the leader's trees reach all
             head_start = max(_HEAD_START, _HEAD_START_FOR_A_ROW * len(problem.atoms))
             share = partial(_prover_share, board, searcher.floor)
             yield from in_turns(board, prover, improver, share, head_start)

@@ -13,6 +13,7 @@ from exactree.solver.fit.search.memory import grow_memo, lengthen
 from exactree.solver.fit.search.searcher import Searcher
 from exactree.solver.kernels.fit import search as kernel
 from exactree.solver.kernels.fit.stack import INFINITE, NO_TREE, UNLIMITED, Stack
+from exactree.solver.runtime.team import Seating
 
 # In units of work. A slice doubles up to the longest, and threads join once it pays to.
 _FIRST_SLICE = 2_000_000
@@ -32,30 +33,31 @@ class SearchThreads:
     def __init__(self, searcher: Searcher, threads: int) -> None:
         self._searcher, self._threads = searcher, threads
         tests = searcher.layout.tests
-        self._team = kernel.Team(searcher.memo, searcher.fan_rows, searcher.fan_rest, tests)
-        self._workers: list[_Worker] = []
-        self._active: list[_Worker] = []
+        self.crew = kernel.Crew(searcher.memo, searcher.fan_rows, searcher.fan_rest, tests)
+        self._all: list[_Thread] = []
+        self._active: list[_Thread] = []
         self._pool: ThreadPoolExecutor | None = None
         self._slice = _FIRST_SLICE
         self._rows: RowNumbers = np.empty(0, np.intp)
         self.lower = 0
+        self.seating = Seating()
 
     @property
     def upper(self) -> int:
-        return min(worker.best for worker in self._active)
+        return min(thread.best for thread in self._active)
 
     def plan(self) -> Plan:
-        root = min(self._active, key=lambda worker: worker.best).stack.frames[0]
+        root = min(self._active, key=lambda thread: thread.best).stack.frames[0]
         parts = int(root["test"]), int(root["left"]), int(root["right"])
         return self._searcher.plan(parts, self._rows)
 
     def limit_budget(self, budget: int) -> None:
-        cells = self._team.cells
+        cells = self.crew.cells
         cells[kernel.ROOT_BUDGET] = min(cells[kernel.ROOT_BUDGET], budget)
 
     def solve(self, subproblem: Subproblem) -> Iterator[int]:
         """Yields the work done, now and then."""
-        searcher, team = self._searcher, self._team
+        searcher, crew = self._searcher, self.crew
         rows, (depth, leaves, min_rows), budget, lower = subproblem
         members = np.zeros(len(searcher.problem.atoms), np.bool_)
         members[rows] = True
@@ -63,13 +65,16 @@ class SearchThreads:
         limits = _limits(searcher, depth, leaves, budget)
         root = (0, *limits, min_rows, -1, 0, lower, INFINITE, NO_TREE)
         self._rows, self._active, self.lower = rows, [], lower
-        team.cells[kernel.ROOT_BUDGET] = budget
-        team.claims[:] = 0
+        crew.cells[kernel.ROOT_BUDGET] = budget
+        crew.claims[:] = 0
         while True:
             searcher.run.poll()
             wanted = self._threads if self._slice >= _THREADED_SLICE else 1
             while len(self._active) < wanted and self._enlist():
                 self._active[-1].start(root, bits, budget)
+            for stack in (thread.stack for thread in self._active):
+                stack.frames[0]["seat"], stack.frames[0]["seats"] = self.seating
+                stack.has_news = len(self._active) > 1 or len(crew.log) > 0
             before = self._active[0].stack.work
             done = self._advance()
             if done is not None:
@@ -83,39 +88,39 @@ class SearchThreads:
             self._pool.shutdown()
 
     def _enlist(self) -> bool:
-        if len(self._active) == len(self._workers):
+        if len(self._active) == len(self._all):
             run = self._searcher.run
-            if self._workers and 2 * run.memory_used > run.memory_bytes:
-                self._threads = len(self._workers)  # the memo has a better use for the rest
+            if self._all and 2 * run.memory_used > run.memory_bytes:
+                self._threads = len(self._all)  # the memo has a better use for the rest
                 return False
-            self._workers.append(_Worker(self._searcher))
-        self._active.append(self._workers[len(self._active)])
+            self._all.append(_Thread(self._searcher))
+        self._active.append(self._all[len(self._active)])
         return True
 
-    def _advance(self) -> "_Worker | None":
+    def _advance(self) -> "_Thread | None":
         """Run each thread for a slice, or until one returns. Gives one that has finished."""
-        searcher, team, (first, *others) = self._searcher, self._team, self._active
-        team.threads, team.cells[kernel.PAUSE] = len(self._active), 0
-        grow_memo(searcher.memo, team.threads, searcher.run)
+        searcher, crew, (first, *others) = self._searcher, self.crew, self._active
+        crew.threads, crew.cells[kernel.PAUSE] = len(self._active), 0
+        grow_memo(searcher.memo, crew.threads, searcher.run)
         if others and self._pool is None:
             self._pool = ThreadPoolExecutor(self._threads - 1)
         pool, work = self._pool, self._slice * (1 + len(self._rows) // _ROWS_FOR_A_SLICE)
-        futures = [pool.submit(worker.search, team, work) for worker in others if pool]
-        reasons = [first.search(team, work), *(future.result() for future in futures)]
-        for stack in (worker.stack for worker in self._active):
+        futures = [pool.submit(thread.search, crew, work) for thread in others if pool]
+        reasons = [first.search(crew, work), *(future.result() for future in futures)]
+        for stack in (thread.stack for thread in self._active):
             searcher.run.tally.add_search(stack.subproblems, stack.memo_hits)
             stack.subproblems = stack.memo_hits = 0
-        for worker, reason in zip(self._active, reasons, strict=True):
+        for thread, reason in zip(self._active, reasons, strict=True):
             if reason == kernel.FINISHED:
-                return worker
+                return thread
             if reason == kernel.STACK_FULL:
-                worker.grow()
+                thread.grow()
         if kernel.MEMO_FULL not in reasons and kernel.STACK_FULL not in reasons:
             self._slice = min(2 * self._slice, _LONGEST_SLICE)
         return None
 
 
-class _Worker:
+class _Thread:
     def __init__(self, searcher: Searcher) -> None:
         self._searcher = searcher
         self.stack = Stack(16, searcher.layout.words, bool(searcher.fans))
@@ -131,9 +136,9 @@ class _Worker:
         self.stack.nodes[0, 0], self.stack.rows[0, 0] = root, bits
         kernel.start(self.stack, budget)
 
-    def search(self, team: kernel.Team, work: int) -> int:
+    def search(self, crew: kernel.Crew, work: int) -> int:
         until, signals = self.stack.work + work, self._searcher.run.signals
-        return kernel.search(team, self.stack, self._branch, self._brancher.address, until, signals)
+        return kernel.search(crew, self.stack, self._branch, self._brancher.address, until, signals)
 
     def grow(self) -> None:
         stack = self.stack

@@ -5,11 +5,11 @@ import numpy as np
 from exactree.solver.kernels.fit.intervals.brancher import Chains
 from exactree.solver.kernels.fit.intervals.layout import IntervalLayout
 from exactree.solver.kernels.fit.layout import GAINS, NARROW_WEIGHT, SQUARES, RowSums
-from exactree.solver.kernels.fit.memo import Memo, reindex
+from exactree.solver.kernels.fit.memo import Memo, adopt, reindex
 from exactree.solver.kernels.fit.pairs.layout import PairLayout
 from exactree.solver.kernels.fit.screens.layout import ScreenLayout
-from exactree.solver.kernels.fit.search import Team, search, start
-from exactree.solver.kernels.fit.stack import Stack
+from exactree.solver.kernels.fit.search import Crew, search, start
+from exactree.solver.kernels.fit.stack import NODE, Stack
 
 
 def greedy() -> None:
@@ -18,12 +18,13 @@ def greedy() -> None:
 
 
 def core() -> None:
-    team = Team(Memo(1), np.zeros((0, 1), np.uint64), np.zeros(0, np.int64), 0)
+    crew = Crew(Memo(1), np.zeros((0, 1), np.uint64), np.zeros(0, np.int64), 0)
     stack = _stack()
     start(stack, 0)
     stack.level = -1
-    search(team, stack, 0, 0, 0, np.zeros(2, np.int64))
-    reindex(team.memo, 0)
+    search(crew, stack, 0, 0, 0, np.zeros(2, np.int64))
+    reindex(crew.memo, 0)
+    adopt(crew.memo, crew.log, np.zeros(1, NODE))
 
 
 def pairs() -> None:

@@ -106,13 +106,33 @@ def remember(memo: Memo, node: Any, rows: NDArray[np.uint64], work: int) -> None
             entry[TREE] = tree
         return
     new = shared_add(memo.used, ENTRIES, 1)
-    entry = memo.entries[new]
-    entry[LIMITS], entry[SHAPE] = _limits(node)
-    entry[HASH], entry[LOWER], entry[TREE], entry[WORK] = node.hash, node.lower, tree, work
-    for word in range(len(rows)):
-        entry[HEADER + word] = rows[word]
+    write_entry(memo.entries[new], node, rows, work)
     # If another thread took the slot meanwhile, the entry goes unused.
     shared_claim(memo.slots, -1 - at, node.hash & ~_ENTRY_BITS | new + 1)
+
+
+@inlined
+def write_entry(entry: Any, node: Any, rows: NDArray[np.uint64], work: int) -> None:
+    entry[LIMITS], entry[SHAPE] = _limits(node)
+    entry[HASH], entry[LOWER], entry[WORK] = node.hash, node.lower, work
+    entry[TREE] = node.tree if node.lower >= node.upper else NO_TREE
+    for word in range(len(rows)):
+        entry[HEADER + word] = rows[word]
+
+
+@kernel(allocates=False)
+def adopt(memo: Memo, entries: Any, scratch: Any) -> int:
+    """Remember another memo's entries, and say how many there was room for."""
+    node = scratch[0]
+    for at, entry in enumerate(entries):
+        if is_full(memo, 1):
+            return at
+        node.depth, node.leaves = entry[LIMITS] >> 32, entry[LIMITS] & _ENTRY_BITS
+        node.min_rows, node.fan = entry[SHAPE] >> 32, (entry[SHAPE] & _ENTRY_BITS) - 1
+        node.hash, node.lower, node.tree = entry[HASH], entry[LOWER], entry[TREE]
+        node.upper = node.lower + (node.tree == NO_TREE)
+        remember(memo, node, entry[HEADER:], entry[WORK])
+    return len(entries)
 
 
 @inlined

@@ -2,7 +2,8 @@
 
 A frame of the `Stack` solves one node: it asks the brancher for a test, and solves its two sides.
 Threads run the same search on one memo. Each postpones the candidates that another is on,
-and joins it there when nothing else is left.
+and joins it there when nothing else is left. Workers, which have a memo each, do the same with the
+candidates that fall to another's seat.
 """
 
 from typing import Any
@@ -10,7 +11,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.solver.kernels.fit.memo import Memo, hash_of, is_full, plant, recall, remember
+from exactree.solver.kernels.fit.memo import (
+    Memo,
+    hash_of,
+    is_full,
+    plant,
+    recall,
+    remember,
+    write_entry,
+)
 from exactree.solver.kernels.fit.stack import (
     ADVANCE,
     BUSY,
@@ -26,26 +35,29 @@ from exactree.solver.kernels.fit.stack import (
     consider,
     cutoff,
 )
-from exactree.solver.kernels.numba_ext.atomics import prefetch, shared_max, shared_min
-from exactree.solver.kernels.numba_ext.jit import inlined, kernel, must_stop, shared_read
+from exactree.solver.kernels.numba_ext.atomics import prefetch, shared_add, shared_max, shared_min
+from exactree.solver.kernels.numba_ext.jit import inlined, kernel, mixed, must_stop, shared_read
 from exactree.solver.kernels.numba_ext.structs import Struct, call
 
 # Why `search` returned.
 FINISHED, PAUSED, MEMO_FULL, STACK_FULL = range(4)
-# The cells of `Team.cells`.
-PAUSE, ROOT_BUDGET = range(2)
+# The cells of `Crew.cells`.
+PAUSE, ROOT_BUDGET, LOGGED = range(3)
 # A frame's steps, besides the questions to its brancher.
 _SHARE, _FAN, _RECALL, _SOLVE, _FINISH = range(RESUME + 1, RESUME + 6)
 
 _CLAIMED_LEVELS = 4
+_MOST_GROUPS = 12  # into which a node divides its workers, so that each has several candidates
+LASTING_WORK = 500_000_000
 
 
-class Team(Struct):
+class Crew(Struct):
     """What the threads of one search share.
 
     A multiway test is a run of *fans*: fan f parts `fan_rows[f]` from the rest, of which
     `fan_rest[f]` children remain. In a tree, fan f is test number `tests` + f.
-    `claims` holds hashes of nodes being solved; it only steers threads apart.
+    `claims` holds hashes of nodes being solved; it only steers threads apart. `log` takes the
+    memo's entry for each node that took `least_work`, for other workers.
     """
 
     def __init__(
@@ -57,7 +69,9 @@ class Team(Struct):
             fan_rest=fan_rest,
             tests=tests,
             threads=1,
-            cells=np.zeros(2, np.int64),
+            cells=np.zeros(3, np.int64),
+            log=np.empty((0, memo.entries.shape[1]), np.int64),
+            least_work=INFINITE,
             claims=np.zeros(2**12, np.int64),
         )
 
@@ -68,33 +82,34 @@ def start(stack: Stack, budget: int) -> None:
     root = stack.nodes[0, 0]
     root.hash = hash_of(root, stack.rows[0, 0])
     _push(stack, 0, 0, 0, budget)
+    stack.frames[0].seat, stack.frames[0].seats = 0, 1
 
 
 @kernel(allocates=False)
 def search(
-    team: Team, stack: Stack, branch: int, brancher: int, work: int, signals: NDArray[np.int64]
+    crew: Crew, stack: Stack, branch: int, brancher: int, work: int, signals: NDArray[np.int64]
 ) -> int:
     """Go on until the root is done or `stack.work` reaches `work`, then pause the other threads.
 
     `branch` and `brancher` are the addresses of a brancher's function and of its state.
     """
-    reason = _run(team, stack, branch, brancher, work, signals)
-    shared_max(team.cells, PAUSE, 1)
+    reason = _run(crew, stack, branch, brancher, work, signals)
+    shared_max(crew.cells, PAUSE, 1)
     return reason
 
 
 @inlined
 def _run(
-    team: Team, stack: Stack, branch: int, brancher: int, work: int, signals: NDArray[np.int64]
+    crew: Crew, stack: Stack, branch: int, brancher: int, work: int, signals: NDArray[np.int64]
 ) -> int:
     while stack.level >= 0:
         level = stack.level
         frame = stack.frames[level]
         node = stack.nodes[level, frame.side]
         if level == 0:
-            frame.budget = min(frame.budget, shared_min(team.cells, ROOT_BUDGET, frame.best))
+            frame.budget = min(frame.budget, shared_min(crew.cells, ROOT_BUDGET, frame.best))
         if frame.step <= RESUME:
-            if stack.work >= work or shared_read(team.cells, PAUSE) or must_stop(signals):
+            if stack.work >= work or shared_read(crew.cells, PAUSE) or must_stop(signals):
                 return PAUSED
             answer = call(branch, brancher, frame.step)
             if answer == TOO_SHORT:
@@ -103,18 +118,20 @@ def _run(
         elif frame.step == _SHARE:
             frame.step = _next_share(stack, frame, node)
         elif frame.step == _FAN:
-            frame.step = _next_fan(team, stack, frame, node)
+            frame.step = _next_fan(crew, stack, frame, node)
         elif frame.step == _RECALL:
-            _recall_children(team.memo, stack)
+            _recall_children(crew.memo, stack)
             frame.step, frame.postponed = _SOLVE, False
+        elif frame.step == _SOLVE and stack.has_news:
+            _leave_settled(crew.memo, stack)
         elif frame.step == _SOLVE:
             if level + 1 == len(stack.frames):
                 return STACK_FULL
-            _solve_candidate(team, stack, frame, node)
-        elif is_full(team.memo, team.threads):
+            _solve_candidate(crew, stack, frame, node)
+        elif is_full(crew.memo, crew.threads):
             return MEMO_FULL
         else:
-            _finish(team, stack, frame, node)
+            _finish(crew, stack, frame, node)
     return FINISHED
 
 
@@ -154,9 +171,9 @@ def _next_share(stack: Stack, frame: Any, node: Any) -> int:
 
 
 @inlined
-def _next_fan(team: Team, stack: Stack, frame: Any, node: Any) -> int:
+def _next_fan(crew: Crew, stack: Stack, frame: Any, node: Any) -> int:
     """Make the next multiway test, or the one that a fan node continues, the candidate."""
-    level, fans = stack.level, len(team.fan_rest)
+    level, fans = stack.level, len(crew.fan_rest)
     rows, floor = stack.rows[level, frame.side], max(3 * stack.leaf_cost, node.lower)
     if fans == 0 or node.depth == 0 or node.leaves < 2 or (node.fan >= 0 and frame.fan >= 0):
         return _SHARE
@@ -168,19 +185,19 @@ def _next_fan(team: Team, stack: Stack, frame: Any, node: Any) -> int:
         frame.lower = min(frame.lower, floor)
         return _SHARE
     else:
-        fan = 0 if frame.fan < 0 else frame.fan + team.fan_rest[frame.fan]
-        while fan < fans and not _parts_rows(team, fan, rows):
-            fan += team.fan_rest[fan]
+        fan = 0 if frame.fan < 0 else frame.fan + crew.fan_rest[frame.fan]
+        while fan < fans and not _parts_rows(crew, fan, rows):
+            fan += crew.fan_rest[fan]
         if fan == fans:
             return _SHARE
     frame.fan, frame.insist = fan, True
     left, right = stack.nodes[level + 1, 0], stack.nodes[level + 1, 1]
     for word in range(len(rows)):
-        stack.rows[level + 1, 0, word] = rows[word] & team.fan_rows[fan, word]
-        stack.rows[level + 1, 1, word] = rows[word] & ~team.fan_rows[fan, word]
-    rest = team.fan_rest[fan]
+        stack.rows[level + 1, 0, word] = rows[word] & crew.fan_rows[fan, word]
+        stack.rows[level + 1, 1, word] = rows[word] & ~crew.fan_rows[fan, word]
+    rest = crew.fan_rest[fan]
     right.fan, right.depth = (fan + 1, node.depth) if rest > 1 else (-1, left.depth)
-    left.test = right.test = team.tests + fan
+    left.test = right.test = crew.tests + fan
     left.min_rows = right.min_rows = node.min_rows
     left.upper = right.upper = INFINITE
     left.lower = stack.leaf_cost
@@ -189,13 +206,13 @@ def _next_fan(team: Team, stack: Stack, frame: Any, node: Any) -> int:
 
 
 @inlined
-def _parts_rows(team: Team, first: int, rows: NDArray[np.uint64]) -> bool:
+def _parts_rows(crew: Crew, first: int, rows: NDArray[np.uint64]) -> bool:
     """Whether the multiway test that starts at this fan sends the rows to several children."""
-    for fan in range(first, first + team.fan_rest[first]):
+    for fan in range(first, first + crew.fan_rest[first]):
         inside = outside = False
         for word in range(len(rows)):
-            inside |= rows[word] & team.fan_rows[fan, word] != 0
-            outside |= rows[word] & ~team.fan_rows[fan, word] != 0
+            inside |= rows[word] & crew.fan_rows[fan, word] != 0
+            outside |= rows[word] & ~crew.fan_rows[fan, word] != 0
         if inside:
             return outside
     return False
@@ -214,7 +231,7 @@ def _recall_children(memo: Memo, stack: Stack) -> None:
 
 
 @inlined
-def _solve_candidate(team: Team, stack: Stack, frame: Any, node: Any) -> None:
+def _solve_candidate(crew: Crew, stack: Stack, frame: Any, node: Any) -> None:
     """Descend into one side of the candidate, or hand it back once it is settled.
 
     A candidate whose sides come from two different tests is only a bound, and is no tree.
@@ -232,15 +249,40 @@ def _solve_candidate(team: Team, stack: Stack, frame: Any, node: Any) -> None:
             frame.lower = min(frame.lower, left.lower + right.lower)
         frame.step = _FAN if frame.fan >= 0 else ADVANCE
         return
-    side, budget = _next_side(left, right, limit)
-    child = stack.nodes[level + 1, side]
-    if team.threads > 1 and level < _CLAIMED_LEVELS:
-        claim = child.hash & len(team.claims) - 1
-        if shared_read(team.claims, claim) == child.hash and not frame.insist:
+    seat, seats = frame.seat, frame.seats
+    if seats > 1:
+        groups = min(seats, _MOST_GROUPS)
+        state = mixed(mixed(mixed(node.hash, frame.share), left.test), right.test)
+        group = np.int64(mixed(state, 0) >> np.uint64(32)) % groups
+        if group == seat % groups:
+            seat, seats = seat // groups, (seats - 1 - group) // groups + 1
+        elif not frame.insist:
             frame.step, frame.postponed = ADVANCE, True
             return
-        team.claims[claim] = child.hash
+    side, budget = _next_side(left, right, limit)
+    child = stack.nodes[level + 1, side]
+    if crew.threads > 1 and level < _CLAIMED_LEVELS:
+        claim = child.hash & len(crew.claims) - 1
+        if shared_read(crew.claims, claim) == child.hash and not frame.insist:
+            frame.step, frame.postponed = ADVANCE, True
+            return
+        crew.claims[claim] = child.hash
     _push(stack, level + 1, side, frame.slot + (node.fan < 0), budget)
+    stack.frames[level + 1].seat, stack.frames[level + 1].seats = seat, seats
+
+
+@inlined
+def _leave_settled(memo: Memo, stack: Stack) -> None:
+    """End the highest frame whose answer is in the memo by now."""
+    stack.has_news = 0
+    for level in range(stack.level + 1):
+        frame = stack.frames[level]
+        node = stack.nodes[level, frame.side]
+        recall(memo, node, stack.rows[level, frame.side])
+        if node.lower >= min(cutoff(frame), node.upper if level else INFINITE):
+            # Candidates are left, so those that were set aside bound nothing.
+            stack.level, frame.step, frame.lower = level, _FINISH, 0
+            return
 
 
 @inlined
@@ -262,16 +304,21 @@ def _next_side(left: Any, right: Any, limit: int) -> tuple[int, int]:
 
 
 @inlined
-def _finish(team: Team, stack: Stack, frame: Any, node: Any) -> None:
+def _finish(crew: Crew, stack: Stack, frame: Any, node: Any) -> None:
     level = stack.level
     node.lower = min(max(node.lower, min(frame.lower, frame.best)), frame.best, INFINITE)
     if frame.best < node.upper and node.lower == frame.best:
         node.upper = frame.best
         is_named = frame.test <= LEAF
         node.tree = (
-            frame.test if is_named else plant(team.memo, frame.test, frame.left, frame.right)
+            frame.test if is_named else plant(crew.memo, frame.test, frame.left, frame.right)
         )
-    remember(team.memo, node, stack.rows[level, frame.side], stack.work - frame.work)
-    if team.threads > 1 and level <= _CLAIMED_LEVELS:
-        team.claims[node.hash & len(team.claims) - 1] = 0
+    rows, work = stack.rows[level, frame.side], stack.work - frame.work
+    remember(crew.memo, node, rows, work)
+    if work >= crew.least_work:
+        at = shared_add(crew.cells, LOGGED, 1)
+        if at < len(crew.log):
+            write_entry(crew.log[at], node, rows, max(work, LASTING_WORK * (level <= 1)))
+    if crew.threads > 1 and level <= _CLAIMED_LEVELS:
+        crew.claims[node.hash & len(crew.claims) - 1] = 0
     stack.level = level - 1

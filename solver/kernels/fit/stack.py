@@ -59,6 +59,8 @@ FRAME = np.dtype(
             "fan",  # the multiway test being tried, or -1 while the brancher has candidates
             "postponed",  # set by the search: another thread is on the candidate
             "insist",  # set by the brancher: only postponed candidates are left
+            "seat",  # this worker's number among the `seats` that solve the node together
+            "seats",
             "work",  # `Stack.work` when the frame began
         )
     ]
@@ -68,7 +70,8 @@ FRAME = np.dtype(
 class Stack(Struct):
     """One thread's path. `rows[level, side]` is the bit set of `nodes[level, side]`.
 
-    `work` grows by about 1 a nanosecond, but is the same on every run.
+    `work` grows by about 1 a nanosecond, but is the same on every run. `has_news` says that
+    others may have settled a node of the path.
     """
 
     def __init__(self, levels: int, words: int, has_fans: bool) -> None:
@@ -80,6 +83,7 @@ class Stack(Struct):
             work=0,
             subproblems=0,
             memo_hits=0,
+            has_news=0,
             leaf_cost=0,
             error_cost=1,
             has_fans=int(has_fans),

@@ -27,6 +27,7 @@ from exactree.solver.kernels.minimize.memo import (
     count_planes,
     find,
     insert,
+    scratch_of,
 )
 from exactree.solver.kernels.numba_ext.jit import inlined, inner, mixed
 
@@ -50,7 +51,7 @@ NO_DIAGRAM = Diagram(_ROW, np.zeros((0, 0), np.uint64), _ROWS, _ROWS, _ROW, _ROW
 
 @inlined
 def terminal(memo: Memo, label: int) -> int:
-    scratch = memo.used[0]
+    scratch = scratch_of(memo)
     for word in range(KEY, memo.words.shape[1]):
         memo.words[scratch, word] = 0
     memo.cells[scratch, FIRST] = label
@@ -70,7 +71,7 @@ def node(memo: Memo, axis_of: NDArray[np.int32], plane: int, low: int, high: int
     goes_on = following >= 0 and axis_of[following] == axis_of[plane]
     if low == (cells[high, FIRST] if goes_on else high):
         return high
-    scratch = memo.used[0]
+    scratch = scratch_of(memo)
     cells[scratch, TAG], cells[scratch, FIRST], cells[scratch, SECOND] = plane, low, high
     found = find(memo)
     if found >= 0:

@@ -9,7 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exactree.solver.kernels.minimize.diagram import node, terminal
-from exactree.solver.kernels.minimize.memo import FULL, KEY, PLAIN, TAG, Memo, find, insert
+from exactree.solver.kernels.minimize.memo import (
+    FULL,
+    KEY,
+    PLAIN,
+    TAG,
+    Memo,
+    find,
+    insert,
+    scratch_of,
+)
 from exactree.solver.kernels.numba_ext.jit import inlined, kernel, lowest_bit, mixed, must_stop
 
 STOPPED = -2
@@ -78,7 +87,7 @@ def _decide(ensemble: Ensemble, outputs: Memo, ends: NDArray[np.float64]) -> int
             if label != leader and (ends[1, label] > ends[0, leader] or wins_tie):
                 return _UNDECIDED
         return leader
-    scratch = outputs.used[0]
+    scratch = scratch_of(outputs)
     outputs.cells[scratch, TAG] = PLAIN
     for label in range(ends.shape[1]):
         outputs.words[scratch, KEY + label] = np.float64(ends[0, label] + 0.0).view(np.uint64)

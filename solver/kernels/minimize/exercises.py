@@ -6,11 +6,14 @@ from exactree.solver.kernels.minimize import corners, ensemble, memo, search, sp
 from exactree.solver.kernels.minimize.diagram import NO_DIAGRAM
 from exactree.solver.kernels.minimize.faces import NO_COVER, describe, find_faces
 from exactree.solver.kernels.minimize.fooling import NO_PROBES
+from exactree.solver.kernels.minimize.replay import replay
 
 
 def _empty_memo() -> memo.Memo:
     words = np.zeros((4, memo.KEY + 2), np.uint64)
-    return memo.Memo(words, words.view(np.int32), np.zeros(8, np.int32), np.zeros(1, np.int64), 1)
+    return memo.Memo(
+        words, words.view(np.int32), np.zeros(8, np.int32), np.zeros(1, np.int64), 1, 3, -1
+    )
 
 
 def trees() -> None:
@@ -18,8 +21,13 @@ def trees() -> None:
     table, signals = _empty_memo(), np.zeros(2, np.int64)
     nothing, row = np.zeros((0, 6), np.int32), np.zeros(1, np.int32)
     no_tests = space.Space(nothing, row, np.zeros(0, np.uint64), False, False, False, False)
-    frames, counters = np.zeros((1, 6), np.int32), np.zeros((2, 2), np.int64)
-    stack = search.Stack(frames, nothing, row.copy(), NO_PROBES, 0, counters[0], counters[1], 1)
+    frames, (work, tally, pause) = (
+        np.zeros((1, search.FRAME_COLUMNS), np.int64),
+        np.zeros((3, search.TALLIES), np.int64),
+    )
+    stack = search.Stack(
+        frames, nothing, row.copy(), NO_PROBES, 0, work, tally, 1, row[:0], pause, nothing
+    )
     arrays = (table, no_tests, NO_DIAGRAM, NO_COVER, stack)
     find_faces(nothing, nothing, row, nothing, nothing, 0, signals)
     memo.rehash(table)
@@ -28,6 +36,7 @@ def trees() -> None:
     space.apply_plane_bound(table, no_tests, root)
     search.solve(*arrays, space.limited(table, no_tests, root, 1), 1, signals)
     search.best_tree(*arrays, root, row.copy())
+    replay(*arrays, root, nothing)
     memo.evict(table, root, 0, 0)
 
 

@@ -9,7 +9,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.solver.kernels.minimize.memo import KEY, PLAIN, TAG, Memo, count_planes, find, insert
+from exactree.solver.kernels.minimize.memo import (
+    KEY,
+    PLAIN,
+    TAG,
+    Memo,
+    count_planes,
+    find,
+    insert,
+    scratch_of,
+)
 from exactree.solver.kernels.numba_ext.jit import kernel, lowest_bit, must_stop
 
 NO_PLANE = -1
@@ -93,7 +102,7 @@ def describe(memo: Memo, cover: Cover, faces_decide: bool) -> int:
     Where `faces_decide`, a tree is right exactly if it cuts every face, so boxes without one are
     dropped from the key and more regions share an entry.
     """
-    scratch, planes = memo.used[0], KEY + memo.key_words
+    scratch, planes = scratch_of(memo), KEY + memo.key_words
     row = memo.words[scratch]
     memo.cells[scratch, TAG] = PLAIN
     found = find(memo)

@@ -2,6 +2,9 @@
 
 A frame of the `Stack` holds a subproblem and its *choices*: tests, each with its children.
 All that the search learns is in the memo, so it can pause and start again from the root.
+
+Threads run it on one memo, and each postpones the choices that another is on. Workers have a memo
+each, postpone the choices that fall to another's seat, and log what they finish for the others.
 """
 
 from typing import NamedTuple
@@ -23,6 +26,8 @@ from exactree.solver.kernels.minimize.memo import (
     UPPER,
     WEIGHT,
     Memo,
+    lift,
+    offer,
 )
 from exactree.solver.kernels.minimize.space import (
     ARITY,
@@ -42,28 +47,44 @@ from exactree.solver.kernels.minimize.space import (
     restriction_bound,
     split,
 )
-from exactree.solver.kernels.numba_ext.jit import inlined, kernel, must_stop
+from exactree.solver.kernels.numba_ext.jit import inlined, kernel, mixed, must_stop, shared_read
 
 # What `solve` returns, beside FULL.
 DONE = 0
 PAUSED = -2
 TOO_DEEP = -3
+LACKS_A_TREE = -4  # from `best_tree`
 
 _ENTRY, _BUDGET, _START, _END, _CURSOR, _CHILDREN_END = range(6)
+# How the frame's entry is a child of the one above, the work left when it began, its pass over
+# the choices, and this worker's number among those that solve it together.
+_BY_TEST, _BY_SIDE, _WORK, _PASS, SEAT, SEATS, FRAME_COLUMNS = range(6, 13)
+_FIRST_PASS, _SOME_POSTPONED, _INSISTING = range(3)
+PRESENT = -1  # in place of a test: the part without missing values
+_MOST_GROUPS = 8  # into which a frame divides its workers
+# The columns of a record of the log. Its entry is a child of the latest one a level above.
+LEVEL, BY_TEST, BY_SIDE, BOUND, IS_SOLVED, RECORD_COLUMNS = range(6)
+# The cells of `Stack.tally`: the subproblems expanded, the children found in the memo, the records
+# in the log, how many frames have one, and the work that a frame must take to be logged.
+EXPANDED, FOUND, RECORDS, LOGGED_LEVELS, LEAST_WORK, TALLIES = range(6)
+_ALWAYS_LOGGED = 2  # levels, whose work is spread over many calls
 _TEST, _CHILDREN, _ORDER, _PROMISE = range(4)
 _UNEXPANDED = -1
 _BOXES_PER_SPLIT = 32  # looking at so many boxes is as much work as one split of a diagram
 
 
 class Stack(NamedTuple):
-    frames: NDArray[np.int32]  # [level, column]: a subproblem and its run of choices
+    frames: NDArray[np.int64]  # [level, column]: a subproblem and its run of choices
     choices: NDArray[np.int32]  # [choice, column]: a test and where its children start
     children: NDArray[np.int32]
     probes: Probes
     corners_from: int  # the weight below which a search is quicker than counting corners
     work: NDArray[np.int64]  # [1]: splits left before a pause
-    tally: NDArray[np.int64]  # [2]: the subproblems expanded, and the children found in the memo
+    tally: NDArray[np.int64]
     width: int  # try only so many tests on each subproblem. Bounds are true only if that is all.
+    claims: NDArray[np.int32]  # by a hash, the entries that threads are on; empty for one thread
+    pause: NDArray[np.int64]  # [1]: set to have the threads return
+    log: NDArray[np.int32]  # [record, column]; empty for one worker
 
 
 @inlined
@@ -78,24 +99,19 @@ def _price(memo: Memo, space: Space, stack: Stack, choice: int, cell: int) -> in
 
 
 @inlined
-def _lift(memo: Memo, entry: int, bound: int) -> None:
-    memo.cells[entry, LOWER] = min(max(memo.cells[entry, LOWER], bound), memo.cells[entry, UPPER])
-
-
-@inlined
 def _learn(memo: Memo, space: Space, stack: Stack, entry: int, choice: int) -> None:
     """Take what a choice's children say about their parent."""
     test, first = stack.choices[choice, _TEST], stack.choices[choice, _CHILDREN]
     cost = _price(memo, space, stack, choice, UPPER)
     if cost < memo.cells[entry, UPPER]:
-        memo.cells[entry, UPPER], memo.cells[entry, BEST] = cost, test
+        offer(memo, entry, cost, test)
     bound = 0
     function = function_of(memo, entry)
     for child in range(first, first + space.tests[test, ARITY]):
         # A child's depth limit is tighter, so only its bound without one carries over.
         part = function_of(memo, stack.children[child])
         bound = max(bound, restriction_bound(memo, space, function, part))
-    _lift(memo, entry, bound)
+    lift(memo, entry, bound)
 
 
 @inlined
@@ -111,7 +127,7 @@ def _spread(memo: Memo, space: Space, stack: Stack, start: int, end: int, choice
             part = stack.children[stack.choices[at, _CHILDREN] + side]
             at += step
             whole = stack.children[stack.choices[at, _CHILDREN] + side]
-            _lift(memo, whole, restriction_bound(memo, space, whole, part))
+            lift(memo, whole, restriction_bound(memo, space, whole, part))
 
 
 @inlined
@@ -129,7 +145,8 @@ def _expand(
     entry, start = frames[level, _ENTRY], frames[level, _START]
     function = function_of(memo, entry)
     end, free = start, frames[level, _CHILDREN_END]
-    stack.tally[0] += 1
+    stack.tally[EXPANDED] += 1
+    known = memo.used[0]
     for test in range(len(space.tests)):
         plane = space.tests[test, PLANE]
         essential = plane != NO_PLANE and is_essential(memo, function, plane)
@@ -138,9 +155,8 @@ def _expand(
         if end == len(choices) or free + space.tests[test, ARITY] > len(stack.children):
             return TOO_DEEP
         stack.work[0] -= 1 if space.is_diagram else 1 + cells[function, WEIGHT] // _BOXES_PER_SPLIT
-        if must_stop(signals) or stack.work[0] < 0:
+        if must_stop(signals) or stack.work[0] < 0 or shared_read(stack.pause, 0):
             return PAUSED
-        known = memo.used[0]
         arity = split(memo, space, diagram, cover, entry, test, stack.children[free:])
         if arity == FULL:
             return FULL
@@ -148,7 +164,7 @@ def _expand(
             continue
         low, high = stack.children[free], stack.children[free + 1]
         for child in range(free, free + arity):
-            stack.tally[1] += stack.children[child] < known
+            stack.tally[FOUND] += stack.children[child] < known
         is_forced = essential and is_alone(memo, space, function, test)
         is_best = is_forced and is_surely_best(memo, space, entry, low, high)
         end = start if is_best else end
@@ -177,7 +193,7 @@ def _rank(memo: Memo, space: Space, stack: Stack, start: int, end: int) -> None:
 
 @inlined
 def _next_child(memo: Memo, space: Space, stack: Stack, choice: int, limit: int) -> tuple[int, int]:
-    """An unsolved child, and the budget at which to bound it.
+    """An unsolved child's side, and the budget at which to bound it.
 
     Proving a bound takes time exponential in the bound. So a choice is refuted most cheaply by
     asking each child for its share of the limit, not one child for all that is missing.
@@ -193,7 +209,7 @@ def _next_child(memo: Memo, space: Space, stack: Stack, choice: int, limit: int)
             weight += cells[child, WEIGHT]
         else:
             to_share -= cells[child, LOWER]
-    chosen, budget = -1, 0
+    chosen, side, budget = -1, -1, 0
     for at in range(first, last):
         child = stack.children[at]
         if cells[child, LOWER] >= cells[child, UPPER]:
@@ -205,8 +221,8 @@ def _next_child(memo: Memo, space: Space, stack: Stack, choice: int, limit: int)
             share = min(share, cells[child, LOWER] + lacking)
         is_lighter = chosen < 0 or cells[child, WEIGHT] < cells[chosen, WEIGHT]
         if is_lighter and share > cells[child, LOWER]:
-            chosen, budget = child, share
-    return chosen, budget
+            chosen, side, budget = child, at - first, share
+    return side, budget
 
 
 @inlined
@@ -219,19 +235,19 @@ def _count_leaves(
     is_fresh = memo.cells[function, BEST] == FRESH
     for visited in (np.int64(function), np.int64(entry)):
         if memo.cells[visited, BEST] == FRESH:
-            memo.cells[visited, BEST] = SEEN
+            offer(memo, visited, INFINITE, SEEN)
     if not is_fresh or space.by_depth or count_gaps(memo, space, function):
         return False
     if space.is_diagram and weight >= stack.corners_from:
-        _lift(memo, function, corner_bound(memo, diagram, function))
+        lift(memo, function, corner_bound(memo, diagram, function))
     elif len(stack.probes.boxes):
-        _lift(
+        lift(
             memo,
             function,
             fooling_bound(memo, stack.probes, cover.labels, function, space.is_plain),
         )
         stack.work[0] -= weight
-    _lift(memo, entry, memo.cells[function, LOWER])
+    lift(memo, entry, memo.cells[function, LOWER])
     return True
 
 
@@ -251,12 +267,78 @@ def _present_part(memo: Memo, space: Space, diagram: Diagram, stack: Stack, entr
 
 
 @inlined
-def _descend(frames: NDArray[np.int32], level: int, entry: int, budget: int, start: int) -> int:
-    level += 1
-    frames[level, _ENTRY], frames[level, _BUDGET] = entry, budget
-    frames[level, _START], frames[level, _CURSOR] = start, _UNEXPANDED
-    frames[level, _CHILDREN_END] = frames[level - 1, _CHILDREN_END]
+def _descend(stack: Stack, level: int, entry: int, budget: int, start: int) -> int:
+    above, frame = stack.frames[level], stack.frames[level + 1]
+    frame[_ENTRY], frame[_BUDGET], frame[_START], frame[_CURSOR] = entry, budget, start, _UNEXPANDED
+    frame[_CHILDREN_END], frame[SEAT], frame[SEATS] = (
+        above[_CHILDREN_END],
+        above[SEAT],
+        above[SEATS],
+    )
+    frame[_BY_TEST], frame[_WORK], frame[_PASS] = PRESENT, stack.work[0], _FIRST_PASS
+    if len(stack.claims):
+        stack.claims[entry & len(stack.claims) - 1] = entry
+    return level + 1
+
+
+@inlined
+def _ascend(memo: Memo, stack: Stack, level: int) -> int:
+    """A frame that took long is logged, after those above it that lead there."""
+    frames, tally = stack.frames, stack.tally
+    if len(stack.claims):
+        stack.claims[frames[level, _ENTRY] & len(stack.claims) - 1] = -1
+    is_dear = level <= _ALWAYS_LOGGED or frames[level, _WORK] - stack.work[0] >= tally[LEAST_WORK]
+    if is_dear and tally[RECORDS] + level < len(stack.log):
+        for above in range(min(tally[LOGGED_LEVELS], level), level + 1):
+            record, cells = stack.log[tally[RECORDS]], memo.cells[frames[above, _ENTRY]]
+            record[LEVEL], record[BOUND] = above, cells[LOWER]
+            record[BY_TEST], record[BY_SIDE] = frames[above, _BY_TEST], frames[above, _BY_SIDE]
+            record[IS_SOLVED] = record[BOUND] >= cells[UPPER]
+            tally[RECORDS] += 1
+        tally[LOGGED_LEVELS] = level
+    tally[LOGGED_LEVELS] = min(tally[LOGGED_LEVELS], level)
+    return level - 1
+
+
+@inlined
+def _is_settled(memo: Memo, frame: NDArray[np.int64]) -> bool:
+    return memo.cells[frame[_ENTRY], LOWER] >= min(frame[_BUDGET], memo.cells[frame[_ENTRY], UPPER])
+
+
+@inlined
+def _leave_settled(memo: Memo, stack: Stack, level: int) -> int:
+    """Another thread may have settled a frame above. Gives the level to go on from."""
+    for above in range(level if len(stack.claims) else 0):
+        if _is_settled(memo, stack.frames[above]):
+            while level > above:
+                level = _ascend(memo, stack, level)
+            break
     return level
+
+
+@inlined
+def _take_up(memo: Memo, stack: Stack, level: int, choice: int, side: int, budget: int) -> int:
+    """Descend into a child, or postpone the choice. Gives the level to go on from."""
+    frame, test = stack.frames[level], stack.choices[choice, _TEST]
+    child = stack.children[stack.choices[choice, _CHILDREN] + side]
+    is_taken = (
+        len(stack.claims) and shared_read(stack.claims, child & len(stack.claims) - 1) == child
+    )
+    seat, seats = frame[SEAT], frame[SEATS]
+    if seats > 1:
+        # Entries have other numbers in other memos, but the same weights.
+        groups, state = min(seats, _MOST_GROUPS), mixed(memo.cells[frame[_ENTRY], WEIGHT], 0)
+        group = np.int64(mixed(mixed(state, test), 0) >> np.uint64(32)) % groups
+        if group == seat % groups:
+            seat, seats = seat // groups, (seats - 1 - group) // groups + 1
+        else:
+            is_taken = True
+    if is_taken and frame[_PASS] != _INSISTING:
+        frame[_PASS], frame[_CURSOR] = _SOME_POSTPONED, frame[_CURSOR] + 1
+        return level
+    below = stack.frames[_descend(stack, level, child, budget, frame[_END])]
+    below[_BY_TEST], below[_BY_SIDE], below[SEAT], below[SEATS] = test, side, seat, seats
+    return level + 1
 
 
 @kernel(allocates=False)
@@ -274,11 +356,12 @@ def solve(
     frames, cells = stack.frames, memo.cells
     level = 0
     frames[0, _ENTRY], frames[0, _BUDGET], frames[0, _CURSOR] = root, budget, _UNEXPANDED
-    frames[0, _START] = frames[0, _CHILDREN_END] = 0
+    frames[0, _START] = frames[0, _CHILDREN_END] = stack.tally[LOGGED_LEVELS] = 0
+    frames[0, _PASS] = _FIRST_PASS
     while level >= 0:
         entry, start = frames[level, _ENTRY], frames[level, _START]
-        if cells[entry, LOWER] >= min(frames[level, _BUDGET], cells[entry, UPPER]):
-            level -= 1
+        if _is_settled(memo, frames[level]):
+            level = _ascend(memo, stack, level)
             continue
         if _count_leaves(memo, space, diagram, cover, stack, entry):
             continue
@@ -287,31 +370,34 @@ def solve(
             if part == FULL:
                 return FULL
             if part != entry:
-                _lift(memo, entry, cells[part, LOWER])
+                lift(memo, entry, cells[part, LOWER])
                 limit = min(frames[level, _BUDGET], cells[entry, UPPER])
                 if cells[entry, LOWER] >= limit:
                     continue
                 if cells[part, LOWER] < cells[part, UPPER]:
                     if level + 1 == len(frames):
                         return TOO_DEEP
-                    level = _descend(frames, level, part, limit, start)
+                    level = _descend(stack, level, part, limit, start)
                     continue
             outcome = _expand(memo, space, diagram, cover, stack, level, signals)
             if outcome != DONE:
                 return outcome
             _rank(memo, space, stack, start, frames[level, _END])
             frames[level, _CURSOR] = start
+            level = _leave_settled(memo, stack, level)
             continue
         end = frames[level, _END]
         last = min(end, start + stack.width)
+        if frames[level, _CURSOR] == last and frames[level, _PASS] == _SOME_POSTPONED:
+            frames[level, _CURSOR], frames[level, _PASS] = start, _INSISTING
         if frames[level, _CURSOR] == last:
             # Every tree starts with one of the choices.
             bound = INFINITE
             for at in range(start, last):
                 choice = stack.choices[at, _ORDER]
                 bound = min(bound, _price(memo, space, stack, choice, LOWER))
-            _lift(memo, entry, bound)
-            level -= 1
+            lift(memo, entry, bound)
+            level = _ascend(memo, stack, level)
             continue
         choice = stack.choices[frames[level, _CURSOR], _ORDER]
         _learn(memo, space, stack, entry, choice)
@@ -322,8 +408,9 @@ def solve(
             continue
         if level + 1 == len(frames):
             return TOO_DEEP
-        child, share = _next_child(memo, space, stack, choice, limit)
-        level = _descend(frames, level, child, share, end)
+        side, share = _next_child(memo, space, stack, choice, limit)
+        if side >= 0:  # or another thread has just solved the children
+            level = _take_up(memo, stack, level, choice, side, share)
     return DONE
 
 
@@ -340,6 +427,7 @@ def best_tree(
     """Write the root's best tree in preorder: a test, or ~entry for a leaf.
 
     Gives its length, or TOO_DEEP if `steps` is too short. Every entry on the way exists already.
+    After LACKS_A_TREE, `steps[0]` is an entry whose tree is not in this memo.
     """
     pending, count = 1, 0
     stack.children[0] = root
@@ -349,6 +437,9 @@ def best_tree(
         pending -= 1
         entry = stack.children[pending]
         steps[count] = ~entry if memo.cells[entry, UPPER] == 0 else memo.cells[entry, BEST]
+        if steps[count] < 0 < memo.cells[entry, UPPER]:
+            steps[0] = entry
+            return LACKS_A_TREE
         if steps[count] >= 0:
             children = stack.children[pending:]
             arity = split(memo, space, diagram, cover, entry, steps[count], children)

@@ -25,6 +25,8 @@ from exactree.solver.kernels.minimize.memo import (
     Memo,
     find,
     insert,
+    lift,
+    scratch_of,
 )
 from exactree.solver.kernels.numba_ext.jit import inlined, kernel, lowest_bit, popcount
 
@@ -99,7 +101,7 @@ def apply_plane_bound(memo: Memo, space: Space, function: int) -> None:
         bound = 0
         while space.most_cost[bound] < planes:
             bound += 1
-    cells[function, LOWER] = max(cells[function, LOWER], bound)
+    lift(memo, function, bound)
 
 
 @kernel(allocates=False, forceinline=True)
@@ -108,7 +110,7 @@ def limited(memo: Memo, space: Space, function: int, depth: int) -> int:
 
     A limit never makes a tree cheaper, and no tree within it costs more than the full tree.
     """
-    cells, scratch = memo.cells, memo.used[0]
+    cells, scratch = memo.cells, scratch_of(memo)
     if function == FULL or cells[function, UPPER] == 0:
         return function
     for word in range(KEY, KEY + memo.key_words):
@@ -121,7 +123,7 @@ def limited(memo: Memo, space: Space, function: int, depth: int) -> int:
     if entry != FULL:
         lower = max(cells[entry, LOWER], cells[function, LOWER])
         fits = lower <= space.most_cost[min(depth, len(space.most_cost) - 1)]
-        cells[entry, LOWER] = lower if fits else INFINITE
+        lift(memo, entry, lower if fits else INFINITE)
     return entry
 
 
@@ -149,7 +151,7 @@ def split(
         children[0], children[1] = (high, low) if plane == gap else (low, high)
     else:
         for child in range(arity):
-            scratch, side = memo.used[0], space.tests[test, SIDE] + child
+            scratch, side = scratch_of(memo), space.tests[test, SIDE] + child
             for word in range(memo.key_words):
                 live = memo.words[function, KEY + word] & cover.sides[side, word]
                 memo.words[scratch, KEY + word] = live

@@ -1,4 +1,4 @@
-"""Machine instructions on a cell of an int64 array that threads share."""
+"""Machine instructions on a cell of an integer array that threads share."""
 
 from typing import Any
 
@@ -34,7 +34,8 @@ def shared_claim(_context: Any, cells: Any, at: Any, value: Any) -> Any:
     """Write the value if the cell holds 0, and say whether it did."""
 
     def generate(context: Any, builder: Any, _s: Any, arguments: Any) -> Any:
-        cell, new = _cell(context, builder, cells, arguments), arguments[2]
+        cell = _cell(context, builder, cells, arguments)
+        new = context.cast(builder, arguments[2], types.int64, cells.dtype)
         return builder.extract_value(
             builder.cmpxchg(cell, new.type(0), new, "acq_rel", "acquire"), 1
         )

@@ -37,6 +37,11 @@ def sources_of(module: str) -> dict[str, bytes]:
 
 
 @cache
+def code_of(module: str) -> bytes:
+    return b"".join(source for _, source in sorted(sources_of(module).items()))
+
+
+@cache
 def _source(module: str) -> bytes:
     path = _ROOT / f"{module.replace('.', '/')}.py"
     return path.read_bytes() if path.is_file() else b""
@@ -47,8 +52,7 @@ def folder_of(module: str) -> Path:
     processor = numba.config.CPU_NAME or binding.get_host_cpu_features().flatten()
     target = (sys.version, numba.__version__, processor, numba.config.CPU_FEATURES)
     digest = hashlib.sha256(repr((*target, numba.config.BOUNDSCHECK)).encode())
-    for _, source in sorted(sources_of(module).items()):
-        digest.update(source)
+    digest.update(code_of(module))
     name = f"{module.rpartition('.')[2]}-{digest.hexdigest()[:16]}"
     folder = Path(os.environ.get(_SETTING) or platformdirs.user_cache_dir("exactree")) / name
     try:

@@ -1,4 +1,4 @@
-"""The search engine: a prover and an improver, on a thread each or taking turns."""
+"""The search engine: a prover on every thread, which takes turns with an improver on one."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -10,32 +10,26 @@ from exactree.solver.runtime.board import Board
 from exactree.solver.runtime.engine import Engine, Entrant
 from exactree.solver.runtime.run import GaveUp, Run
 
-# Most problems are proven sooner than a second thread could help.
-_IMPROVER_DELAY = 0.1
 _HEAD_START = 1 << 20  # splits
-_PROVER_SHARE = 4  # splits for each of the improver's, while they share a thread
+_PROVER_SHARE = 4  # splits for each of the improver's
 
 
 class Search(Engine[SharedTarget]):
     name = "search"
 
     def entrants(self, shared: SharedTarget, run: Run, leads: bool) -> list[Entrant]:
-        if run.threads == 1:
-            return [Entrant(partial(_take_turns, shared, ("prove", "improve")))]
-        return [
-            Entrant(partial(_take_turns, shared, ("prove",))),
-            Entrant(partial(_take_turns, shared, ("improve",)), _IMPROVER_DELAY),
-        ]
+        return [Entrant(partial(_take_turns, shared))]
 
 
-def _take_turns(shared: SharedTarget, names: tuple[str, ...], board: Board, run: Run) -> None:
+def _take_turns(shared: SharedTarget, board: Board, run: Run) -> None:
     shared.target(board, run)
     kernels.load("trees", run)
     from exactree.solver.minimize.search.improve import improve
     from exactree.solver.minimize.search.prove import prove
 
-    strategies = {"prove": prove, "improve": improve}
-    turns: dict[str, Iterator[int]] = {name: strategies[name](shared, board, run) for name in names}
+    turns: dict[str, Iterator[int]] = {"prove": prove(shared, board, run)}
+    if run.team is None or run.team.leads:  # the leader's trees reach all
+        turns["improve"] = improve(shared, board, run)
     spent = {"prove": 0, "improve": _HEAD_START}
     try:
         while turns and not board.closed:

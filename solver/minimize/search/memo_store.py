@@ -8,12 +8,13 @@ from exactree.solver.kernels.minimize.memo import BEST, FRESH, KEY, WEIGHT, Memo
 _FIRST_BYTES = 1 << 16
 _MOST_ENTRIES = 1 << 29
 _SLOT_BYTES = 16  # for each entry, at worst: four slots
+_SCRATCH_ROWS = 4  # for each thread, so that no two write to one cache line
 _KEPT_SHARE = 0.2  # for being dear, and as much again for being recent
 
 
 class MemoStore:
     def __init__(self, key_words: int, plane_words: int, allowance: int) -> None:
-        self._key_words = key_words
+        self._key_words, self._threads = key_words, 1
         row_words = KEY + key_words + plane_words
         self._most = min(allowance // (8 * row_words + _SLOT_BYTES), _MOST_ENTRIES)
         if self._most < 4:
@@ -25,7 +26,15 @@ class MemoStore:
 
     @property
     def is_full(self) -> bool:
-        return bool(self._count[0] + 1 >= len(self._words))
+        return bool(self._count[0] >= self.memo.room)
+
+    def share(self, threads: int) -> None:
+        """Make rows in which so many threads can each build a key."""
+        entries, self._threads = self.memo.room + 1, threads
+        self._resize(entries)
+
+    def memo_for(self, thread: int) -> Memo:
+        return self.memo._replace(scratch=self.memo.scratch + _SCRATCH_ROWS * thread)
 
     def copy(self, allowance: int) -> "MemoStore":
         twin = MemoStore(self._key_words, self._words.shape[1] - KEY - self._key_words, allowance)
@@ -37,16 +46,11 @@ class MemoStore:
         return twin
 
     def grow(self) -> bool:
-        entries = len(self._words)
+        entries = self.memo.room + 1
         if entries >= self._most:
             return False
-        del self.memo
-        # In place, so that the old rows and the new are never in memory together.
         factor = 4 if self._words.nbytes < 1 << 26 else 2
-        self._words.resize(
-            (min(factor * entries, self._most), self._words.shape[1]), refcheck=False
-        )
-        self._index()
+        self._resize(min(factor * entries, self._most))
         return True
 
     def evict(self, root: int) -> int:
@@ -64,8 +68,20 @@ class MemoStore:
                 return root
         raise MemoryError
 
+    def _resize(self, entries: int) -> None:
+        del self.memo
+        # In place, so that the old rows and the new are never in memory together.
+        self._words.resize((entries + self._scratch_rows, self._words.shape[1]), refcheck=False)
+        self._index()
+
+    @property
+    def _scratch_rows(self) -> int:
+        return _SCRATCH_ROWS * self._threads if self._threads > 1 else 0
+
     def _index(self) -> None:
-        slots = np.zeros(1 << (2 * len(self._words) - 1).bit_length(), np.int32)
-        cells = self._words.view(np.int32)
-        self.memo = Memo(self._words, cells, slots, self._count, self._key_words)
+        entries = len(self._words) - self._scratch_rows
+        slots = np.zeros(1 << (2 * entries - 1).bit_length(), np.int32)
+        scratch = entries + _SCRATCH_ROWS - 1 if self._threads > 1 else -1
+        arrays = self._words, self._words.view(np.int32), slots, self._count
+        self.memo = Memo(*arrays, self._key_words, entries - 1, scratch)
         kernels.rehash(self.memo)

@@ -1,6 +1,8 @@
 """Raise the lower bound until it meets the best tree."""
 
+import math
 from collections.abc import Iterator
+from contextlib import ExitStack, closing
 
 import numpy as np
 
@@ -9,6 +11,7 @@ from exactree.problem.constraints import feasible_parts
 from exactree.problem.minimize.targets import Boxes, Target, TreeTarget
 from exactree.problem.plan import Plan
 from exactree.solver.minimize.search.boxes import searcher_on
+from exactree.solver.minimize.search.parts import Parts
 from exactree.solver.minimize.search.searcher import EVERY_TEST, Searcher
 from exactree.solver.minimize.shared import SharedTarget
 from exactree.solver.runtime.board import Board
@@ -79,21 +82,39 @@ def _close(
     # What holds without the depth limit bounds the search under it.
     limits: list[int | None] = [None] if max_depth is None else [None, max_depth]
     board.raise_bound(searcher.bounds(None).lower, "search")
-    work = _FIRST_WORK
-    while limits and not board.closed:
-        for limit in limits[:]:
-            left = searcher.solve(board.upper, limit, work)
-            lower, upper = searcher.bounds(limit)
-            if gives_trees and upper < board.upper:
-                board.offer(searcher.plan(limit), "search")
-            if searcher.width == EVERY_TEST:
-                board.raise_bound(lower, "search")
-            if lower >= min(upper, board.upper):
-                limits.remove(limit)
-            run.poll()
-            yield work - max(left, 0)
-        # Each slice starts again from the root, so slices grow until that costs little.
-        work += work // 4
+    work, parts = _FIRST_WORK, None
+    # Each slice starts again from the root, so slices grow until that costs little. Workers trade
+    # between slices, and so keep them short.
+    longest = _FIRST_WORK + searcher.levels * len(searcher.cuts) if run.team else math.inf
+    with ExitStack() as stack:
+        stack.callback(searcher.rest)
+        if run.team and searcher.width == EVERY_TEST:
+            kind = "whole" if gives_trees else "present"
+            parts = stack.enter_context(
+                closing(Parts(run.team, searcher, kind, shared.problem, board))
+            )
+            parts.trade(None)
+        while limits and not board.closed:
+            for limit in limits[:]:
+                left = searcher.solve(board.upper, limit, work)
+                if parts:
+                    parts.trade(limit)
+                lower, upper = searcher.bounds(limit)
+                if gives_trees and upper < board.upper:
+                    if plan := searcher.plan(limit):
+                        board.offer(plan, "search")
+                    else:
+                        upper = board.upper
+                if searcher.width == EVERY_TEST:
+                    board.raise_bound(lower, "search")
+                if lower >= min(upper, board.upper):
+                    limits.remove(limit)
+                run.poll()
+                others, searcher.work_of_others = searcher.work_of_others, 0
+                yield work - max(left, 0) + others
+            work = int(min(work + work // 4, longest))
+            if limits and not board.closed:
+                searcher.enlist(run.threads)
 
 
 def _by_examples(

@@ -1,6 +1,7 @@
 """One function under search: the kernels' arrays, and the calls into them."""
 
 from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 from copy import copy
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -14,15 +15,22 @@ from exactree.solver.kernels.minimize import search
 from exactree.solver.kernels.minimize.diagram import Diagram
 from exactree.solver.kernels.minimize.faces import Cover
 from exactree.solver.kernels.minimize.fooling import NO_PROBES, Probes
-from exactree.solver.kernels.minimize.memo import FULL, INFINITE, LOWER, UPPER, Memo
+from exactree.solver.kernels.minimize.memo import BEST, FULL, INFINITE, LOWER, SEEN, UPPER, Memo
+from exactree.solver.kernels.minimize.replay import replay
 from exactree.solver.kernels.minimize.space import ARITY, COST, Space, apply_plane_bound, limited
 from exactree.solver.minimize.search.memo_store import MemoStore
 from exactree.solver.runtime.run import GaveUp, Run
+from exactree.solver.runtime.team import Seating
 
 EVERY_TEST = 1 << 30
 _CORNERS_FROM = 64
 _MOST_CHOICES = 1 << 22
 _MOST_RECENT = 1 << 22
+_ENDLESS = 1 << 62
+_CLAIMS = 1 << 14
+_CACHE_LINE = 16  # words, by which each thread's counters are kept apart
+_LOG_SHAPE = 1 << 16, search.RECORD_COLUMNS
+_REPLAYS = 3  # a log that does not fit even then is dropped
 
 
 class Bounds(NamedTuple):
@@ -60,33 +68,56 @@ class Searcher:
     probes: Probes = NO_PROBES
 
     def __post_init__(self) -> None:
-        choices = min(self.levels * len(self.cuts) + 1, _MOST_CHOICES)
-        arity = int(self.space.tests[:, ARITY].max(initial=2))
-        self._stack = search.Stack(
-            np.empty((self.levels + 1, 6), np.int32),
-            np.empty((choices, 4), np.int32),
-            np.empty(min(choices * arity, 4 * _MOST_CHOICES), np.int32),
-            Probes._make([*self.probes[:2], *(scratch.copy() for scratch in self.probes[2:])]),
-            _CORNERS_FROM,
-            np.zeros(1, np.int64),
-            np.zeros(2, np.int64),
-            self.width,
-        )
+        self._others: list[Searcher] = []  # a twin for each further thread
+        self._running: list[Future[int]] = []
+        self._pool: ThreadPoolExecutor | None = None
+        self._thread = self.work_of_others = 0
+        self.seating = Seating()
+        self._stack = self._new_stack()
         apply_plane_bound(self.store.memo, self.space, self.root)
 
     def narrowed(self, width: int, allowance: int) -> "Searcher":
         """A searcher of its own that tries only the most promising tests."""
-        twin = copy(self)
-        twin.store, twin.width = self.store.copy(allowance), min(width, self.width)
-        twin.diagram = self.diagram._replace(
-            stack=self.diagram.stack.copy(), place=self.diagram.place.copy()
-        )
-        twin.cover = self.cover._replace(
-            touched=self.cover.touched.copy(), has_label=self.cover.has_label.copy()
-        )
-        twin._forget_restrictions()
-        twin.__post_init__()
-        return twin
+        return self._twin(self.store.copy(allowance), min(width, self.width))
+
+    def enlist(self, threads: int) -> None:
+        """From now on the other threads search on after each `solve`, until `rest`."""
+        if threads > 1 and not self._others:
+            self.store.share(threads)
+            self._stack = self._stack._replace(claims=np.empty(_CLAIMS, np.int32))
+            self._others = [self._twin(self.store, self.width) for _ in range(threads - 1)]
+            for thread, twin in enumerate(self._others, 1):
+                twin._thread = thread
+                twin._stack = twin._stack._replace(claims=self._stack.claims, pause=self._stack.pause)
+            self._pool = ThreadPoolExecutor(threads - 1)
+
+    def rest(self) -> None:
+        """Stop the other threads, and add what they have done to `work_of_others`."""
+        self._stack.pause[0] = 1
+        running, self._running = self._running, []
+        self.work_of_others += sum(future.result() for future in running)
+        self._stack.pause[0] = 0
+
+    def take_log(self, least_work: int) -> NDArray[np.int32]:
+        """What was finished since the last call. From now on, what takes so much work is logged."""
+        self.rest()
+        logs = []
+        for each in (self, *self._others):
+            tally = each._stack.tally
+            if not len(each._stack.log):
+                each._stack = each._stack._replace(log=np.empty(_LOG_SHAPE, np.int32))
+            logs.append(each._stack.log[: tally[search.RECORDS]])
+            tally[search.RECORDS], tally[search.LEAST_WORK] = 0, least_work
+        return np.concatenate(logs)
+
+    def adopt(self, log: NDArray[np.int32], max_depth: int | None) -> None:
+        """Learn from another worker's log of the same search."""
+        self.rest()
+        for _ in range(_REPLAYS):
+            entry = self._entry(max_depth)
+            if replay(*self._arrays(), entry, log) != FULL:
+                return
+            self._grow_memo()
 
     def bounds(self, max_depth: int | None) -> Bounds:
         entry = self._entry(max_depth)
@@ -103,29 +134,98 @@ class Searcher:
         """Find the optimum if it is below the budget. Gives the work left, or -1 if too little."""
         self._stack.work[0] = work
         while True:
+            self.rest()
             entry = self._entry(max_depth)
-            outcome = search.solve(*self._arrays(), entry, budget, self.run.signals)
-            self.run.tally.add_search(*self._stack.tally.tolist())
-            self._stack.tally[:] = 0
-            if outcome == search.TOO_DEEP:
+            self._stack.claims[:] = -1
+            for twin in self._others:
+                twin._stack.work[0], twin.seating = _ENDLESS, self.seating
+                self._running += (
+                    [self._pool.submit(twin._help, entry, budget)] if self._pool else []
+                )
+            if (outcome := self._search(entry, budget)) == search.TOO_DEEP:
                 raise GaveUp
             if outcome != FULL:
                 return int(self._stack.work[0]) if outcome == search.DONE else -1
             self._grow_memo()
 
     def plan(self, max_depth: int | None) -> Plan:
-        """The tree that costs `bounds().upper`."""
-        entry, length = self._entry(max_depth), 1 << 8
-        while True:
-            steps = np.empty(length, np.int32)
-            if (count := search.best_tree(*self._arrays(), entry, steps)) != search.TOO_DEEP:
-                return self.labelled(self, steps[:count].tolist())
-            length *= 8
-            if length * 100 > self.run.memory_bytes:
+        """The tree that costs `bounds().upper`. It is empty if the memo forgets that meanwhile."""
+        self.rest()
+        entry, steps = self._entry(max_depth), np.empty(1 << 8, np.int32)
+        while (count := search.best_tree(*self._arrays(), entry, steps)) < 0:
+            if count == search.LACKS_A_TREE:
+                if not self._find_tree(int(steps[0])):
+                    return []
+            elif len(steps := np.empty(8 * len(steps), np.int32)) * 100 > self.run.memory_bytes:
                 raise MemoryError
+        return self.labelled(self, steps[:count].tolist())
+
+    def _find_tree(self, entry: int) -> bool:
+        """Another worker has solved it, so the first tree that meets its bound is the best."""
+        cells = self.store.memo.cells[entry]
+        budget, cells[UPPER], cells[BEST] = int(cells[LOWER]) + 1, INFINITE, SEEN
+        self._stack.work[0], self._stack.claims[:] = _ENDLESS, -1
+        log = self._stack.log  # which holds paths from the root alone
+        self._stack, seating, self.seating = (
+            self._stack._replace(log=log[:0]),
+            self.seating,
+            Seating(),
+        )
+        while (outcome := self._search(entry, budget)) == FULL and self.store.grow():
+            pass
+        self._stack, self.seating = self._stack._replace(log=log), seating
+        self.run.poll()
+        if outcome != search.DONE or self.store.memo.cells[entry, UPPER] >= budget:
+            self.root = self.store.evict(self.root)
+            self._forget_restrictions()
+            return False
+        return True
+
+    def _search(self, entry: int, budget: int) -> int:
+        stack = self._stack
+        stack.frames[0, [search.SEAT, search.SEATS]] = self.seating
+        outcome = search.solve(*self._arrays(), entry, budget, self.run.signals)
+        self.run.tally.add_search(*stack.tally[: search.RECORDS].tolist())
+        stack.tally[: search.RECORDS] = 0
+        return outcome
+
+    def _help(self, entry: int, budget: int) -> int:
+        self._search(entry, budget)
+        return _ENDLESS - int(self._stack.work[0])
+
+    def _twin(self, store: MemoStore, width: int) -> "Searcher":
+        """With scratch arrays of its own."""
+        twin = copy(self)
+        twin.store, twin.width = store, width
+        twin.diagram = self.diagram._replace(
+            stack=self.diagram.stack.copy(), place=self.diagram.place.copy()
+        )
+        twin.cover = self.cover._replace(
+            touched=self.cover.touched.copy(), has_label=self.cover.has_label.copy()
+        )
+        twin.__post_init__()
+        twin._forget_restrictions()
+        return twin
+
+    def _new_stack(self) -> search.Stack:
+        choices = min(self.levels * len(self.cuts) + 1, _MOST_CHOICES)
+        arity = int(self.space.tests[:, ARITY].max(initial=2))
+        return search.Stack(
+            frames=np.zeros((self.levels + 1, search.FRAME_COLUMNS), np.int64),
+            choices=np.empty((choices, 4), np.int32),
+            children=np.empty(min(choices * arity, 4 * _MOST_CHOICES), np.int32),
+            probes=Probes._make([*self.probes[:2], *(each.copy() for each in self.probes[2:])]),
+            corners_from=_CORNERS_FROM,
+            work=np.zeros(_CACHE_LINE, np.int64),
+            tally=np.zeros(search.TALLIES + _CACHE_LINE, np.int64),
+            width=self.width,
+            claims=np.empty(0, np.int32),
+            pause=np.zeros(_CACHE_LINE, np.int64),
+            log=np.empty((0, search.RECORD_COLUMNS), np.int32),
+        )
 
     def _arrays(self) -> tuple[Memo, Space, Diagram, Cover, search.Stack]:
-        return self.store.memo, self.space, self.diagram, self.cover, self._stack
+        return self.store.memo_for(self._thread), self.space, self.diagram, self.cover, self._stack
 
     def _entry(self, max_depth: int | None) -> int:
         if max_depth is None or max_depth >= self.levels:
@@ -135,6 +235,7 @@ class Searcher:
         return entry
 
     def _grow_memo(self) -> None:
+        self.rest()
         self.run.poll()
         if not self.store.grow():
             self.root = self.store.evict(self.root)
@@ -145,4 +246,5 @@ class Searcher:
     def _forget_restrictions(self) -> None:
         if self.space.is_diagram:
             slots = min(len(self.store.memo.slots) // 2, _MOST_RECENT)
-            self.diagram = self.diagram._replace(recent=np.zeros((slots, 4), np.int32))
+            for each in (self, *self._others):
+                each.diagram = each.diagram._replace(recent=np.zeros((slots, 4), np.int32))
