@@ -28,6 +28,15 @@ class DatasetName(ReadOptions):
     dataset: str = Field(pattern=ID_PATTERN, description="The id that an upload gave.")
 
 
+class JobOptions(Settings):
+    workers: int = Field(
+        1,
+        ge=1,
+        le=256,
+        description="How many workers may share a fit, its folds or a minimisation.",
+    )
+
+
 class BatchRequest(Settings):
     verb: Literal[JOB_VERBS]  # type: ignore[valid-type]
     shared: dict[str, Any] = Field({}, description="The fields that all the requests have.")
@@ -69,6 +78,8 @@ def _request_schema(verb: Verb) -> type[BaseModel]:
     fields: dict[str, Any] = {given.name: _input_field(given) for given in verb.inputs}
     if verb.reads_tables:
         fields |= {name: (f.annotation, f) for name, f in ReadOptions.model_fields.items()}
+    if verb.is_job:
+        fields |= {name: (f.annotation, f) for name, f in JobOptions.model_fields.items()}
     return create_model(f"{_title(verb)}Request", __base__=verb.options, **fields)
 
 

@@ -53,7 +53,7 @@ class Simulation:
 
 class _Member(Team):
     def __init__(self, simulation: Simulation, number: int, workers: int) -> None:
-        super().__init__(f"{number:04}", number == 0, workers, self.now)
+        super().__init__(number, workers, self.now)
         self._simulation, self._end = simulation, simulation.lost.get(number, float("inf"))
         self._seconds = self._since = 0.0
         self._read = 0
@@ -92,7 +92,7 @@ class _Member(Team):
             simulation.pass_on()
             self._wait()
         while self._read < len(posted) and posted[self._read][0] <= self._seconds:
-            if (part := posted[self._read][1]).writer != self.name:
+            if (part := posted[self._read][1]).writer != self.number:
                 self.deliver([part])
             self._read += 1
         return super().takes_turn(topic)

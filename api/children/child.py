@@ -99,6 +99,12 @@ class WarmChild:
                 if self._memory_taken() > allowed:
                     raise Overrun("memory")
 
+    def reply(self, message: Any) -> None:
+        try:
+            self._pipe.send(message)
+        except OSError as fault:
+            raise ChildDied from fault
+
     def cancel(self) -> None:
         self._cancel.value = True
 

@@ -5,9 +5,9 @@ import gc
 import importlib
 import multiprocessing
 import os
-from collections.abc import Callable
+import threading
 from ctypes import c_bool
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
@@ -24,8 +24,13 @@ class Parent:
     """What a task gets from its parent. It also serves as a verb's `cancel`."""
 
     blobs: dict[str, bytes]
-    send: Callable[[Any], None]
+    pipe: Connection
     flag: c_bool
+    _sending: threading.Lock = field(default_factory=threading.Lock)
+
+    def send(self, message: Any) -> None:
+        with self._sending:
+            self.pipe.send(message)
 
     def is_set(self) -> bool:
         return self.flag.value
@@ -49,7 +54,7 @@ def serve_tasks(pipe: Connection, flag: c_bool, niceness: int) -> None:
 
 def _do_next_task(pipe: Connection, flag: c_bool) -> Returned | Problem | Fault:
     name, arguments, blob_names = pipe.recv()
-    parent = Parent({blob: pipe.recv_bytes() for blob in blob_names}, pipe.send, flag)
+    parent = Parent({blob: pipe.recv_bytes() for blob in blob_names}, pipe, flag)
     # By name, so that the parent never loads the solver.
     task = getattr(importlib.import_module("exactree.api.children.tasks"), name)
     try:

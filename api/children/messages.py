@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from exactree.model.errors import InputError
+from exactree.solver.runtime.team import Part
 
 
 def to_json(value: Any) -> bytes:
@@ -49,6 +50,14 @@ class Update:
     seconds: float
     progress: bytes
     result: bytes | None
+
+
+@dataclass(frozen=True)
+class Trade:
+    """Parts for the job's other workers. The parent replies with theirs."""
+
+    parts: list[Part]
+    workers: int
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from exactree.api.problems import Problem
-from exactree.api.schemas import DatasetName, Rows
+from exactree.api.schemas import DatasetName, JobOptions, Rows
 from exactree.api.settings import Limits
 from exactree.formats import expect, strict_json
 from exactree.formats.models import as_model
@@ -18,6 +18,8 @@ from exactree.model.table import Table, from_rows
 from exactree.problem.options import validate
 from exactree.verbs import VERBS
 from exactree.verbs.verb import ReadOptions
+
+_SHARED_VERBS = ("fit", "fit-cv", "minimize", "decide")
 
 
 def parse_object(body: bytes) -> dict[str, Any]:
@@ -45,6 +47,10 @@ class Request:
         reading = ReadOptions.model_fields.keys() & document if self.verb.reads_tables else set()
         self._reading = ReadOptions.of(**{name: document[name] for name in reading})
         names |= reading
+        sharing = JobOptions.model_fields.keys() & document if self.verb.is_job else set()
+        workers = JobOptions.of(**{name: document[name] for name in sharing}).workers
+        self.workers = workers if self.verb.name in _SHARED_VERBS else 1
+        names |= sharing
         self.options = {name: value for name, value in document.items() if name not in names}
         self.checked = validate(self.verb.options, self.options)
         for name, most in (("time_limit", limits.max_time), ("memory_limit", limits.max_memory)):

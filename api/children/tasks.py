@@ -8,6 +8,7 @@ from typing import Any
 
 from exactree.api.children.best import Answer, better, is_settled
 from exactree.api.children.checkpoints import Checkpoints
+from exactree.api.children.courier import in_team
 from exactree.api.children.loop import Parent
 from exactree.api.children.messages import Admitted, AdmittedBatch, Solved, Started, to_json
 from exactree.api.children.reading import Request, parse_object, placed, read_table_file
@@ -22,7 +23,7 @@ from exactree.verbs.verb import ReadOptions
 
 _VERSION = version("exactree")
 # A proven answer is the same under any limits.
-_NOT_OF_THE_PROBLEM = ("time_limit", "memory_limit")
+_NOT_OF_THE_PROBLEM = ("time_limit", "memory_limit", "workers")
 
 
 def admit(parent: Parent, limits: Limits, verb: str) -> Admitted:
@@ -62,12 +63,28 @@ def solve(parent: Parent, limits: Limits, verb: str, concurrency: int, spent: fl
     arguments["time_limit"] = max(0.0, request.time_limit - spent)
     parent.send(Started(arguments["time_limit"], arguments["memory_limit"]))
     checkpoints = Checkpoints(parent, spent, best)
-    result = request.verb.call(arguments, progress=checkpoints, cancel=checkpoints, start=start)
+    with in_team(parent, 0, request.workers):
+        result = request.verb.call(arguments, progress=checkpoints, cancel=checkpoints, start=start)
     found = result.to_dict()
     if result.stopped_by:
         found = better(checkpoints.best, found)
         found["stopped_by"] = None if is_settled(found) else result.stopped_by
     return _solved(found | {"seconds": spent + result.seconds})
+
+
+def assist(
+    parent: Parent, limits: Limits, verb: str, concurrency: int, spent: float, number: int
+) -> Solved | None:
+    """Share the search. Gives the job's answer if it is proven, and needs no certificate."""
+    request = _request(parent, limits, verb)
+    arguments = request.arguments(parent.blobs) | _resources(request, limits, concurrency)
+    arguments["time_limit"] = request.time_limit  # the leader's clock ends the job
+    is_certified = arguments.pop("certificate", False)
+    parent.send(Started(arguments["time_limit"], arguments["memory_limit"]))
+    with in_team(parent, number, request.workers):
+        result = request.verb.call(arguments, cancel=parent)
+    found = result.to_dict() | {"seconds": spent + result.seconds}
+    return _solved(found) if is_settled(found) and not is_certified else None
 
 
 def _can_go_on(request: Request, best: Answer) -> bool:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from exactree.api.children.child import ChildDied, Overrun, WarmChild
-from exactree.api.children.messages import Returned, Solved, Started, Update
+from exactree.api.children.messages import Returned, Solved, Started, Trade, Update
 from exactree.api.children.pool import Pool
 from exactree.api.logs import log
 from exactree.api.problems import Problem
@@ -16,6 +16,7 @@ from exactree.api.settings import WorkerSettings
 from exactree.api.store.claims import Claim
 from exactree.api.store.database import UNAVAILABLE
 from exactree.api.store.jobs import JobRow, stopped
+from exactree.api.store.parts import Parts
 
 SYNC_SECONDS = 0.1
 # How long a child may take to stop when asked, before it is killed.
@@ -66,7 +67,7 @@ class Attempt:
             return None
         if self._best:
             blobs["best"] = self._best
-        settings = self._settings
+        settings, parts = self._settings, self._claim.parts()
         arguments = (settings.limits, self._job.verb, settings.concurrency, self._job.seconds_spent)
         hung_at = kill_at = math.inf
         sync_at = time.monotonic() + SYNC_SECONDS
@@ -78,6 +79,8 @@ class Attempt:
                 hung_at = now + message.time_limit + HUNG_SECONDS
             elif isinstance(message, Update):
                 self._note(message)
+            elif isinstance(message, Trade):
+                carry(message, parts, child)
             elif now > hung_at:
                 # Only with no message waiting: a slow database may have held us up, not the child.
                 raise Overrun("time")
@@ -138,6 +141,14 @@ class Attempt:
                 if self._must_leave():
                     raise
                 time.sleep(0.5)
+
+
+def carry(trade: Trade, parts: Parts, child: WarmChild) -> None:
+    """While the database is away, parts are lost and each worker goes on alone."""
+    others = []
+    with contextlib.suppress(*UNAVAILABLE):
+        others = parts.trade(trade.parts, trade.workers)
+    child.reply(others)
 
 
 def attempt_until_ended(

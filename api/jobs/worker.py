@@ -17,13 +17,21 @@ from dbos import DBOS, DBOSPortableJSONSerializer, error
 from exactree.api.children.child import start_fork_server
 from exactree.api.children.pool import Pool
 from exactree.api.jobs.attempt import attempt_until_ended
+from exactree.api.jobs.helping import Helping
 from exactree.api.jobs.upkeep import Upkeep
 from exactree.api.logs import configure_logs, describe_fault, log, logging_for
 from exactree.api.settings import WorkerSettings
 from exactree.api.store.claims import Claim
 from exactree.api.store.database import UNAVAILABLE, connect_arguments, full_url, open_database
 from exactree.api.store.heartbeats import Heartbeats
-from exactree.api.store.queue import APPLICATION, APPLICATION_VERSION, QUEUE, WORKFLOW, Queue
+from exactree.api.store.queue import (
+    APPLICATION,
+    APPLICATION_VERSION,
+    HELP_WORKFLOW,
+    QUEUE,
+    WORKFLOW,
+    Queue,
+)
 
 REFILL_PAUSES = (0.005, 0.01, 0.02)
 # Queued jobs yield the cores to the server and to small requests.
@@ -77,6 +85,18 @@ class Worker:
         @DBOS.workflow(name=WORKFLOW, max_recovery_attempts=None)
         def solve(job_id: str) -> None:
             attempt(job_id)
+            threading.Thread(target=self._refill, daemon=True).start()
+
+        @DBOS.step(name="assist")
+        def assist(job_id: str, number: int) -> None:
+            claim = Claim(self._engine, self._queue, job_id)
+            with logging_for(job_id):
+                helping = Helping(claim, self._queue, self._settings, self._draining.is_set)
+                helping.run(number, self._pool)
+
+        @DBOS.workflow(name=HELP_WORKFLOW, max_recovery_attempts=self._settings.attempts)
+        def join(job_id: str, number: int) -> None:
+            assist(job_id, number)
             threading.Thread(target=self._refill, daemon=True).start()
 
         period = self._settings.takeover / 5

@@ -5,11 +5,13 @@ into the job, and every later write requires it: only the latest claim has any e
 """
 
 import secrets
+from functools import partial
 from typing import Any
 
 import sqlalchemy as sa
 
 from exactree.api.store.jobs import UNFINISHED, JobRow, end_job
+from exactree.api.store.parts import Parts
 from exactree.api.store.queue import Queue
 from exactree.api.store.tables import blobs, inputs, jobs
 
@@ -19,6 +21,7 @@ class Claim:
         self._engine = engine
         self._queue = queue
         self._id = job_id
+        self.parts = partial(Parts, engine, queue, job_id)
         self._token = secrets.token_hex(8)
         self._held = (
             (jobs.c.id == job_id) & (jobs.c.run == self._token) & (jobs.c.state == "running")
@@ -61,6 +64,26 @@ class Claim:
             attempts = jobs.c.attempts - 1
             if self._update(connection, state="queued", attempts=attempts, **values):
                 self._queue.put(connection, self._id)
+
+    def look(self) -> JobRow | None:
+        """For a helper, which takes no claim: how the job stands, unless it is over."""
+        query = sa.select(jobs.c.verb, jobs.c.seconds_spent).where(self._is_wanted)
+        with self._engine.connect() as connection:
+            return connection.execute(query).first()
+
+    def end_as_a_helper(self, result: bytes) -> bool:
+        """With a proven answer, which the leader could only match."""
+        with self._engine.begin() as connection:
+            values: dict[str, Any] = {"state": "done", "result": result, "proven": True}
+            return end_job(connection, self._id, self._is_wanted, **values)
+
+    def call_for_help(self, number: int) -> None:
+        with self._engine.begin() as connection:
+            self._queue.call_for_help(connection, self._id, number)
+
+    @property
+    def _is_wanted(self) -> sa.ColumnElement[bool]:
+        return (jobs.c.id == self._id) & jobs.c.state.in_(UNFINISHED) & ~jobs.c.cancel_requested
 
     def _update(self, connection: sa.Connection, **values: Any) -> bool:
         change = jobs.update().where(self._held).values(revision=jobs.c.revision + 1, **values)

@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from exactree.api.store.blobs import drop_unused_blobs
 from exactree.api.store.queries import owned, page_of
 from exactree.api.store.queue import Queue
-from exactree.api.store.tables import blobs, inputs, jobs
+from exactree.api.store.tables import blobs, inputs, jobs, parts
 
 UNFINISHED = ("queued", "running")
 
@@ -176,4 +176,5 @@ def end_job(
     ended = bool(connection.execute(change).rowcount)
     if ended:
         connection.execute(inputs.delete().where(inputs.c.job_id == id))
+        connection.execute(parts.delete().where(parts.c.job_id == id))
     return ended

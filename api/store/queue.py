@@ -10,6 +10,7 @@ APPLICATION = "exactree"
 APPLICATION_VERSION = "1"
 QUEUE = "exactree"
 WORKFLOW = "solve"
+HELP_WORKFLOW = "help"
 
 POLL_SECONDS = 0.1
 
@@ -34,15 +35,30 @@ class Queue:
 
     def put(self, connection: sa.Connection, job_id: str) -> None:
         """Queue a job in the caller's transaction, so that the two are stored together."""
+        self._put(connection, WORKFLOW, job_id, job_id)
+
+    def call_for_help(self, connection: sa.Connection, job_id: str, number: int) -> None:
+        """Queue a place in a job's team. Its workflow is not named for the job, as the job does
+        not depend on it."""
+        self._put(connection, HELP_WORKFLOW, f"{HELP_WORKFLOW}-{job_id}", job_id, number)
+
+    def has_a_waiting_job(self) -> bool:
+        return bool(
+            self._client.list_workflows(
+                name=WORKFLOW, status="ENQUEUED", limit=1, load_input=False, load_output=False
+            )
+        )
+
+    def _put(self, connection: sa.Connection, workflow: str, name: str, *given: str | int) -> None:
         self._client.enqueue_in_transaction(
             connection,
             {
-                "workflow_name": WORKFLOW,
+                "workflow_name": workflow,
                 "queue_name": QUEUE,
                 "app_version": APPLICATION_VERSION,
-                "workflow_id": f"{job_id}.{secrets.token_hex(4)}",
+                "workflow_id": f"{name}.{secrets.token_hex(4)}",
             },
-            job_id,
+            *given,
         )
 
 

@@ -27,6 +27,8 @@ jobs = sa.Table(
     sa.Column("attempts", sa.Integer, nullable=False, default=0),
     sa.Column("seconds_spent", sa.Double, nullable=False, default=0),
     sa.Column("cancel_requested", sa.Boolean, nullable=False, default=False),
+    # How many parts its workers have posted.
+    sa.Column("parts", sa.Integer, nullable=False, server_default="0"),
     # JSON, kept as the bytes that are sent.
     sa.Column("progress", sa.LargeBinary),
     sa.Column("error", sa.LargeBinary),
@@ -55,6 +57,20 @@ inputs = sa.Table(
     sa.Column("name", sa.Text, primary_key=True),
     sa.Column("blob_id", sa.Text, sa.ForeignKey("exactree_blobs.id"), nullable=False),
     sa.Index("exactree_inputs_by_blob", "blob_id"),
+)
+
+# What the workers of one job tell each other. They go when the job ends.
+parts = sa.Table(
+    "exactree_parts",
+    metadata,
+    sa.Column(
+        "job_id", sa.Text, sa.ForeignKey("exactree_jobs.id", ondelete="CASCADE"), primary_key=True
+    ),
+    sa.Column("number", sa.Integer, primary_key=True),
+    sa.Column("topic", sa.Text, nullable=False),
+    sa.Column("writer", sa.Integer, nullable=False),
+    sa.Column("lasts", sa.Boolean, nullable=False),
+    sa.Column("content", sa.LargeBinary, nullable=False),
 )
 
 datasets = sa.Table(

@@ -1,5 +1,6 @@
 """The penalty chosen by cross-validation, with CART beside it."""
 
+import json
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -25,6 +26,7 @@ from exactree.solver.runtime.progress import OnProgress, Progress, answering
 from exactree.solver.runtime.run import Cancel, Run, Stopped
 from exactree.solver.runtime.unprepared import unknown_if_unprepared
 
+_TOPIC = "folds"
 _FINAL_SHARE = 0.25  # of the time, at least, is for the fit on all rows
 
 
@@ -50,10 +52,7 @@ def fit_cv(
         validation = _Validation(prepared(training, settings, 0, run), settings, run, progress)
         try:
             load_kernels(validation.problem, run)  # or the first fold would pay for that
-            reserved = run.seconds_left * _FINAL_SHARE
-            for fold in range(settings.folds):
-                with run.stage((run.seconds_left - reserved) / (settings.folds - fold)) as stage:
-                    validation.hold_out(folds == fold, stage)
+            validation.hold_out_each(folds)
         except Stopped:
             validation.stopped_by = run.stopped_by
         except MemoryError:
@@ -85,11 +84,38 @@ class _Validation:
     ) -> None:
         self.problem, self._options, self._run, self._progress = problem, options, run, progress
         self._penalties = sorted(set(options.penalties), reverse=True)
-        self._folds: list[list[_Trial]] = []
+        self._folds: dict[int, list[_Trial]] = {}
         self._held_out = np.zeros(problem.training.data.height, np.bool_)
         self.stopped_by: StoppedBy | None = None
 
-    def hold_out(self, held: NDArray[np.bool_], run: Run) -> None:
+    def hold_out_each(self, folds: NDArray[np.intp]) -> None:
+        """A worker takes its own folds first, and then joins the others on theirs."""
+        run, team, count = self._run, self._run.team, self._options.folds
+        reserved = run.seconds_left * _FINAL_SHARE
+        number, workers = (team.number, team.workers) if team else (0, 1)
+        while True:
+            if team:
+                team.takes_turn(_TOPIC)
+                for fold, trials, stopped_by in map(json.loads, team.take(_TOPIC)):
+                    self._note(fold, folds == fold, [_Trial(*each) for each in trials], stopped_by)
+            if not (left := [fold for fold in range(count) if fold not in self._folds]):
+                return
+            own = [fold for fold in left if fold % workers == number]
+            fold = own[0] if own else left[-1 - number % len(left)]
+            with run.stage((run.seconds_left - reserved) / len(left)) as stage:
+                trials = self._hold_out(folds == fold, stage)
+            self._note(fold, folds == fold, trials, None)
+            if team:
+                team.post(_TOPIC, json.dumps([fold, trials, self.stopped_by]).encode())
+
+    def _note(
+        self, fold: int, held: NDArray[np.bool_], trials: list[_Trial], stopped_by: StoppedBy | None
+    ) -> None:
+        self._folds.setdefault(fold, trials)
+        self._held_out |= held
+        self.stopped_by = self.stopped_by or stopped_by
+
+    def _hold_out(self, held: NDArray[np.bool_], run: Run) -> list[_Trial]:
         """Try each penalty on the other rows. The cheap ones go first and leave their time."""
         training, options, poll = self.problem.training, self._options, self._run.poll
         with polling(poll):
@@ -109,13 +135,10 @@ class _Validation:
             trees.append((fitted.tree, fitted.status == "optimal"))
         carts = _carts(problem, {tree.leaves for tree, _ in trees}, self._run)
         score = partial(problem.loss.recount, rows=training.take(np.flatnonzero(held)).raw)
-        self._folds.append(
-            [
-                _Trial(score(tree).errors, score(carts[tree.leaves]).errors, tree.leaves, is_proven)
-                for tree, is_proven in trees
-            ]
-        )
-        self._held_out |= held
+        return [
+            _Trial(score(tree).errors, score(carts[tree.leaves]).errors, tree.leaves, is_proven)
+            for tree, is_proven in trees
+        ]
 
     def finish(self) -> FitCVResult:
         report = answering(self._progress, lambda state: self._with_scores(state.result()))
@@ -139,7 +162,7 @@ class _Validation:
         held = self.problem.training.take(np.flatnonzero(self._held_out)).raw
         leaf = self.problem.tree(self.problem.single_leaf)
         total = self.problem.loss.recount(leaf, held).total or 1.0
-        sums = np.sum(self._folds, axis=0).tolist()
+        sums = np.sum([self._folds[fold] for fold in sorted(self._folds)], axis=0).tolist()
         return [
             HeldOut(
                 penalty=penalty,

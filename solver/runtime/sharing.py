@@ -2,6 +2,7 @@
 
 import io
 import json
+import zlib
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -50,14 +51,18 @@ class Sharing:
             self.team.post(topic, json.dumps([is_new and self._spelt(plan or []), lower]).encode())
             self._known_lower, self._known_upper = lower, upper
 
-    def post(self, lasts: bool, **arrays: NDArray[Any]) -> None:
+    def post(self, lasts: bool, *arrays: NDArray[Any]) -> None:
         packed = io.BytesIO()
-        np.savez_compressed(packed, allow_pickle=False, **arrays)
-        self.team.post(self._topic, packed.getvalue(), lasts)
+        for array in arrays:
+            np.save(packed, array, allow_pickle=False)
+        self.team.post(self._topic, zlib.compress(packed.getbuffer(), 1), lasts)
 
-    def take(self) -> Iterator[dict[str, NDArray[Any]]]:
-        for content in self.team.take(self._topic):
-            yield dict(np.load(io.BytesIO(content), allow_pickle=False))
+    def take(self) -> Iterator[list[NDArray[Any]]]:
+        for content in map(zlib.decompress, self.team.take(self._topic)):
+            packed, arrays = io.BytesIO(content), []
+            while packed.tell() < len(content):
+                arrays.append(np.load(packed, allow_pickle=False))
+            yield arrays
 
     def _spelt(self, plan: Plan) -> list[Any]:
         return [

@@ -23,7 +23,7 @@ class Part(NamedTuple):
     """`topic` names the problem. A part that `lasts` is stored until the job ends."""
 
     topic: str
-    writer: str
+    writer: int
     content: bytes
     lasts: bool
 
@@ -39,13 +39,14 @@ class Team:
     """A mailbox. The solver posts and takes, and a courier collects and delivers."""
 
     def __init__(
-        self, name: str, leads: bool, workers: int, clock: Callable[[], float] = time.monotonic
+        self, number: int, workers: int, clock: Callable[[], float] = time.monotonic
     ) -> None:
-        self.name, self.leads, self.workers, self._clock = name, leads, workers, clock
+        """Number 0 leads. Some numbers may never come, or come late."""
+        self.number, self.workers, self.leads, self._clock = number, workers, number == 0, clock
         self._lock = threading.Lock()
         self._outbox: list[Part] = []
         self._inbox: defaultdict[str, list[bytes]] = defaultdict(list)
-        self._heard: defaultdict[str, dict[str, float]] = defaultdict(dict)
+        self._heard: defaultdict[str, dict[int, float]] = defaultdict(dict)
         self._last_turns: dict[str, float] = {}
 
     @property
@@ -65,11 +66,12 @@ class Team:
         since = self._clock() - _SILENT_TURNS * self.turn_seconds
         with self._lock:
             others = [writer for writer, at in self._heard[topic].items() if at >= since]
-        return Seating(sum(writer < self.name for writer in others), len(others) + 1)
+        others = [writer for writer in others if writer != self.number]
+        return Seating(sum(writer < self.number for writer in others), len(others) + 1)
 
     def post(self, topic: str, content: bytes, lasts: bool = True) -> None:
         with self._lock:
-            self._outbox.append(Part(topic, self.name, content, lasts))
+            self._outbox.append(Part(topic, self.number, content, lasts))
 
     def take(self, topic: str) -> list[bytes]:
         """What others have posted since the last call."""

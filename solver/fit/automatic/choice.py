@@ -1,6 +1,8 @@
 """Settles every option that the caller left open, in three steps: reading, tests, size."""
 
+import json
 import math
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -33,6 +35,7 @@ _LARGE_LEAF, _SMALL_LEAF = 1.5, 0.2
 # Choices are made on a sample of at most so many rows and cells.
 _SAMPLE_ROWS, _SAMPLE_CELLS = 40_000, 2_000_000
 _CHOOSING_SHARE = 0.7  # of the time, at most
+_TOPIC = "chosen"
 _HOW_TO_RUN = {*Options.model_fields, "engine", "threads", "certificate"}
 
 
@@ -55,6 +58,30 @@ class Choice:
         self._estimate: Estimate | None = None
 
     def settle(self, progress: OnProgress | None, run: Run) -> None:
+        """Choices depend on the clock, so a team's leader makes them for all, and only once."""
+        team = run.team
+        while team and not (posted := team.take(_TOPIC)) and not (team.leads or run.is_over()):
+            time.sleep(team.turn_seconds)
+        if team and posted:
+            options, estimate = json.loads(posted[0])
+            self._choose(options, overrules=True)
+            self._estimate = estimate and Estimate(**estimate)
+        else:
+            with run.stage() as alone:
+                alone.team = None
+                self._settle_alone(progress, alone)
+            if team and team.leads and not run.is_over():
+                estimate = self._estimate and self._estimate.model_dump()
+                team.post(_TOPIC, json.dumps([self._chosen(), estimate]).encode())
+        if self._estimate is None:
+            self._notes.append(
+                "There were too few rows, or too little time, to test it on unseen rows."
+            )
+
+    def _chosen(self) -> dict[str, Any]:
+        return self.options.model_dump(exclude=_HOW_TO_RUN, exclude_none=True)
+
+    def _settle_alone(self, progress: OnProgress | None, run: Run) -> None:
         open_options, tests = self.options, _tests_for(self.training)
         with suppress(Stopped, MemoryError):
             self._choose(shortlist(self._sample, open_options, tests, run), overrules=True)
@@ -75,14 +102,9 @@ class Choice:
                 if (penalty := best.best_penalty()) is not None:
                     self._choose({"penalty": penalty})
                     self._estimate = best.estimate(penalty, stage)
-        if self._estimate is None:
-            self._notes.append(
-                "There were too few rows, or too little time, to test it on unseen rows."
-            )
 
     def explained(self, result: FitResult) -> FitResult:
-        chosen = self.options.model_dump(exclude=_HOW_TO_RUN, exclude_none=True)
-        tree = result.tree
+        chosen, tree = self._chosen(), result.tree
         if tree is not None:  # the user's rules are recorded, and not the shortlist
             rules, own = dict(tree.rules or {}), self._given.get("thresholds", ())
             if cuts := {k: v for k, v in rules.pop("thresholds", {}).items() if k in own}:

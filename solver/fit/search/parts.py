@@ -34,8 +34,8 @@ class Parts:
         if sharing.takes_turn():
             sharing.trade_board()
             self._post()
-            for part in sharing.take():
-                self._adopt(part["entries"], part["trees"])
+            for entries, trees in sharing.take():
+                self._adopt(entries, trees)
             self._threads.seating = seating = sharing.seating
             crew.least_work = _WORK_FOR_A_BYTE * crew.log[0].nbytes * seating.seats
 
@@ -48,7 +48,7 @@ class Parts:
         for lasts in (True, False):
             entries = logged[(logged[:, WORK] >= LASTING_WORK) == lasts]
             if len(entries) and (lasts or self._threads.seating.seats > 1):
-                self._sharing.post(lasts, entries=entries, trees=self._cut_out(entries[:, TREE]))
+                self._sharing.post(lasts, entries, self._cut_out(entries[:, TREE]))
 
     def _cut_out(self, roots: NDArray[np.int64]) -> NDArray[np.int64]:
         """The trees under these roots, numbered from 0. The roots are renumbered in place."""

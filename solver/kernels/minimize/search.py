@@ -317,7 +317,9 @@ def _leave_settled(memo: Memo, stack: Stack, level: int) -> int:
 
 
 @inlined
-def _take_up(memo: Memo, stack: Stack, level: int, choice: int, side: int, budget: int) -> int:
+def _take_up(
+    memo: Memo, space: Space, stack: Stack, level: int, choice: int, side: int, budget: int
+) -> int:
     """Descend into a child, or postpone the choice. Gives the level to go on from."""
     frame, test = stack.frames[level], stack.choices[choice, _TEST]
     child = stack.children[stack.choices[choice, _CHILDREN] + side]
@@ -326,9 +328,10 @@ def _take_up(memo: Memo, stack: Stack, level: int, choice: int, side: int, budge
     )
     seat, seats = frame[SEAT], frame[SEATS]
     if seats > 1:
-        # Entries have other numbers in other memos, but the same weights.
+        # Entries have other numbers in other memos, but the same weights. The tests of one chain
+        # have much in common, and so stay with one worker.
         groups, state = min(seats, _MOST_GROUPS), mixed(memo.cells[frame[_ENTRY], WEIGHT], 0)
-        group = np.int64(mixed(mixed(state, test), 0) >> np.uint64(32)) % groups
+        group = np.int64(mixed(mixed(state, space.tests[test, CHAIN]), 0) >> np.uint64(32)) % groups
         if group == seat % groups:
             seat, seats = seat // groups, (seats - 1 - group) // groups + 1
         else:
@@ -410,7 +413,7 @@ def solve(
             return TOO_DEEP
         side, share = _next_child(memo, space, stack, choice, limit)
         if side >= 0:  # or another thread has just solved the children
-            level = _take_up(memo, stack, level, choice, side, share)
+            level = _take_up(memo, space, stack, level, choice, side, share)
     return DONE
 
 

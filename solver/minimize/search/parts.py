@@ -14,7 +14,7 @@ from exactree.solver.runtime.board import Board
 from exactree.solver.runtime.sharing import Sharing
 from exactree.solver.runtime.team import Team, topic_of
 
-_WORK_FOR_A_RECORD = 20  # splits, for each seat
+_WORK_FOR_A_RECORD = 4  # splits, for each seat
 _LASTING_LEVELS = 4
 _NO_LIMIT = -1
 
@@ -40,7 +40,7 @@ class Parts:
     def trade(self, max_depth: int | None) -> None:
         """After each slice of the search, which was under this limit."""
         sharing, searcher = self._sharing, self._searcher
-        log = searcher.take_log(_WORK_FOR_A_RECORD * searcher.seating.seats)
+        log = searcher.take_log(_WORK_FOR_A_RECORD * (searcher.seating.seats - 1 or 1000))
         self._logs.setdefault(_NO_LIMIT if max_depth is None else max_depth, []).append(log)
         if not sharing.takes_turn():
             return
@@ -48,13 +48,12 @@ class Parts:
         for limit, logs in self._logs.items():
             log = np.concatenate(logs)
             if len(top := log[log[:, LEVEL] <= _LASTING_LEVELS]):
-                sharing.post(True, limit=np.array(limit), columns=top.T.copy())
+                sharing.post(True, np.array(limit), top)
             if len(log) > len(top) and searcher.seating.seats > 1:
-                sharing.post(False, limit=np.array(limit), columns=log.T.copy())
+                sharing.post(False, np.array(limit), log)
         self._logs.clear()
-        for part in sharing.take():
-            limit = int(part["limit"])
-            searcher.adopt(part["columns"].T.copy(), None if limit == _NO_LIMIT else limit)
+        for under, log in sharing.take():
+            searcher.adopt(log, None if under == _NO_LIMIT else int(under))
         searcher.seating = sharing.seating
 
     def close(self) -> None:

@@ -88,7 +88,9 @@ class Searcher:
             self._others = [self._twin(self.store, self.width) for _ in range(threads - 1)]
             for thread, twin in enumerate(self._others, 1):
                 twin._thread = thread
-                twin._stack = twin._stack._replace(claims=self._stack.claims, pause=self._stack.pause)
+                twin._stack = twin._stack._replace(
+                    claims=self._stack.claims, pause=self._stack.pause
+                )
             self._pool = ThreadPoolExecutor(threads - 1)
 
     def rest(self) -> None:
