@@ -26,12 +26,12 @@ from exactree.solver.runtime.run import Run, Stopped
 
 _MOST_LEAVES = 16
 _DEPTH_UNDER_RULES = 3
-# From so many rows on, a tree may be a level deeper, and then another. On fewer, the best deep
-# tree follows noise.
-_SOME_ROWS, _MANY_ROWS = 1000, 10_000
+# Depth serves new rows better than more tests do, and few tests keep a deep proof within reach.
+_DEPTH, _MANY_ROWS = 5, 10_000  # from so many rows on, a tree may be a level deeper
 # The fewest rows in a leaf, as multiples of the root of all rows. Large leaves give steadier
 # shares, so small ones must be clearly better on held-out rows.
 _LARGE_LEAF, _SMALL_LEAF = 1.5, 0.2
+_LEAST_EVENNESS = 0.1
 # Choices are made on a sample of at most so many rows and cells.
 _SAMPLE_ROWS, _SAMPLE_CELLS = 40_000, 2_000_000
 _CHOOSING_SHARE = 0.7  # of the time, at most
@@ -143,7 +143,7 @@ class Choice:
 def _shape(training: Training, options: FitOptions, given: Mapping[str, Any]) -> dict[str, Any]:
     """The loss, and the limits that keep a tree readable and its leaves trustworthy."""
     height, splits = training.data.height, given.get("splits", "subset")
-    depth, leaves = 4 + (height >= _SOME_ROWS) + (height >= _MANY_ROWS), _MOST_LEAVES
+    depth, leaves = _DEPTH + (height >= _MANY_ROWS), _MOST_LEAVES
     if any(name in given for name in WHOLE_TREE_RULES) or options.loss == "f1":
         depth = _DEPTH_UNDER_RULES
     least: int | None = _leaf_size(training, _LARGE_LEAF)
@@ -165,15 +165,19 @@ def _shape(training: Training, options: FitOptions, given: Mapping[str, Any]) ->
 
 
 def _leaf_size(training: Training, multiple: float) -> int:
-    height = training.data.height
-    size = min(multiple * math.sqrt(min(height, _SAMPLE_ROWS)), height / 10)
+    """Where one label is rare, it takes more rows to see a few of it."""
+    height, evenness = training.data.height, 1.0
+    if training.labels is not None:
+        commonest = np.bincount(training.target).max() / height
+        evenness = 1 if commonest < 0.5 else max(4 * commonest * (1 - commonest), _LEAST_EVENNESS)
+    size = min(multiple * math.sqrt(min(height, _SAMPLE_ROWS) / evenness), height / 10)
     return max(1, round(size))
 
 
 def _tests_for(training: Training) -> int:
     """Each is a chance to follow noise, but a number or one of many labels says more in a row."""
     is_rich = training.labels is None or len(training.labels) > 2
-    return 32 if is_rich else 24 if training.data.height >= _MANY_ROWS else 16
+    return 24 if is_rich else 16 if training.data.height >= _MANY_ROWS else 14
 
 
 def _sample_of(training: Training) -> Training:

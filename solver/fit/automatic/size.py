@@ -31,7 +31,7 @@ _FIRST_PENALTY = 0.008, 0.3  # its least and its most
 _LEAST_PENALTY = 0.0002  # a leaf that gains less is not worth reading, however sure the gain
 _NOISE_SHARE = 0.1  # of a standard error, within which the smaller tree is taken
 _LEAST_DEPTH = 3
-_SMOOTHING = 0.02
+_SMOOTHING = 0.3
 _FITS_AT_THE_LAST_PENALTY = 2 * FOLDS  # as which the time is shared out
 
 
@@ -185,7 +185,8 @@ class Validation:
 
 
 def _loss(fold: _Fold, tree: Tree) -> float:
-    """One leaf that is sure and wrong ruins a log loss, so shares are mixed with the table's."""
+    """Shares are mixed with the table's. A leaf's own are too sure, and a log loss would then
+    punish even the splits that rank new rows better."""
     loss, held = fold.problem.loss, fold.held
     if loss.name == "log":
         common = np.bincount(fold.kept.target, fold.kept.weights, len(held.labels or ()))

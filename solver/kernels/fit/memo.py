@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.solver.kernels.fit.stack import LEAF, NO_TREE, STUMP
+from exactree.solver.kernels.fit.stack import INFINITE, LEAF, NO_TREE, STUMP
 from exactree.solver.kernels.numba_ext.atomics import shared_add, shared_claim, shared_max
 from exactree.solver.kernels.numba_ext.jit import inlined, inner, kernel, mixed, shared_read
 from exactree.solver.kernels.numba_ext.structs import Struct
@@ -115,7 +115,7 @@ def remember(memo: Memo, node: Any, rows: NDArray[np.uint64], work: int) -> None
 def write_entry(entry: Any, node: Any, rows: NDArray[np.uint64], work: int) -> None:
     entry[LIMITS], entry[SHAPE] = _limits(node)
     entry[HASH], entry[LOWER], entry[WORK] = node.hash, node.lower, work
-    entry[TREE] = node.tree if node.lower >= node.upper else NO_TREE
+    entry[TREE] = node.tree if INFINITE > node.lower >= node.upper else NO_TREE
     for word in range(len(rows)):
         entry[HEADER + word] = rows[word]
 

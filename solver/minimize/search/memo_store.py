@@ -50,7 +50,8 @@ class MemoStore:
         if entries >= self._most:
             return False
         factor = 4 if self._words.nbytes < 1 << 26 else 2
-        self._resize(min(factor * entries, self._most))
+        # Every step at least doubles, so the old rows and their copy fit in the new size.
+        self._resize(factor * entries if 2 * factor * entries <= self._most else self._most)
         return True
 
     def evict(self, root: int) -> int:
@@ -69,9 +70,11 @@ class MemoStore:
         raise MemoryError
 
     def _resize(self, entries: int) -> None:
+        """NumPy asks for huge pages for a new array, and not for one that grows in place."""
         del self.memo
-        # In place, so that the old rows and the new are never in memory together.
-        self._words.resize((entries + self._scratch_rows, self._words.shape[1]), refcheck=False)
+        words = np.empty((entries + self._scratch_rows, self._words.shape[1]), np.uint64)
+        words[: self._count[0]] = self._words[: self._count[0]]
+        self._words = words
         self._index()
 
     @property

@@ -1,0 +1,175 @@
+"""Threads and workers that share a search find the optimum of one alone."""
+
+import itertools
+from contextlib import contextmanager
+from functools import partial
+
+import pytest
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
+
+from benchmarks.simulated_team import Simulation
+from exactree import fit, fit_cv, minimize
+from exactree.solver.fit.search import engine as fit_engine
+from exactree.solver.fit.search import parts as fit_parts
+from exactree.solver.fit.search import threads
+from exactree.solver.minimize.search import engine, prove
+from exactree.solver.minimize.search import parts as minimize_parts
+from exactree.solver.minimize.search.searcher import Searcher
+from exactree.solver.runtime.team import Part, Team, working_in
+from tests import fit_brute_force, minimize_brute_force
+from tests.fit_tables import BRANCHERS, fit_case, noisy, using
+from tests.random_models import forests, numbers_with_gaps, random_forest, random_tree, trees
+
+
+@contextmanager
+def short_slices(fit_work=300, minimize_work=1):
+    """So that even a small problem is traded many times, and no improver ends it."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(threads, "_FIRST_SLICE", fit_work)
+        patch.setattr(threads, "_LONGEST_SLICE", fit_work)
+        patch.setattr(fit_parts, "_WORK_FOR_A_BYTE", 0)
+        patch.setattr(fit_engine, "_HEAD_START", 10**15)
+        patch.setattr(prove, "_FIRST_WORK", minimize_work)
+        patch.setattr(minimize_parts, "_WORK_FOR_A_RECORD", 0)
+        patch.setattr(engine, "_HEAD_START", 10**15)
+        yield
+
+
+def together(workers, verb, lost=None):
+    """Each slice takes one turn, whatever the real clock says."""
+    simulation = Simulation(workers, itertools.count(0, 0.11).__next__, lost)
+    return simulation.run(partial(verb, threads=1, engine="search")), simulation
+
+
+@pytest.mark.parametrize("brancher", BRANCHERS)
+@settings(max_examples=40)
+@given(case=fit_brute_force.cases(), workers=st.sampled_from([2, 3]))
+def test_workers_fit_as_brute_force_does(brancher, case, workers):
+    with short_slices(), using(brancher):
+        result = together(workers, partial(fit_case, case))[0].result
+    if result.status != "infeasible":
+        assert result.status == "optimal"
+        assert fit_brute_force.objective(case, result.tree) - fit_brute_force.optimum(case) < 1e-9
+
+
+@pytest.mark.parametrize("brancher", BRANCHERS)
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"penalty": 0.02},
+        {"penalty": 0, "max_depth": 4},
+        {"penalty": 0.005, "max_depth": 4, "loss": "brier"},
+        {"penalty": 0, "max_leaves": 9, "max_depth": 4, "min_samples_leaf": 4},
+    ],
+)
+def test_workers_divide_a_fit_and_can_lose_one(brancher, options):
+    X, y = noisy(1, 100, 6, values=3, noise=0.4)
+    with using(brancher):
+        alone = fit(X, y, threads=1, **options)
+        with short_slices(fit_work=30_000):
+            one, two = (together(count, partial(fit, X, y, **options))[0] for count in (1, 2))
+            lost = together(3, partial(fit, X, y, **options), {0: two.seconds / 3})[0]
+    assert two.seconds < one.seconds
+    for outcome in (two, lost):
+        assert outcome.result.status == "optimal"
+        assert outcome.result.objective == pytest.approx(alone.objective, abs=1e-9)
+
+
+models = st.one_of(
+    trees(most_size=20), trees(most_size=20, constrained=True), forests(numbers_with_gaps(3), 5)
+)
+
+
+@settings(max_examples=120)
+@given(models, st.sampled_from([None, None, 4]), st.booleans())
+def test_threads_and_workers_minimise_as_brute_force_does(document, max_depth, by_threads):
+    assume(0 < len(points := minimize_brute_force.points_of(document)) <= 256)
+    options = {"max_depth": max_depth, "splits": "value"}
+    best = minimize_brute_force.optimum(document, points, **options)
+    with short_slices(minimize_work=4):
+        if by_threads:
+            result = minimize(document, threads=3, engine="search", **options)
+        else:
+            result = together(2, partial(minimize, document, **options))[0].result
+    is_possible = best < minimize_brute_force.INFINITE
+    assert (result.status, result.size) == (
+        ("optimal", best) if is_possible else ("infeasible", None)
+    )
+
+
+@pytest.mark.parametrize("document", [random_tree(3000, 9, seed=1), random_forest(9, 10)])
+@pytest.mark.parametrize("max_depth", [None, 9])
+def test_they_divide_a_minimisation_and_can_lose_one(document, max_depth):
+    verb = partial(minimize, document, max_depth=max_depth)
+    alone = verb(threads=1)
+    with short_slices(minimize_work=300):
+        one, two = (together(count, verb)[0] for count in (1, 2))
+        lost = together(14, verb, {0: two.seconds / 3})[0]
+        threaded = verb(threads=4, engine="search")
+    assert two.result.statistics.subproblems < one.result.statistics.subproblems
+    for result in (two.result, lost.result, threaded):
+        assert (result.status, result.size) == (alone.status, alone.size)
+
+
+@pytest.mark.parametrize(
+    "verb",
+    [
+        partial(fit, *noisy(1, 100, 6, values=3, noise=0.4), penalty=0, max_depth=4),
+        partial(minimize, random_forest(9, 10)),
+    ],
+)
+def test_a_worker_that_starts_from_the_stored_parts_has_less_to_do(verb):
+    with short_slices(30_000, 300):
+        first, simulation = together(1, verb)
+        stored = [part for at, part in simulation.posted if part.lasts and at < 0.8 * first.seconds]
+        with working_in(team := Team(0, 2)):
+            team.deliver(stored)
+            again = verb(threads=1, engine="search")
+    assert (again.status, again.lower_bound) == ("optimal", first.result.lower_bound)
+    assert again.statistics.subproblems < first.result.statistics.subproblems
+
+
+def test_workers_spread_the_folds_and_score_them_as_one_does():
+    verb = partial(fit_cv, *noisy(1, 100, 5), penalties=[0.1, 0.01], max_depth=3, folds=4)
+    with short_slices(3000):
+        outcome, simulation = together(2, verb)
+    assert outcome.result.held_out == verb(threads=1).held_out
+    folds = [part for _, part in simulation.posted if part.topic == "folds" and part.content]
+    assert {part.writer for part in folds} == {0, 1}
+    assert len(folds) < 8
+
+
+def test_a_helper_solves_the_problem_that_the_leader_chose():
+    X, y = noisy(1, 200, 5)
+    with working_in(leader := Team(0, 2)):
+        led = fit(X, y, threads=1)
+    with working_in(helper := Team(1, 2)):
+        helper.deliver(leader.collect())
+        helped = fit(X, y, threads=1)
+    assert (helped.chosen, helped.estimate, helped.objective) == (
+        led.chosen,
+        led.estimate,
+        led.objective,
+    )
+    assert helped.statistics.subproblems < led.statistics.subproblems
+
+
+def test_a_silent_worker_loses_its_seat():
+    now = [0.0]
+    team = Team(1, 3, lambda: now[0])
+    team.deliver([Part("a", 0, b"", False), Part("a", 2, b"", False), Part("b", 2, b"", False)])
+    assert (team.seating("a"), team.seating("b")) == ((1, 3), (0, 2))
+    now[0] = 60
+    assert team.seating("a") == (0, 1)
+
+
+def test_a_tree_that_another_worker_found_is_built_again_from_its_bounds(monkeypatch):
+    verb, rebuilt, find = partial(minimize, random_forest(9, 10)), [], Searcher._find_tree
+    monkeypatch.setattr(Searcher, "_find_tree", lambda s, at: rebuilt.append(at) or find(s, at))
+    with short_slices(minimize_work=300):
+        first, simulation = together(1, verb)
+        with working_in(team := Team(1, 2)):
+            team.deliver(p for _, p in simulation.posted if not p.topic.endswith("board"))
+            again = verb(threads=1, engine="search")
+    assert (again.status, again.size, bool(rebuilt)) == ("optimal", first.result.size, True)
