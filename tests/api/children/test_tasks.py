@@ -1,5 +1,6 @@
 import json
 from ctypes import c_bool
+from types import SimpleNamespace
 
 import pytest
 
@@ -19,7 +20,9 @@ ROWS = {"columns": ["p", "q", "r"], "rows": [[1, 1, 0], [0, 1, 1], [0, 0, 0]]}
 def run(verb, request, best=None, spent=0):
     blobs = {"request": json.dumps(request).encode()} | ({"best": best} if best else {})
     sent = []
-    return solve(Parent(blobs, sent.append, c_bool()), Limits(), verb, 2, spent), sent
+    return solve(
+        Parent(blobs, SimpleNamespace(send=sent.append), c_bool()), Limits(), verb, 2, spent
+    ), sent
 
 
 @pytest.mark.parametrize(

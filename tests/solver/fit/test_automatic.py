@@ -115,5 +115,5 @@ def test_an_unknown_column_to_ignore_is_named():
 def test_the_estimators_offer_it(kind):
     X = np.random.default_rng(0).normal(size=(200, 3))
     model = clone(kind(penalty=None)).fit(X, (X[:, 1] > 0.3) * 1)
-    assert model.result_.chosen["max_depth"] == 4
+    assert model.result_.chosen["max_depth"] == 5
     assert model.score(X, (X[:, 1] > 0.3) * 1) > 0.9

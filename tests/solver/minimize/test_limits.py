@@ -71,14 +71,8 @@ def test_an_outside_solver_is_ended_at_the_memory_limit(engine):
 
 
 def test_a_forest_too_large_to_unfold_still_has_a_bound():
-    cancel = threading.Event()
-
-    def progress(state):
-        if state.lower_bound:
-            cancel.set()
-
-    result = minimize(random_forest(101, 60), progress=progress, cancel=cancel)
-    assert (result.status, result.stopped_by) == ("unknown", "cancel")
+    result = minimize(random_forest(101, 60))
+    assert (result.status, result.stopped_by) == ("unknown", "memory")
     assert 0 < result.lower_bound <= 60
 
 

@@ -129,7 +129,7 @@ def test_every_bound_on_the_way_is_true(brancher, tables, monkeypatch):
         threads = threads_module.SearchThreads(audit.searcher, 1)
         for budget in (int(best) - audit.doubt, int(best) + 1 + audit.doubt):
             for _ in threads.solve(Subproblem(audit.rows, audit.searcher.limits, budget)):
-                audit.check_children(threads._workers[0])
+                audit.check_children(threads._all[0])
             assert abs(threads.lower - best) <= audit.doubt + (not problem.loss.exact)
         assert abs(threads.upper - best) <= audit.doubt
 
