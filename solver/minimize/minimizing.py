@@ -1,6 +1,5 @@
 """What `minimize` and `decide` share: load, reduce, race, check, report."""
 
-import math
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -18,7 +17,6 @@ from exactree.problem.minimize.problem import CEILING, MinimizeProblem
 from exactree.problem.options import Objective
 from exactree.problem.plan import Plan
 from exactree.problem.results import Result, Status, StoppedBy
-from exactree.solver.certificates.issue import SOLVING_SHARE, for_minimize
 from exactree.solver.inputs import (
     constrained,
     read_model,
@@ -26,6 +24,7 @@ from exactree.solver.inputs import (
     scoped,
     start_tree,
 )
+from exactree.solver.minimize.certifying import certified, solving_share
 from exactree.solver.minimize.check_time import Checks
 from exactree.solver.minimize.portfolio import PORTFOLIO
 from exactree.solver.minimize.shared import SharedTarget
@@ -53,7 +52,7 @@ class Minimizing:
         most = options.max_size + 1 if isinstance(options, DecideOptions) else CEILING
         self.checks = Checks(self.problem, most, run)
         self._options, self._run = options, run
-        self._certificate: dict[str, Any] | None = None
+        self._certified: dict[str, Any] = {}
         self._notes: list[str] = []
 
     def solve(
@@ -67,7 +66,10 @@ class Minimizing:
             status = self._status(plan, lower)
             run.halt(stopped_by or "time")
         if self._options.certificate:
-            status, lower = self._certify(shared, status, plan, lower)
+            tree = self.checks.tree(plan)
+            self._certified, shown = certified(shared, tree, lower, self._options, run)
+            if shown is not None:
+                status, lower = self._status(plan, shown), shown
         run.stopped_by = None if self._is_answer(status) else run.stopped_by or stopped_by
         if status == "unknown" and isinstance(self.problem.model, Forest):
             self._notes = [*[_OUT_OF_REACH] * shared.is_out_of_reach, _INSTEAD]
@@ -83,8 +85,8 @@ class Minimizing:
             "splits": self.problem.splits,
             "statistics": self._run.tally.statistics(),
             "keep": self._options.keep,
-            "certificate": self._certificate,
             "notes": self._notes,
+            **self._certified,
         }
 
     def _reduce(self, board: Board, start: Any) -> Plan | None:
@@ -130,24 +132,9 @@ class Minimizing:
             if status != "infeasible":
                 progress(Progress(run.seconds, value, problem.value_of(lower), so_far))
 
-        share = SOLVING_SHARE if self._options.certificate else 1
-        with run.stage(run.seconds_left * share) as stage:
+        with run.stage(run.seconds_left * solving_share(self._options)) as stage:
             race(entrants(PORTFOLIO, shared, self._options.engine, stage), board, stage, report)
         return stage.stopped_by
-
-    def _certify(
-        self, shared: SharedTarget, status: Status, plan: Plan | None, lower: int
-    ) -> tuple[Status, int]:
-        """The status and the bound, claiming no more than the certificate shows."""
-        problem, tree = self.problem, self.checks.tree(plan)
-        reference = None if shared.plan is None else problem.tree(shared.plan)
-        cost = math.inf if lower == CEILING else lower
-        by_sat = self._options.engine == "sat"
-        self._certificate, shown = for_minimize(problem, tree, reference, cost, by_sat, self._run)
-        if shown is None:
-            return status, lower
-        lower = int(shown) - problem.value_of(0)
-        return self._status(plan, lower), lower
 
     def _status(self, plan: Plan | None, lower: int) -> Status:
         """For a plan or a bound that is not the board's."""
