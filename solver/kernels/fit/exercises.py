@@ -37,7 +37,8 @@ def screens() -> None:
 
 def intervals() -> None:
     for gains in (2, 3):
-        _interval_layout(gains, 1).brancher(_stack())
+        for weight in (1, 2**15):
+            _interval_layout(gains, weight).brancher(_stack())
 
 
 def wide_intervals() -> None:

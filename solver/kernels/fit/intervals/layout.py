@@ -30,7 +30,8 @@ class IntervalLayout:
         self.words = len(stats) // 64 + 1
         self.tests = chains.size
         labels = stats.shape[1] - 2
-        lane = np.int32 if stats[:, WEIGHT].sum() < NARROW_WEIGHT else np.float64
+        weight = stats[:, WEIGHT].sum()
+        lane = np.int16 if weight < 2**15 else np.int32 if weight < NARROW_WEIGHT else np.float64
         self._data: dict[str, Any] = {"stats": stats}
         if labels == 1 and rows.criterion == SQUARES:
             self._free, self._effort = sweeps.squares, 12
@@ -46,14 +47,8 @@ class IntervalLayout:
             self._free, self._effort = sweeps.two_labels, 2
             self._data = {"margins": (stats[:, 0] - stats[:, 1]).astype(lane)}
         else:
-            self._free, self._effort = sweeps.many_labels, 5
-            gaining, columns = np.nonzero(stats[:, :WEIGHT])
-            self._data = {
-                "starts": np.searchsorted(gaining, np.arange(len(stats) + 1)).astype(np.uint32),
-                "labels": columns.astype(np.uint32),
-                "gains": stats[gaining, columns].astype(lane),
-                "weights": stats[:, WEIGHT].astype(lane),
-            }
+            self._free, self._effort = sweeps.many_labels, 4
+            self._data = _linked_gains(stats, lane)
 
     def best_tests(
         self, nodes: list[NDArray[np.intp]], stats: NDArray[np.float64], criterion: int
@@ -98,6 +93,8 @@ class IntervalLayout:
             losses=aligned((2, 2, LANES), np.float64),
         )
         data = dict(self._data)
+        if (amounts := data.get("gains", data.get("margins"))) is not None:
+            data["steps"] = aligned((len(amounts), LANES), amounts.dtype)
         if "gains" in data:
             data["scratch"] = aligned((3, stats.shape[1] - 2, 2 * LANES), data["gains"].dtype)
         elif "apart" in data:
@@ -139,3 +136,16 @@ class IntervalLayout:
             (state, "marks", 2 * slots),
             (lanes, "bounds", 2 * slots),
         ]
+
+
+def _linked_gains(stats: NDArray[np.float64], lane: Any) -> dict[str, Any]:
+    """For `many_labels`. Most rows gain under one label only, and it is found by their number."""
+    rows, labels = np.nonzero(stats[:, :WEIGHT])
+    is_later = np.diff(rows, prepend=-1) == 0
+    places = np.where(is_later, len(stats) + np.cumsum(is_later) - 1, rows)
+    size = len(stats) + np.count_nonzero(is_later)
+    data = {name: np.zeros(size, np.uint32) for name in ("labels", "later")}
+    data |= {"gains": np.zeros(size, lane), "weights": stats[:, WEIGHT].astype(lane)}
+    data["labels"][places], data["gains"][places] = labels, stats[rows, labels]
+    data["later"][places[:-1][is_later[1:]]] = places[is_later]
+    return data

@@ -55,22 +55,23 @@ def two_labels(sweep: Sweep, slot: int) -> int:
 
     With margin d and weight w a leaf loses (w - |d|) / 2, and a stump that parts x from d - x
     loses (w - |2x - d|) / 2 or as much as the leaf. So only the extremes of x matter.
+    `steps[row]` takes the margin in the lanes whose test the row passes, once for all chains.
     """
-    lanes, margins = sweep.lanes, sweep.margins
+    lanes, margins, steps = sweep.lanes, sweep.margins, sweep.steps
     zero = splat(0, margins)
     margin = all_margin = weight = all_weight = zero
     for member in lanes.members[: lanes.size]:
         row = np.uint32(member)
-        step, size = splat(margins[row], zero), splat(abs(margins[row]), zero)
-        margin, all_margin = margin + choose(lanes.masks[row], step, zero), all_margin + step
-        weight, all_weight = weight + choose(lanes.masks[row], size, zero), all_weight + size
+        step = choose(lanes.masks[row], margins[row], zero)
+        store(steps[row], 0, step)
+        margin, all_margin = margin + step, all_margin + margins[row]
+        weight, all_weight = weight + larger(step, 0 - step), all_weight + abs(margins[row])
     left_high = left_low = right_high = right_low = zero
     for chain in range(lanes.bounds.shape[1] - 1):
         left = both = zero
         for entry in _entries(lanes, slot, chain):
             row = np.uint32(lanes.rows[entry])
-            step = splat(margins[row], zero)
-            left, both = choose(lanes.masks[row], left + step, left), both + step
+            left, both = left + load(steps[row], 0), both + margins[row]
             if _ends_test(lanes, entry):
                 right = both - left
                 left_high, left_low = larger(left_high, left), smaller(left_low, left)
@@ -87,50 +88,55 @@ def _store_two_labels(
     losses: Any, side: int, weight: Any, margin: Any, high: Any, low: Any
 ) -> None:
     leaf, stump = larger(margin, 0 - margin), larger(high * 2 - margin, margin - low * 2)
-    store(losses[LEAF_LOSS, side], 0, widen(weight - leaf, losses) * 0.5)
-    store(losses[STUMP_LOSS, side], 0, widen(weight - stump, losses) * 0.5)
+    store(losses[LEAF_LOSS, side], 0, (widen(weight, losses) - widen(leaf, losses)) * 0.5)
+    store(losses[STUMP_LOSS, side], 0, (widen(weight, losses) - widen(stump, losses)) * 0.5)
 
 
 def many_labels(sweep: Sweep, slot: int) -> int:
-    """A row gains `gains[i]` under `labels[i]`, for i from `starts[row]` to `starts[row + 1]`.
+    """A row gains `gains[row]` under `labels[row]`. Any further gains follow through `later`.
 
-    `weights[row]` is its greatest gain, and `scratch[3, label, side × lane]` is for this call.
+    `weights[row]` is its greatest gain. `steps` is as for two labels, and
+    `scratch[3, label, side × lane]` is for this call.
 
     `passed[label]` is the label's gain on the rows so far, and `first` the greatest of those
     at the latest threshold. `second[label]` is the best gain of a first leaf followed by a leaf
     with that label. A row changes only its own labels' cells, however many labels there are.
     """
-    lanes, totals, passed, second = (
-        sweep.lanes,
-        sweep.scratch[0],
-        sweep.scratch[1],
-        sweep.scratch[2],
-    )
+    lanes, steps, scratch = sweep.lanes, sweep.steps, sweep.scratch
+    totals, passed, second = scratch[0], scratch[1], scratch[2]
     zero = splat(0, totals)
     _clear(totals)
     left_weight = right_weight = zero
     for member in lanes.members[: lanes.size]:
-        row = np.uint32(member)
+        at = row = np.uint32(member)
         left, right = _parted(lanes.masks[row], sweep.weights[row], zero)
         left_weight, right_weight = left_weight + left, right_weight + right
-        for at in range(sweep.starts[row], sweep.starts[row + 1]):
+        while True:
             left, right = _parted(lanes.masks[row], sweep.gains[at], zero)
+            store(steps[at], 0, left)
             _increase(totals[sweep.labels[at]], 0, left)
             _increase(totals[sweep.labels[at]], LANES, right)
+            at = sweep.later[at]
+            if not at:
+                break
     left_best = right_best = zero
     for chain in range(lanes.bounds.shape[1] - 1):
         _clear(passed)
         _clear(second)
         left_first = right_first = left_most = right_most = zero
         for entry in _entries(lanes, slot, chain):
-            row = np.uint32(lanes.rows[entry])
-            for at in range(sweep.starts[row], sweep.starts[row + 1]):
-                left, right = _parted(lanes.masks[row], sweep.gains[at], zero)
+            at = np.uint32(lanes.rows[entry])
+            while True:
+                left = load(steps[at], 0)
+                right = sweep.gains[at] - left
                 so_far, after = passed[sweep.labels[at]], second[sweep.labels[at]]
                 left_most = larger(left_most, _increase(so_far, 0, left))
                 right_most = larger(right_most, _increase(so_far, LANES, right))
                 store(after, 0, larger(load(after, 0), left_first) + left)
                 store(after, LANES, larger(load(after, LANES), right_first) + right)
+                at = sweep.later[at]
+                if not at:
+                    break
             if _ends_test(lanes, entry):
                 left_first, right_first = left_most, right_most
         left_best = larger(left_best, _close(totals, passed, second, 0, left_first))
