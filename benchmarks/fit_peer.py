@@ -101,7 +101,7 @@ def count_exactree(X: Any, y: Any, case: Case) -> int:
     from exactree import alternatives
 
     names = ("penalty", "max_depth", "within", "time_limit", "memory_limit", "threads")
-    return alternatives(X, y, **{name: case[name] for name in names}).count
+    return alternatives(X, y, limit=0, **{name: case[name] for name in names}).count
 
 
 def count_praxis(X: Any, y: Any, case: Case) -> int:

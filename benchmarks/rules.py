@@ -15,6 +15,13 @@ from benchmarks.harness import ADDRESS_SPACE, Row, print_table, references, run_
 from exactree.solver import kernels
 
 F1_TABLES = ("anneal", "german-credit", "yeast")
+# Beyond the reference counts, which take milliseconds: a table, a depth and the errors for a leaf.
+LARGER_COUNTS = (
+    ("osdt/tic-tac-toe", 5, 5),
+    ("binary/anneal", 3, 4),
+    ("binary/german-credit", 3, 5),
+    ("binary/kr-vs-kp", 4, 16),
+)
 # For each table: the monotone columns, and the column whose groups are compared.
 RULES = {
     "german": ({"credit_amount": "decreasing", "duration_in_month": "decreasing"}, "telephone"),
@@ -39,11 +46,15 @@ def fairness(shared: Path) -> None:
 
 
 def counting(shared: Path) -> None:
-    """PRAXIS counts more, since it allows two sibling leaves with one label."""
+    """Neither builds a tree. PRAXIS counts more, as it allows two sibling leaves with one label."""
+    larger = [
+        {"data": f"{name}.csv", "max_depth": depth, "errors_per_leaf": errors, "within": 0.05}
+        for name, depth, errors in LARGER_COUNTS
+    ]
 
     def rows() -> Iterator[Row]:
         with closing(Solver("praxis")) as praxis, closing(Solver("exactree")) as ours:
-            for row in references(shared, "alternatives.csv"):
+            for row in references(shared, "alternatives.csv") + larger:
                 path = shared / "data" / row["data"]
                 penalty = int(row["errors_per_leaf"]) / (len(path.read_text().splitlines()) - 1)
                 case = {"path": str(path), "penalty": penalty, "within": float(row["within"])}
@@ -51,7 +62,7 @@ def counting(shared: Path) -> None:
                 theirs, found = praxis.solve(case), ours.solve(case)
                 yield named(case) | {
                     "count": found.get("count"),
-                    "as the reference": found.get("count") == int(row["count"]),
+                    "the reference's": row.get("count", ""),
                     "PRAXIS's count": theirs.get("count"),
                     "PRAXIS": theirs["cpu_seconds"],
                     "exactree": found["cpu_seconds"],
