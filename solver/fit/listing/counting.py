@@ -13,14 +13,17 @@ from exactree.solver.fit.listing.lister import Lister
 from exactree.solver.fit.listing.under_top import skeleton
 from exactree.solver.fit.listing.walker import Walker, rules_of
 from exactree.solver.fit.relay import Steps
-from exactree.solver.fit.search.memory import lengthen
-from exactree.solver.kernels.fit.listing.count import Count, add_up, spread
+from exactree.solver.fit.search.memory import lengthen, require_memory
+from exactree.solver.kernels.fit.listing.count import Count, find_least, spread, tighten
 from exactree.solver.kernels.fit.listing.graph import DONE
-from exactree.solver.kernels.fit.listing.layout import new_count
+from exactree.solver.kernels.fit.listing.histograms import Histograms, add_up
+from exactree.solver.kernels.fit.listing.layout import new_count, new_histograms
 from exactree.solver.kernels.fit.listing.options import ANY, EVERY_BEST
+from exactree.solver.kernels.fit.stack import INFINITE
 from exactree.solver.runtime.run import Run
 
 _MOST_COSTS = 2**22  # that a histogram can span
+_MOST_CELLS = 2**22  # in the histograms of one pass, unless a single lane takes more
 
 
 class Counter:
@@ -78,29 +81,52 @@ class Counter:
             yield work
 
     def _add_up(self, limit: int, slack: int, census: Census) -> Steps:
+        """One pass gives the count. Further ones give it without each axis, many at a time."""
         lister, graph = self._lister, self._lister.graph
         root = lister.node(np.arange(len(lister.problem.atoms)), 0)
+        state = yield from self._useful_part(root, limit - lister.floor, slack)
+        nodes, live = len(state.rooms), state.by_size
+        span = int((state.rooms[live] - state.least[live]).max(initial=1))
+        sums = new_histograms(nodes, span, len(live), 1)
+        (total,) = yield from self._totals(state, sums, root)
+        census.count, tally = total, [0] * len(lister.problem.grid)
+        tests = graph.options["test"][state.useful[: state.used]]
+        axes = np.unique(graph.axes[tests[tests >= 0]]).tolist()
+        lanes = max(min(len(axes), _MOST_CELLS // (sums.used + span)), 1)
+        require_memory(lister.run, 8 * (sums.used + span) * (lanes + 1))
+        sums = new_histograms(nodes, span, sums.used, lanes)
+        for start in range(0, len(axes), lanes):
+            some = axes[start : start + lanes]
+            sums.without[: len(some)] = some
+            totals = yield from self._totals(state, sums, root)
+            for axis, without in zip(some, totals, strict=False):
+                tally[axis] = total - without
+        census.tally = tally
+
+    def _useful_part(self, root: int, room: int, slack: int) -> Generator[int, None, Count]:
+        lister, graph = self._lister, self._lister.graph
         state = new_count(graph, slack)
-        state.rooms[root] = limit - lister.floor
+        state.rooms[root] = room
         while (yield from lister.drive(spread, state)) != DONE:
             for name in ("rooms", "spread"):
                 setattr(state, name, np.pad(old := getattr(state, name), (0, len(old))))
-        nodes = graph.nodes[: graph.nodes_used]
-        live = np.flatnonzero(state.rooms[: len(nodes)] > nodes["lower"])
+        nodes = graph.nodes_used
+        live = np.flatnonzero(state.rooms[:nodes] > graph.nodes["lower"][:nodes])
         sizes = np.bitwise_count(graph.rows[live]).sum(axis=1)
-        state.by_size = live[np.argsort(sizes, stable=True)]
-        state.spans = np.zeros((len(nodes), 2), np.int64)
-        state.scratch = np.zeros((state.rooms[live] - nodes["lower"][live]).max(initial=0))
-        total = yield from self._total(state, root, -1)
-        census.count, tally = total, []
-        for axis in range(len(lister.problem.grid)):
-            tally.append(total - (yield from self._total(state, root, axis)))
-        census.tally = tally
+        state.by_size, state.least = live[np.argsort(sizes, stable=True)], np.full(nodes, INFINITE)
+        state.firsts, state.ends, needs = np.zeros((3, nodes), np.int64)
+        state.at, state.useful, needs[root] = 0, np.empty(graph.options_used, np.int64), room
+        yield from lister.drive(find_least, state)
+        state.at = 0
+        yield from lister.drive(tighten, state, needs)
+        state.rooms = needs
+        state.by_size = state.by_size[(needs > state.least)[state.by_size]]
+        return state
 
-    def _total(self, state: Count, root: int, without: int) -> Generator[int, None, int]:
-        """It is exact below 2^53, and has 15 digits above."""
-        state.at = state.used = 0
-        while (yield from self._lister.drive(add_up, state, without)) != DONE:
-            longer = 2 * len(state.costs) + len(state.scratch)
-            lengthen([(state, "costs", longer), (state, "trees", longer)], self._lister.run)
-        return int(state.trees[slice(*state.spans[root])].sum())
+    def _totals(self, state: Count, sums: Histograms, root: int) -> Generator[int, None, list[int]]:
+        """One for each lane. They are exact below 2^53, and have 15 digits above."""
+        state.at = sums.used = 0
+        while (yield from self._lister.drive(add_up, state, sums)) != DONE:
+            longer = 2 * len(sums.costs)
+            lengthen([(sums, "costs", longer), (sums, "trees", longer)], self._lister.run)
+        return [int(total) for total in sums.trees[slice(*sums.spans[root])].sum(axis=0)]

@@ -116,7 +116,7 @@ class Lister:
         return graph.children_used - 1
 
     def drive(
-        self, kernel: Callable[..., int], state: Any, *given: int
+        self, kernel: Callable[..., int], state: Any, *given: Any
     ) -> Generator[int, None, int]:
         """Run a kernel, and serve it, until it has something else to tell."""
         stack = self.graph.stack

@@ -3,13 +3,15 @@
 import numpy as np
 
 from exactree.solver.kernels.fit.layout import GAINS, RowSums
-from exactree.solver.kernels.fit.listing.count import add_up, spread
+from exactree.solver.kernels.fit.listing.count import find_least, spread, tighten
 from exactree.solver.kernels.fit.listing.graph import plant_root, reindex
+from exactree.solver.kernels.fit.listing.histograms import add_up
 from exactree.solver.kernels.fit.listing.layout import (
     Columns,
     Rules,
     new_count,
     new_graph,
+    new_histograms,
     new_walk,
 )
 from exactree.solver.kernels.fit.listing.walk import advance
@@ -29,4 +31,6 @@ def listing() -> None:
     walk = new_walk(graph, Rules(bits, zero, zero, bits[0], zero, np.zeros(1)), 0)
     advance(walk, 0, np.zeros(2, np.int64))
     spread(count := new_count(graph, 0), 0, np.zeros(2, np.int64))
-    add_up(count, 0, 0, np.zeros(2, np.int64))
+    find_least(count, 0, np.zeros(2, np.int64))
+    tighten(count, zero, 0, np.zeros(2, np.int64))
+    add_up(count, new_histograms(1, 1, 1, 1), 0, np.zeros(2, np.int64))

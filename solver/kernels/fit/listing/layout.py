@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from exactree.solver.kernels.fit.layout import SQUARES, WEIGHT, RowSums, aligned
 from exactree.solver.kernels.fit.listing.count import Count
 from exactree.solver.kernels.fit.listing.graph import CHILD, LEAF, NODE, OPTION, Graph
+from exactree.solver.kernels.fit.listing.histograms import Histograms
 from exactree.solver.kernels.fit.listing.walk import SLOT, Walk
 from exactree.solver.kernels.fit.screens.layout import ScreenLayout
 from exactree.solver.kernels.fit.stack import INFINITE, UNLIMITED, Stack
@@ -119,9 +120,20 @@ def new_count(graph: Graph, slack: int) -> Count:
         **dict.fromkeys(("at", "again", "used", "asked", "room"), 0),
         rooms=np.zeros(nodes, np.int64),
         spread=np.zeros(nodes, np.int64),
-        by_size=np.zeros(0, np.int64),
-        spans=np.zeros((0, 2), np.int64),
-        scratch=np.zeros(0),
-        costs=np.empty(_FIRST_LENGTH, np.int64),
-        trees=np.empty(_FIRST_LENGTH),
+        **{
+            name: np.zeros(0, np.int64) for name in ["by_size", "least", "useful", "firsts", "ends"]
+        },
+    )
+
+
+def new_histograms(nodes: int, span: int, entries: int, lanes: int) -> Histograms:
+    """No node's histogram spans more than `span` costs."""
+    return Histograms(
+        used=0,
+        without=np.full(lanes, -1),
+        counted=np.empty(lanes),
+        spans=np.zeros((nodes, 2), np.int64),
+        entries=np.zeros(span, np.int64),
+        costs=np.empty(entries + span, np.int64),
+        trees=aligned((entries + span, lanes), np.float64),
     )
