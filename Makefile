@@ -5,7 +5,7 @@ PORT ?= 8000
 SHARED ?= ../shared
 
 .PHONY: install run cluster test lint bench bench-fit bench-minimize bench-service bench-tables
-.PHONY: bench-limits bench-automatic bench-rules bench-forests reproduce format lock clean
+.PHONY: bench-limits bench-workers bench-automatic bench-rules bench-forests reproduce format lock clean
 
 install: $(VENV)/runtime.stamp
 	@echo "Loading the solver's kernels. The first time, compiling them takes a minute or two."
@@ -29,7 +29,7 @@ lint: $(VENV)/dev.stamp
 	$(BIN)/lint-imports
 
 bench: bench-fit bench-automatic bench-rules bench-forests bench-minimize bench-service bench-tables
-bench: bench-limits
+bench: bench-limits bench-workers
 
 bench-fit: $(VENV)/dev.stamp install .venv-peers/stamp .venv-gosdt/stamp
 	$(BIN)/python -m benchmarks.fit --shared $(SHARED) $(PARTS)
@@ -54,6 +54,9 @@ bench-service: install
 
 bench-limits: install
 	timeout 1800 prlimit --as=17179869184 $(BIN)/python -m benchmarks.limits
+
+bench-workers: $(VENV)/dev.stamp install
+	timeout 7200 prlimit --as=17179869184 $(BIN)/python -m benchmarks.workers --shared $(SHARED) $(PARTS)
 
 bench-tables: $(VENV)/dev.stamp
 	timeout 600 prlimit --as=17179869184 $(BIN)/python -m benchmarks.tables

@@ -17,9 +17,7 @@ from exactree.model.forest import Model, trees_of
 from exactree.model.table import Table, from_rows
 from exactree.problem.options import validate
 from exactree.verbs import VERBS
-from exactree.verbs.verb import ReadOptions
-
-_SHARED_VERBS = ("fit", "fit-cv", "minimize", "decide")
+from exactree.verbs.verb import SHARED_VERBS, ReadOptions
 
 
 def parse_object(body: bytes) -> dict[str, Any]:
@@ -49,7 +47,7 @@ class Request:
         names |= reading
         sharing = JobOptions.model_fields.keys() & document if self.verb.is_job else set()
         workers = JobOptions.of(**{name: document[name] for name in sharing}).workers
-        self.workers = workers if self.verb.name in _SHARED_VERBS else 1
+        self.workers = workers if self.verb.name in SHARED_VERBS else 1
         names |= sharing
         self.options = {name: value for name, value in document.items() if name not in names}
         self.checked = validate(self.verb.options, self.options)

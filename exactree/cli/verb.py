@@ -25,7 +25,7 @@ from exactree.cli.files import (
 from exactree.cli.remote import connect, server_flag
 from exactree.model.errors import InputError, ResultWarning
 from exactree.verbs import Verb
-from exactree.verbs.verb import ReadOptions
+from exactree.verbs.verb import SHARED_VERBS, ReadOptions
 
 _EXIT_CODES = {"no": 1, "infeasible": 1, "unknown": 3}
 
@@ -65,6 +65,9 @@ def _parameters(verb: Verb) -> list[click.Parameter]:
         parameters.append(click.Option(["-o", "--output"], metavar="FILE", help=help))
     if verb.is_job:
         parameters.append(click.Option(["-q", "--quiet"], is_flag=True, help="Show no progress."))
+    if verb.name in SHARED_VERBS:
+        help = "How many of the server's workers may share the job."
+        parameters.append(click.Option(["--workers"], type=int, metavar="N", help=help))
     return [
         *parameters,
         click.Option(["--json"], is_flag=True, help="Write the result as JSON."),
@@ -79,6 +82,8 @@ def _run(verb: Verb, values: Mapping[str, Any]) -> int:
     options = flags.checked(verb.options, values)
     if sum(values[given.name] == "-" for given in verb.inputs) > 1:
         raise InputError("only one input can come from standard input")
+    if values.get("workers") is not None and not values["server"]:
+        raise InputError("it needs --server; on this machine, use --threads", "--workers")
     if output := values.get("output"):
         require_writable(output)
     with Display() as display:
@@ -133,6 +138,8 @@ def _on_server(verb: Verb, values: Mapping[str, Any], progress: Display | None) 
         reading = flags.given(ReadOptions, values)
         upload = partial(client.upload, **reading)
         arguments = _arguments(verb, values, lambda path: read_file(path, upload))
+        if values.get("workers") is not None:
+            arguments["workers"] = values["workers"]
         return client.run(verb.name, progress=progress, **arguments, **reading)
 
 

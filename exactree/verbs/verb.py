@@ -39,6 +39,8 @@ class ReadOptions(Settings):
 
 MODEL = Input("model", "model", "A tree or a forest.")
 TRAINING = Input("data", "table", "The rows to learn from.")
+# The verbs whose job several of a server's workers can share.
+SHARED_VERBS = ("fit", "fit-cv", "minimize", "decide")
 
 
 @dataclass(frozen=True, eq=False)

@@ -118,6 +118,7 @@ def test_a_flag_takes_json_a_file_of_json_or_a_word(run, tmp_path):
         ("minimize tree.txt --constraints [{", "--constraints"),
         ("minimize tree.txt -o absent/tree.json", "cannot be written"),
         ("minimize tree.txt --server localhost", "http://"),
+        ("minimize tree.txt --workers 2", "--server"),
         ("decide tree.txt", "--max-size"),
         ("equivalent - -", "only one"),
         ("fit buyers.csv --target price --penalty 1", '"price"'),
@@ -207,6 +208,13 @@ def test_a_claim_is_encoded_and_its_counterexample_decoded(run, tmp_path):
 
 def test_a_shape_stands_on_the_command_line(run, where):
     assert json.loads(run(f"vc (.(..)) --features 4 --json {where}")[1])["vc_dimension"] == 5
+
+
+def test_the_server_is_told_how_many_workers_may_share_the_job(run, server):
+    line = f"minimize tree.txt --server {server.url} --workers"
+    assert run(f"{line} 2")[1].startswith("optimal: size 5 → 4")
+    code, _, err = run(f"{line} 0")
+    assert (code, "workers" in err) == (2, True)
 
 
 def test_jobs_are_listed_and_cancelled(run, api, server):
