@@ -47,10 +47,41 @@ def spread(count: Count, work: int, signals: Any) -> int:
             return ASKS
         elif node.reach < room:
             begin(graph, count.at, max(room, node.lower + count.slack))
-        elif _hand_down(count, node, room):
-            count.spread[count.at] = room
         else:
-            return NODES_FULL
+            reason = _examine_children(count, node, room) if is_loose(graph, node) else DONE
+            if reason == DONE:
+                if not _hand_down(count, node, room):
+                    return NODES_FULL
+                count.spread[count.at] = room
+            elif reason != PAUSED:
+                return reason
+    return DONE
+
+
+@inlined
+def _examine_children(count: Count, node: Any, room: int) -> int:
+    """Raise the weak bounds of a node's options, since each widens the room of a sibling.
+
+    PAUSED means that a child is pending.
+    """
+    graph = count.graph
+    graph.stack.work += node.end - node.first
+    for option in graph.options[node.first : node.end]:
+        for side in range(2 if option.test >= 0 else 0):
+            if option.lower >= room:
+                break
+            child, branch = graph.children[option.first + side], graph.branches[option.test] + side
+            if child.ref == UNMET and not meet_child(graph, count.at, branch, child):
+                return NODES_FULL
+            below, left = graph.nodes[child.ref], room - option.lower + child.lower
+            if below.lower < left and is_loose(graph, below) and not below.is_solved:
+                count.asked, count.room = child.ref, left
+                return ASKS
+            if below.lower < left and not is_loose(graph, below) and below.reach == 0:
+                begin(graph, child.ref, INFINITE)
+                return PAUSED
+            rise = max(below.lower - child.lower, 0)
+            child.lower, option.lower = child.lower + rise, min(option.lower + rise, INFINITE)
     return DONE
 
 

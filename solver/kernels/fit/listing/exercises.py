@@ -23,7 +23,7 @@ _FACTS = "labels labelling likeliest positive keeps_idle needs_weight error_cost
 def listing() -> None:
     rows, none = RowSums(np.ones((1, 4)), np.zeros(1), GAINS, 0), np.empty((1, 0))
     bits, zero = np.ones((1, 1), np.uint64), np.zeros(1, np.int64)
-    tests = {"axes": zero, "branches": np.arange(2), "passing": bits}
+    tests = {"axes": zero, "branches": np.arange(2), "passing": np.vstack([bits, bits])}
     facts = dict.fromkeys(_FACTS.split(), 0)
     graph = new_graph(ScreenLayout(bits, rows), rows, Columns(none, none, none), tests, **facts)
     reindex(graph)

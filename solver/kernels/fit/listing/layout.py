@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.solver.kernels.fit.layout import SQUARES, WEIGHT, RowSums, aligned
+from exactree.solver.kernels.fit.layout import SQUARES, WEIGHT, RowSums, aligned, bit_set
 from exactree.solver.kernels.fit.listing.count import Count
 from exactree.solver.kernels.fit.listing.graph import CHILD, LEAF, NODE, OPTION, Graph
 from exactree.solver.kernels.fit.listing.histograms import Histograms
@@ -14,6 +14,7 @@ from exactree.solver.kernels.fit.screens.layout import ScreenLayout
 from exactree.solver.kernels.fit.stack import INFINITE, UNLIMITED, Stack
 
 _FIRST_LENGTH = 1024
+_MOST_KINDS = 16
 
 
 class Columns(NamedTuple):
@@ -43,6 +44,7 @@ def new_graph(
     return Graph(
         **tests,
         **starts,
+        **_kinds(table, layout, tests["passing"]),
         **dict(sorted(facts.items())),
         stack=Stack(1, 1, False),
         screen=layout.screen(),
@@ -72,6 +74,25 @@ def new_graph(
         gains=aligned((4, 2, layout.width), np.float64),
         gains_apart=aligned((layout.width,), np.float64),
     )
+
+
+def _kinds(table: NDArray[np.float64], layout: ScreenLayout, passing: Any) -> dict[str, Any]:
+    """What `sum_by_kind` needs, with no kinds where `sum_by_row` would be quicker."""
+    kinds: list[Any] = []
+    rows, left = [], np.ones(len(table), np.bool_)
+    while left.any() and len(kinds) < _MOST_KINDS:
+        kinds.append(table[left.argmax()])
+        is_alike = (table == kinds[-1]).all(axis=1)
+        rows.append(bit_set(is_alike, layout.words))
+        left &= ~is_alike
+    used = 0 if left.any() else len(kinds)
+    tests = np.arange(layout.tests if used else 0)
+    return {
+        "kinds": np.array(kinds)[:used],
+        "kind_rows": np.array(rows)[:used],
+        "passers": np.ascontiguousarray(passing[2 * tests + layout.flipped[tests]].T),
+        "tallies": np.empty(len(tests), np.int64),
+    }
 
 
 class Rules(NamedTuple):

@@ -22,6 +22,7 @@ from exactree.solver.kernels.fit.listing.graph import (
     is_loose,
     leaf_ref,
 )
+from exactree.solver.kernels.fit.listing.sums import sum_by_kind, sum_by_row
 from exactree.solver.kernels.fit.screens.criteria import NO_GAIN, round_rows
 from exactree.solver.kernels.fit.screens.screen import see_further, see_leaves, sum_by_test
 from exactree.solver.kernels.fit.stack import INFINITE
@@ -35,28 +36,16 @@ ONE_BEST, EVERY_BEST, ANY = range(3)
 def begin(graph: Graph, at: int, reach: int) -> None:
     """Make a node `pending`. Only stumps are so many that it pays to leave the dear ones out."""
     screen, sums, node = graph.screen, graph.sums, graph.nodes[at]
-    members = graph.members[: list_rows(graph.rows[at], graph.members)]
     flat = sums.reshape(-1)
     for cell in range(len(flat)):
         flat[cell] = 0
-    width = sums.shape[1]
-    for member in members:
-        row = np.uint32(member)
-        own = graph.table[row]
-        for column in range(width):
-            sums[0, column] += own[column]
-        for test in screen.owners[screen.starts[row] : screen.starts[row + 1]]:
-            into = sums[np.uint32(test)]
-            for column in range(width):
-                into[column] += own[column]
-    for test in range(1, graph.binary):
-        for column in range(width if screen.extends[test] else 0):
-            sums[test, column] += sums[test - 1, column]
-    graph.stack.work += (
-        (len(members) * len(screen.owners) // len(graph.table) + len(flat)) * width // 2
-    )
+    if len(graph.kinds):
+        sum_by_kind(graph, graph.rows[at])
+    else:
+        sum_by_row(graph, graph.rows[at])
     graph.pending, graph.sight, graph.reach = at, 0, reach if node.depth == 1 else INFINITE
     if node.depth > 1:
+        members = graph.members[: list_rows(graph.rows[at], graph.members)]
         for column in range(len(screen.sums)):
             screen.sums[column] = sums[0, column]
         round_rows(
@@ -122,6 +111,8 @@ def _list(graph: Graph, node: Any) -> int:
             count, total = sums[test, graph.count], whole[graph.count]
             is_idle = count == 0 or count == total
             if min(count, total - count) < graph.min_rows or (is_idle and not graph.keeps_idle):
+                continue
+            if node.depth == 1 and _is_too_dear(graph, test):
                 continue
             for column in range(len(whole)):
                 passed, failed = sums[test, column], whole[column] - sums[test, column]
@@ -214,6 +205,18 @@ def _add_leaves(graph: Graph, sums: Any, reach: int) -> None:
 def are_alike(a: Any, b: Any) -> bool:
     """Two such leaves under one test are no better than one leaf in its place."""
     return abs(a.signature - b.signature) <= 1e-13
+
+
+@inlined
+def _is_too_dear(graph: Graph, test: int) -> bool:
+    """A quick look at a stump with labels, which most often settles that it is out of reach."""
+    if graph.screen.criterion != GAINS:
+        return False
+    sums, passed, failed = graph.sums, 0.0, 0.0
+    for label in range(graph.labels):
+        passed = max(passed, sums[test, label])
+        failed = max(failed, sums[0, label] - sums[test, label])
+    return _price(graph, sums[0, graph.count - 1] - passed - failed, 2) >= graph.reach
 
 
 @inlined

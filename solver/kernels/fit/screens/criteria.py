@@ -29,7 +29,7 @@ NO_GAIN = -1e30  # of a tree that has too few rows in a leaf
 _TOTAL = 2.0**30  # that a channel is scaled to, which leaves room for rounding each row up
 _FLOAT32_ERROR = 2.0**-24
 _LOG_OF_TOTAL = 21
-_LEAF_ROUNDING = 8  # of the exact costs, in units of loss
+_LEAF_ROUNDING = 8  # of the exact costs, in units of loss. Gains are whole, and have none.
 
 
 @inner
@@ -71,7 +71,7 @@ def round_rows(screen: Any, members: Any, loss: float, min_rows: int) -> None:
         energy += apart
     largest = sums[WEIGHT] * _LOG_OF_TOTAL if screen.criterion == ENTROPY else energy
     slack = largest * (16 + 2 * labels) * _FLOAT32_ERROR + 2 * math.sqrt(moved * abs(energy))
-    screen.reals[0], screen.reals[1] = scale, slack + _LEAF_ROUNDING
+    screen.reals[0], screen.reals[1] = scale, slack + _LEAF_ROUNDING * (screen.criterion != GAINS)
     screen.least = max(1, int(min_rows * (1 if len(values) > labels + 1 else by_weight)))
 
 

@@ -1,0 +1,54 @@
+"""Adds to `graph.sums[test]` the rows of `graph.table` that are in a node and pass each test.
+
+A *kind* is a set of rows that are equal in the table: `kinds[kind]` is such a row, and
+`kind_rows[kind]` is their bit set.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from exactree.solver.kernels.fit.leaves import list_rows
+from exactree.solver.kernels.fit.listing.graph import Graph
+from exactree.solver.kernels.numba_ext.jit import inlined, popcount
+
+
+@inlined
+def sum_by_row(graph: Graph, rows: Any) -> None:
+    screen, sums = graph.screen, graph.sums
+    members, width = graph.members[: list_rows(rows, graph.members)], sums.shape[1]
+    for member in members:
+        row = np.uint32(member)
+        own = graph.table[row]
+        for column in range(width):
+            sums[0, column] += own[column]
+        for test in screen.owners[screen.starts[row] : screen.starts[row + 1]]:
+            into = sums[np.uint32(test)]
+            for column in range(width):
+                into[column] += own[column]
+    for test in range(1, graph.binary):
+        for column in range(width if screen.extends[test] else 0):
+            sums[test, column] += sums[test - 1, column]
+    graph.stack.work += (
+        (len(members) * len(screen.owners) // len(graph.table) + sums.size) * width // 2
+    )
+
+
+@inlined
+def sum_by_kind(graph: Graph, rows: Any) -> None:
+    """Counting bits is quicker where there are few kinds. `passers[word, test]` are bit sets."""
+    sums, tallies = graph.sums, graph.tallies
+    for kind in range(len(graph.kinds)):
+        for test in range(len(tallies)):
+            tallies[test] = 0
+        for word in range(len(rows)):
+            bits = rows[word] & graph.kind_rows[kind, word]
+            if bits:
+                passers = graph.passers[word]
+                for test in range(len(tallies)):
+                    tallies[test] += np.int64(popcount(bits & passers[test]))
+        for column in range(sums.shape[1] if tallies[0] else 0):
+            amount = graph.kinds[kind, column]
+            for test in range(len(tallies) if amount else 0):
+                sums[test, column] += tallies[test] * amount
+    graph.stack.work += len(graph.kinds) * (graph.passers.size + sums.size) // 2
