@@ -12,8 +12,8 @@ from exactree.problem.fit.problem import FitProblem
 from exactree.problem.fit.rows import RowNumbers
 from exactree.problem.plan import Cut, Groups, Threshold
 from exactree.solver.fit.search.memory import require_memory
-from exactree.solver.kernels.fit.intervals.brancher import Chains
 from exactree.solver.kernels.fit.intervals.layout import IntervalLayout
+from exactree.solver.kernels.fit.intervals.state import Chains
 from exactree.solver.kernels.fit.layout import (
     COUNT,
     CRITERIA,

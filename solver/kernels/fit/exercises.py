@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from exactree.solver.kernels.fit.intervals.brancher import Chains
 from exactree.solver.kernels.fit.intervals.layout import IntervalLayout
+from exactree.solver.kernels.fit.intervals.state import Chains
 from exactree.solver.kernels.fit.layout import GAINS, NARROW_WEIGHT, SQUARES, RowSums
 from exactree.solver.kernels.fit.memo import Memo, adopt, reindex
 from exactree.solver.kernels.fit.pairs.layout import PairLayout

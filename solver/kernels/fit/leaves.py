@@ -31,11 +31,15 @@ def list_rows(bits: Any, members: Any) -> int:
 @inlined
 def leaf_loss(criterion: int, stats: Any, floors: Any, members: Any, sums: Any) -> float:
     """It also leaves the sum of each column in `sums`."""
-    for column in range(len(sums)):
-        total = 0.0
+    last = len(sums) - 1
+    for a in range(0, len(sums), 4):  # four sums at once take no longer than one
+        b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
+        at_a = at_b = at_c = at_d = 0.0
         for row in members:
-            total += stats[np.uint32(row), column]
-        sums[column] = total
+            own = stats[np.uint32(row)]
+            at_a, at_b = at_a + own[np.uint32(a)], at_b + own[np.uint32(b)]
+            at_c, at_d = at_c + own[np.uint32(c)], at_d + own[np.uint32(d)]
+        sums[a], sums[b], sums[c], sums[d] = at_a, at_b, at_c, at_d
     loss = 0.0
     if criterion == GAINS:
         for gain in sums[:WEIGHT]:

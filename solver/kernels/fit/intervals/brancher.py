@@ -11,7 +11,15 @@ from typing import Any
 
 import numpy as np
 
-from exactree.solver.kernels.fit.intervals.sweeps import LEAF_LOSS, NO_LOSS, STUMP_LOSS
+from exactree.solver.kernels.fit.intervals.probes import probe_batch, set_masks, sweep
+from exactree.solver.kernels.fit.intervals.state import (
+    EVERY_CHAIN,
+    Intervals,
+    add_interval,
+    entries_of_test,
+    first_from,
+    price,
+)
 from exactree.solver.kernels.fit.layout import COUNT, GAINS, WEIGHT
 from exactree.solver.kernels.fit.leaves import leaf_loss, list_rows
 from exactree.solver.kernels.fit.stack import (
@@ -31,42 +39,9 @@ from exactree.solver.kernels.fit.stack import (
     may_split,
 )
 from exactree.solver.kernels.numba_ext.jit import inlined, inner
-from exactree.solver.kernels.numba_ext.structs import Struct, call
-from exactree.solver.kernels.numba_ext.vectors import LANES
 
-# The tests of the entries from `low` up to `high`, and a lower bound for each side of them all.
-INTERVAL = np.dtype(
-    [(name, np.int64) for name in ("chain", "low", "high", "left", "right", "postponed")]
-)
-# One lane's test has the entries from `begin` up to `end`, in the interval numbered `source`.
-PROBE = np.dtype([(name, np.int64) for name in ("source", "begin", "end")])
-# How many intervals are open, the one that is the candidate, and a bound on trees of depth two.
-MARK = np.dtype([(name, np.int64) for name in ("size", "current", "lower")])
-
-# Taken last in, first out, intervals pile up by at most two batches for each halving.
-SPARE_INTERVALS = 2 * LANES * 34
 _HALVINGS = 34
 _ONE = np.uint64(1)
-
-
-class Chains(Struct):
-    """A *chain* is a run of tests, each passed by the rows of the one before and some more.
-
-    Chain c has the entries from `bounds[c]` to `bounds[c + 1]`. Entry e says that `tests[e]`
-    is the first of the chain that `rows[e]` passes; a row that passes none has no entry.
-    Tests are numbered in the order of their entries, and there are `size` of them.
-    """
-
-    def __init__(self, rows: Any, tests: Any, bounds: Any, size: int) -> None:
-        super().__init__(rows=rows, tests=tests, bounds=bounds, size=size)
-
-
-class Intervals(Struct):
-    """`open[slot]` holds a node's intervals. `batch`, `probes` and `sums` are scratch.
-
-    `free` and `full` are the addresses of the sweeps without and with a limit on rows per leaf,
-    and `free_data` and `full_data` those of their `Sweep`s. One entry costs them `effort`.
-    """
 
 
 def branch(intervals: Intervals, step: int) -> int:
@@ -79,7 +54,7 @@ def branch(intervals: Intervals, step: int) -> int:
     if step == ADVANCE:
         _settle(intervals, frame)
     elif mark.size:
-        _probe(intervals, frame, node)
+        probe_batch(intervals, frame, node)
         return BUSY
     else:
         children = stack.nodes[stack.level + 1]
@@ -103,22 +78,15 @@ def _open(intervals: Intervals, frame: Any, node: Any) -> int:
     children = stack.nodes[stack.level + 1]
     floor = min(floor_past_leaf(stack, children[0]), floor_past_leaf(stack, children[1]))
     if cutoff(frame) <= floor + stack.leaf_cost:
-        _set_masks(lanes, 1)
-        _sweep(intervals, slot, node.min_rows)
-        stump = _price(stack, lanes.losses[STUMP_LOSS, 0, 0], 2 * stack.leaf_cost)
+        set_masks(lanes, 1)
+        sweep(intervals, slot, node.min_rows, EVERY_CHAIN)
+        stump = price(stack, lanes.best_stumps[0, 0], 2 * stack.leaf_cost)
         consider(frame, stump, STUMP, LEAF, LEAF)
         frame.lower = min(frame.lower, floor + stack.leaf_cost)
         return EXHAUSTED
     _open_chains(intervals, slot)
     intervals.marks[slot].lower = INFINITE
     return BUSY
-
-
-@inlined
-def _price(stack: Any, loss: float, leaves_cost: int) -> int:
-    if loss >= NO_LOSS or leaves_cost == INFINITE:
-        return INFINITE
-    return np.int64(loss + 0.5) * stack.error_cost + leaves_cost
 
 
 @inner
@@ -134,7 +102,7 @@ def _weigh(intervals: Intervals, node: Any, rows: Any) -> int:
         return INFINITE
     if intervals.criterion == GAINS:
         node.lower = max(node.lower, _label_bound(stack, node, sums))
-    leaf = _price(stack, loss, stack.leaf_cost)
+    leaf = price(stack, loss, stack.leaf_cost)
     node.lower = max(node.lower, min(leaf, floor_past_leaf(stack, node)))
     return leaf
 
@@ -179,32 +147,6 @@ def _filter_chains(intervals: Intervals, slot: int, rows: Any) -> bool:
     return True
 
 
-@inlined
-def _first_from(tests: Any, low: int, high: int, test: int) -> int:
-    """The first entry in the range whose test is at least this one."""
-    while low < high:
-        middle = low + high >> 1
-        low, high = (middle + 1, high) if tests[middle] < test else (low, middle)
-    return low
-
-
-@inlined
-def _test_around(tests: Any, low: int, high: int, entry: int) -> tuple[int, int]:
-    """Where the entries of this entry's test begin and end."""
-    test = tests[entry]
-    return _first_from(tests, low, entry, test), _first_from(tests, entry, high, test + 1)
-
-
-@inlined
-def _add(intervals: Intervals, slot: int, chain: int, span: Any, left: int, right: int) -> None:
-    mark = intervals.marks[slot]
-    if span[0] < span[1]:
-        new = intervals.open[slot, mark.size]
-        new.chain, new.low, new.high, new.left, new.right = chain, span[0], span[1], left, right
-        new.postponed = False
-        mark.size += 1
-
-
 @inner
 def _open_chains(intervals: Intervals, slot: int) -> None:
     lanes, leaf_cost = intervals.lanes, intervals.stack.leaf_cost
@@ -212,113 +154,8 @@ def _open_chains(intervals: Intervals, slot: int) -> None:
     for chain in range(lanes.bounds.shape[1] - 1):
         low, high = lanes.bounds[slot, chain], lanes.bounds[slot, chain + 1]
         if high - low == lanes.size:  # all rows pass the last test
-            high = _first_from(lanes.tests, low, high, lanes.tests[high - 1])
-        _add(intervals, slot, chain, (low, high), leaf_cost, leaf_cost)
-
-
-@inlined
-def _set_masks(lanes: Any, mask: int) -> None:
-    for row in lanes.members[: lanes.size]:
-        lanes.masks[np.uint32(row)] = mask
-
-
-@inlined
-def _sweep(intervals: Intervals, slot: int, min_rows: int) -> None:
-    lanes = intervals.lanes
-    lanes.min_rows = min_rows
-    if min_rows:
-        call(intervals.full, intervals.full_data, slot)
-    else:
-        call(intervals.free, intervals.free_data, slot)
-    entries = lanes.bounds[slot, -1] - lanes.bounds[slot, 0] + lanes.size
-    intervals.stack.work += 300 + entries * (intervals.effort + 8 * (min_rows > 0))
-
-
-@inner
-def _probe(intervals: Intervals, frame: Any, node: Any) -> None:
-    """Try 16 tests from the latest intervals, and keep what lies between them as new ones.
-
-    Fewer rows can cost more under a limit on rows per leaf, so the bounds ignore that limit.
-    """
-    slot, mark, probes = frame.slot, intervals.marks[frame.slot], intervals.probes
-    taken = 0
-    while mark.size and taken < LANES:
-        mark.size -= 1
-        latest = intervals.open[slot, mark.size]
-        if latest.left + latest.right >= cutoff(frame):
-            mark.lower = min(mark.lower, latest.left + latest.right)
-        else:
-            taken += 1
-            intervals.batch[LANES - taken] = latest
-    if taken == 0:
-        return
-    used = _place_probes(intervals, taken)
-    _mark_rows(intervals, slot, used)
-    _sweep(intervals, slot, 0)
-    low, left, lowest = 0, 0, INFINITE
-    for lane in range(used):
-        probe = probes[lane]
-        source = intervals.batch[probe.source]
-        if lane == 0 or probes[lane - 1].source != probe.source:
-            low, left = source.low, source.left
-        passed, failed = _side_cost(intervals, 0, lane)[0], _side_cost(intervals, 1, lane)[0]
-        _add(intervals, slot, source.chain, (low, probe.begin), left, failed)
-        low, left, lowest = probe.end, passed, min(lowest, passed + failed)
-        if lane == used - 1 or probes[lane + 1].source != probe.source:
-            _add(intervals, slot, source.chain, (low, source.high), left, source.right)
-    if node.min_rows:
-        if lowest >= cutoff(frame):
-            mark.lower = min(mark.lower, lowest)
-            return
-        _sweep(intervals, slot, node.min_rows)
-    for lane in range(used):
-        passed, left_tree = _side_cost(intervals, 0, lane)
-        failed, right_tree = _side_cost(intervals, 1, lane)
-        test = intervals.lanes.tests[probes[lane].begin]
-        consider(frame, passed + failed, test, left_tree, right_tree)
-
-
-@inlined
-def _place_probes(intervals: Intervals, taken: int) -> int:
-    """Share the lanes among the batch, evenly spaced within each interval."""
-    used = 0
-    for at in range(LANES - taken, LANES):
-        low, high = intervals.batch[at].low, intervals.batch[at].high
-        share = (LANES - used) // (LANES - at)
-        while share and low < high:
-            probe = intervals.probes[used]
-            entry = low + (high - low) // (share + 1)
-            probe.begin, probe.end = _test_around(intervals.lanes.tests, low, high, entry)
-            probe.source, low, share, used = at, probe.end, share - 1, used + 1
-    return used
-
-
-@inlined
-def _mark_rows(intervals: Intervals, slot: int, used: int) -> None:
-    """The probes of one chain are adjacent and in order, so one walk along it serves them all."""
-    lanes, probes, first = intervals.lanes, intervals.probes, 0
-    _set_masks(lanes, 0)
-    while first < used:
-        chain, last = intervals.batch[probes[first].source].chain, first + 1
-        while last < used and intervals.batch[probes[last].source].chain == chain:
-            last += 1
-        begin = lanes.bounds[slot, chain]
-        for lane in range(first, last):
-            mask = (1 << last) - (1 << lane)
-            for row in lanes.rows[begin : probes[lane].end]:
-                lanes.masks[np.uint32(row)] |= mask
-            begin = probes[lane].end
-        first = last
-
-
-@inlined
-def _side_cost(intervals: Intervals, side: int, lane: int) -> tuple[int, int]:
-    """The cost of the better of a leaf and a stump, and which it is."""
-    stack, losses = intervals.stack, intervals.lanes.losses
-    two_leaves = floor_past_leaf(stack, stack.nodes[stack.level + 1, side])
-    leaf = _price(stack, losses[LEAF_LOSS, side, lane], stack.leaf_cost)
-    stump = _price(stack, losses[STUMP_LOSS, side, lane], two_leaves)
-    return (stump, STUMP) if stump < leaf else (leaf, LEAF)
+            high = first_from(lanes.tests, low, high, lanes.tests[high - 1])
+        add_interval(intervals, slot, chain, (low, high), leaf_cost, leaf_cost)
 
 
 @inlined
@@ -332,8 +169,8 @@ def _middle(tests: Any, low: int, high: int, is_shared: bool) -> int:
         test = tests[high - 1]
         while test & test - 1 > tests[low]:
             test &= test - 1
-        return _first_from(tests, low, high, test)
-    begin, end = _test_around(tests, low, high, low + high >> 1)
+        return first_from(tests, low, high, test)
+    begin, end = entries_of_test(tests, low, high, low + high >> 1)
     return begin if begin - low > high - end else end
 
 
@@ -353,7 +190,7 @@ def _settle(intervals: Intervals, frame: Any) -> None:
         chain, low, high = current.chain, current.low, current.high
         middle = _middle(intervals.lanes.tests, low, high, children[0].depth > 2)
         current.high, current.postponed = middle, False
-        _add(intervals, slot, chain, (middle, high), left, right)
+        add_interval(intervals, slot, chain, (middle, high), left, right)
 
 
 @inner
@@ -390,7 +227,7 @@ def _describe(intervals: Intervals, frame: Any, node: Any, interval: Any) -> Non
     rows, children = stack.rows[stack.level, frame.side], stack.nodes[stack.level + 1]
     passed, failed = stack.rows[stack.level + 1, 0], stack.rows[stack.level + 1, 1]
     begin = lanes.bounds[frame.slot, interval.chain]
-    end = _test_around(lanes.tests, interval.low, interval.high, interval.low)[1]
+    end = entries_of_test(lanes.tests, interval.low, interval.high, interval.low)[1]
     if end < interval.high:
         end = interval.low  # leaving out the first test's own rows gives a node that others share
     for word in range(len(rows)):

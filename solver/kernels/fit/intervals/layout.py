@@ -6,8 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exactree.solver.kernels.fit.greedy import best_by_chains
-from exactree.solver.kernels.fit.intervals import brancher as intervals
-from exactree.solver.kernels.fit.intervals import sweeps
+from exactree.solver.kernels.fit.intervals import brancher, sweeps
+from exactree.solver.kernels.fit.intervals.state import (
+    INTERVAL,
+    MARK,
+    PROBE,
+    SPARE_INTERVALS,
+    Chains,
+    Intervals,
+)
 from exactree.solver.kernels.fit.layout import (
     GAINS,
     NARROW_WEIGHT,
@@ -23,7 +30,7 @@ from exactree.solver.kernels.numba_ext.vectors import LANES
 
 
 class IntervalLayout:
-    def __init__(self, chains: intervals.Chains, rows: RowSums) -> None:
+    def __init__(self, chains: Chains, rows: RowSums) -> None:
         self._chains, self._rows, stats = chains, rows, rows.stats
         self._stats, self._min_rows = stats, rows.min_rows
         self._narrowed = np.ones(len(stats), np.bool_), chains
@@ -62,7 +69,7 @@ class IntervalLayout:
         best_by_chains(chains, node_of, stats, criterion, self._min_rows, sums, gains, marks)
         return marks[0].tolist()
 
-    def _chains_for(self, rows: NDArray[np.bool_]) -> intervals.Chains:
+    def _chains_for(self, rows: NDArray[np.bool_]) -> Chains:
         """Chains with at least these rows. A deep greedy tree asks about fewer and fewer."""
         kept, chains = self._narrowed
         if (rows > kept).any():
@@ -72,7 +79,7 @@ class IntervalLayout:
             bounds = np.searchsorted(at, chains.bounds)
             kept, chains = (
                 rows,
-                intervals.Chains(chains.rows[at], chains.tests[at], bounds, chains.size),
+                Chains(chains.rows[at], chains.tests[at], bounds, chains.size),
             )
         self._narrowed = kept, chains
         return chains
@@ -90,7 +97,11 @@ class IntervalLayout:
             size=0,
             masks=np.empty(len(stats), np.uint16),
             min_rows=0,
-            losses=aligned((2, 2, LANES), np.float64),
+            swept=np.empty(len(chains.bounds), np.int64),
+            sweeps=0,
+            leaves=aligned((2, LANES), np.float64),
+            stumps=aligned((len(chains.bounds), 2, LANES), np.float64),
+            best_stumps=aligned((2, LANES), np.float64),
         )
         data = dict(self._data)
         if (amounts := data.get("gains", data.get("margins"))) is not None:
@@ -105,8 +116,8 @@ class IntervalLayout:
             scratch = aligned((2, stats.shape[1], 2 * LANES), np.float64)
             full_data = sweeps.Sweep(lanes=lanes, stats=stats, scratch=scratch)
             full = address_of(sweeps.full_leaves, full_data)
-        room = len(chains.bounds) + intervals.SPARE_INTERVALS
-        state = intervals.Intervals(
+        room = len(chains.bounds) + SPARE_INTERVALS
+        state = Intervals(
             stack=stack,
             chains=chains,
             lanes=lanes,
@@ -118,14 +129,14 @@ class IntervalLayout:
             full=full,
             full_data=full_data.address,
             effort=self._effort,
-            open=np.empty((slots, room), intervals.INTERVAL),
-            marks=np.empty(slots, intervals.MARK),
-            batch=np.empty(LANES, intervals.INTERVAL),
-            probes=np.empty(LANES, intervals.PROBE),
+            open=np.empty((slots, room), INTERVAL),
+            marks=np.empty(slots, MARK),
+            batch=np.empty(LANES, INTERVAL),
+            probes=np.empty(LANES, PROBE),
             sums=np.empty(stats.shape[1]),
         )
         state.keep(free_data, full_data)
-        return address_of(intervals.branch, state), state
+        return address_of(brancher.branch, state), state
 
     def growth(self, state: Struct) -> list[tuple[Struct, str, int]]:
         lanes, slots = state.lanes, len(state.marks)

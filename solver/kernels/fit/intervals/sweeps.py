@@ -23,16 +23,16 @@ from exactree.solver.kernels.numba_ext.vectors import (
     widen,
 )
 
-# The first axis of `Lanes.losses[kind, side, lane]`. A stump may have an empty leaf.
-LEAF_LOSS, STUMP_LOSS = range(2)
 NO_LOSS = 1e300  # for a tree that has too few rows in a leaf
 
 
 class Lanes(Struct):
-    """A question about the node in one slot, and its answer in `losses`.
+    """A question about the node in one slot, and the losses that answer it.
 
     The node has the rows `members[:size]`, and `masks[row]` says which of the 16 tests a row
     passes. Its chains are as in `Chains`: `rows` and `tests`, within `bounds[slot]`.
+    The answer is `leaves[side, lane]` and, for each of `swept[:sweeps]`,
+    `stumps[chain, side, lane]`. A stump may have an empty leaf.
     """
 
 
@@ -66,9 +66,11 @@ def two_labels(sweep: Sweep, slot: int) -> int:
         store(steps[row], 0, step)
         margin, all_margin = margin + step, all_margin + margins[row]
         weight, all_weight = weight + larger(step, 0 - step), all_weight + abs(margins[row])
-    left_high = left_low = right_high = right_low = zero
-    for chain in range(lanes.bounds.shape[1] - 1):
-        left = both = zero
+    right_weight, right_margin = all_weight - weight, all_margin - margin
+    _store_two_labels(lanes.leaves[0], weight, margin, zero, zero)
+    _store_two_labels(lanes.leaves[1], right_weight, right_margin, zero, zero)
+    for chain in lanes.swept[: lanes.sweeps]:
+        left = both = left_high = left_low = right_high = right_low = zero
         for entry in _entries(lanes, slot, chain):
             row = np.uint32(lanes.rows[entry])
             left, both = left + load(steps[row], 0), both + margins[row]
@@ -76,20 +78,15 @@ def two_labels(sweep: Sweep, slot: int) -> int:
                 right = both - left
                 left_high, left_low = larger(left_high, left), smaller(left_low, left)
                 right_high, right_low = larger(right_high, right), smaller(right_low, right)
-    _store_two_labels(lanes.losses, 0, weight, margin, left_high, left_low)
-    _store_two_labels(
-        lanes.losses, 1, all_weight - weight, all_margin - margin, right_high, right_low
-    )
+        _store_two_labels(lanes.stumps[chain, 0], weight, margin, left_high, left_low)
+        _store_two_labels(lanes.stumps[chain, 1], right_weight, right_margin, right_high, right_low)
     return 0
 
 
 @inlined
-def _store_two_labels(
-    losses: Any, side: int, weight: Any, margin: Any, high: Any, low: Any
-) -> None:
-    leaf, stump = larger(margin, 0 - margin), larger(high * 2 - margin, margin - low * 2)
-    store(losses[LEAF_LOSS, side], 0, (widen(weight, losses) - widen(leaf, losses)) * 0.5)
-    store(losses[STUMP_LOSS, side], 0, (widen(weight, losses) - widen(stump, losses)) * 0.5)
+def _store_two_labels(losses: Any, weight: Any, margin: Any, high: Any, low: Any) -> None:
+    best = larger(high * 2 - margin, margin - low * 2)
+    store(losses, 0, (widen(weight, losses) - widen(best, losses)) * 0.5)
 
 
 def many_labels(sweep: Sweep, slot: int) -> int:
@@ -102,7 +99,9 @@ def many_labels(sweep: Sweep, slot: int) -> int:
     at the latest threshold. `second[label]` is the best gain of a first leaf followed by a leaf
     with that label. A row changes only its own labels' cells, however many labels there are.
     """
-    lanes, steps, scratch = sweep.lanes, sweep.steps, sweep.scratch
+    lanes, steps, scratch = sweep.lanes, sweep.steps.reshape(-1), sweep.scratch
+    cells = scratch[1:].reshape(-1)
+    apart = len(cells) // 2
     totals, passed, second = scratch[0], scratch[1], scratch[2]
     zero = splat(0, totals)
     _clear(totals)
@@ -113,38 +112,39 @@ def many_labels(sweep: Sweep, slot: int) -> int:
         left_weight, right_weight = left_weight + left, right_weight + right
         while True:
             left, right = _parted(lanes.masks[row], sweep.gains[at], zero)
-            store(steps[at], 0, left)
+            store(steps, LANES * np.int64(at), left)
             _increase(totals[sweep.labels[at]], 0, left)
             _increase(totals[sweep.labels[at]], LANES, right)
             at = sweep.later[at]
             if not at:
                 break
-    left_best = right_best = zero
-    for chain in range(lanes.bounds.shape[1] - 1):
+    for side, weight in ((0, left_weight), (1, right_weight)):
+        store(lanes.leaves[side], 0, widen(weight - _most(totals, side * LANES), lanes.leaves))
+    for chain in lanes.swept[: lanes.sweeps]:
         _clear(passed)
         _clear(second)
         left_first = right_first = left_most = right_most = zero
         for entry in _entries(lanes, slot, chain):
             at = np.uint32(lanes.rows[entry])
             while True:
-                left = load(steps[at], 0)
-                right = sweep.gains[at] - left
-                so_far, after = passed[sweep.labels[at]], second[sweep.labels[at]]
-                left_most = larger(left_most, _increase(so_far, 0, left))
-                right_most = larger(right_most, _increase(so_far, LANES, right))
-                store(after, 0, larger(load(after, 0), left_first) + left)
-                store(after, LANES, larger(load(after, LANES), right_first) + right)
-                at = sweep.later[at]
+                left, so_far = (
+                    load(steps, LANES * np.int64(at)),
+                    2 * LANES * np.int64(sweep.labels[at]),
+                )
+                right, after, at = sweep.gains[at] - left, so_far + apart, sweep.later[at]
+                left_most = larger(left_most, _increase(cells, so_far, left))
+                right_most = larger(right_most, _increase(cells, so_far + LANES, right))
+                store(cells, after, larger(load(cells, after), left_first) + left)
+                store(cells, after + LANES, larger(load(cells, after + LANES), right_first) + right)
                 if not at:
                     break
-            if _ends_test(lanes, entry):
-                left_first, right_first = left_most, right_most
-        left_best = larger(left_best, _close(totals, passed, second, 0, left_first))
-        right_best = larger(right_best, _close(totals, passed, second, LANES, right_first))
-    for side, weight, best in ((0, left_weight, left_best), (1, right_weight, right_best)):
-        leaf = weight - _most(totals, side * LANES)
-        store(lanes.losses[LEAF_LOSS, side], 0, widen(leaf, lanes.losses))
-        store(lanes.losses[STUMP_LOSS, side], 0, widen(weight - best, lanes.losses))
+            # Ties make this hard to foresee, so it is a factor and no branch.
+            is_end = np.int64(_ends_test(lanes, entry))
+            left_first = larger(left_first, left_most * is_end)
+            right_first = larger(right_first, right_most * is_end)
+        for side, weight, first in ((0, left_weight, left_first), (1, right_weight, right_first)):
+            best = _close(totals, passed, second, side * LANES, first)
+            store(lanes.stumps[chain, side], 0, widen(weight - best, lanes.stumps))
     return 0
 
 
@@ -154,7 +154,7 @@ def _parted(mask: int, value: Any, zero: Any) -> Any:
 
 
 @inlined
-def _increase(cells: Any, at: int, amount: Any) -> Any:
+def _increase(cells: Any, at: Any, amount: Any) -> Any:
     total = load(cells, at) + amount
     store(cells, at, total)
     return total
@@ -192,8 +192,12 @@ def full_leaves(sweep: Sweep, slot: int) -> int:
     _clear(totals)
     for row in lanes.members[: lanes.size]:
         _add_row(totals, stats[row], lanes.masks[row])
-    left_best = right_best = zero - NO_LOSS
-    for chain in range(lanes.bounds.shape[1] - 1):
+    for side in range(2):
+        weight, count = load(totals[WEIGHT], side * LANES), load(totals[COUNT], side * LANES)
+        leaf = weight - _most(totals[:WEIGHT], side * LANES)
+        store(lanes.leaves[side], 0, choose(count < lanes.min_rows, NO_LOSS, leaf))
+    for chain in lanes.swept[: lanes.sweeps]:
+        left_best = right_best = zero - NO_LOSS
         _clear(passed)
         for entry in _entries(lanes, slot, chain):
             row = lanes.rows[entry]
@@ -201,11 +205,8 @@ def full_leaves(sweep: Sweep, slot: int) -> int:
             if _ends_test(lanes, entry):
                 left_best = larger(left_best, _full_gain(totals, passed, 0, lanes.min_rows))
                 right_best = larger(right_best, _full_gain(totals, passed, LANES, lanes.min_rows))
-    for side, best in ((0, left_best), (1, right_best)):
-        weight, count = load(totals[WEIGHT], side * LANES), load(totals[COUNT], side * LANES)
-        leaf = weight - _most(totals[:WEIGHT], side * LANES)
-        store(lanes.losses[LEAF_LOSS, side], 0, choose(count < lanes.min_rows, NO_LOSS, leaf))
-        store(lanes.losses[STUMP_LOSS, side], 0, weight - best)
+        for side, best in ((0, left_best), (1, right_best)):
+            store(lanes.stumps[chain, side], 0, load(totals[WEIGHT], side * LANES) - best)
     return 0
 
 
@@ -247,8 +248,11 @@ def squares(sweep: Sweep, slot: int) -> int:
         right_totals = _with_row(right_totals, stats[row], ~mask)
         left, right = _parted(mask, stats[row, 0] ** 2 / max(stats[row, WEIGHT], 1), zero)
         left_apart, right_apart = left_apart + left, right_apart + right
-    left_best = right_best = zero - 1
-    for chain in range(lanes.bounds.shape[1] - 1):
+    for side, totals, apart in ((0, left_totals, left_apart), (1, right_totals, right_apart)):
+        leaf = larger(apart - totals[0] * totals[0] / larger(totals[1], 1), 0)
+        store(lanes.leaves[side], 0, choose(totals[2] < lanes.min_rows, NO_LOSS, leaf))
+    for chain in lanes.swept[: lanes.sweeps]:
+        left_best = right_best = zero - 1
         left_sums, total, weight, count = (zero, zero, zero), 0.0, 0.0, 0.0
         for entry in _entries(lanes, slot, chain):
             row = np.uint32(lanes.rows[entry])
@@ -262,8 +266,8 @@ def squares(sweep: Sweep, slot: int) -> int:
                 right_sums = total - left_sums[0], weight - left_sums[1], count - left_sums[2]
                 left_best = _better_gain(left_best, left_sums, left_totals, lanes.min_rows)
                 right_best = _better_gain(right_best, right_sums, right_totals, lanes.min_rows)
-    _store_squares(lanes, 0, left_totals, left_apart, left_best)
-    _store_squares(lanes, 1, right_totals, right_apart, right_best)
+        for side, apart, best in ((0, left_apart, left_best), (1, right_apart, right_best)):
+            store(lanes.stumps[chain, side], 0, choose(best < 0, NO_LOSS, larger(apart - best, 0)))
     return 0
 
 
@@ -284,13 +288,6 @@ def _better_gain(best: Any, sums: Any, totals: Any, min_rows: int) -> Any:
     return choose(better, above / below, best) if better else best  # dividing is slow
 
 
-@inlined
-def _store_squares(lanes: Lanes, side: int, totals: Any, apart: Any, best: Any) -> None:
-    leaf = larger(apart - totals[0] * totals[0] / larger(totals[1], 1), 0)
-    store(lanes.losses[LEAF_LOSS, side], 0, choose(totals[2] < lanes.min_rows, NO_LOSS, leaf))
-    store(lanes.losses[STUMP_LOSS, side], 0, choose(best < 0, NO_LOSS, larger(apart - best, 0)))
-
-
 def shares(sweep: Sweep, slot: int) -> int:
     """SQUARES with several coordinates, or ENTROPY, with `lanes.min_rows` in every leaf.
 
@@ -304,8 +301,13 @@ def shares(sweep: Sweep, slot: int) -> int:
         _add_row(totals, stats[row], lanes.masks[row])
         left, right = _parted(lanes.masks[row], sweep.apart[row], zero)
         left_apart, right_apart = left_apart + left, right_apart + right
-    left_best = right_best = zero - NO_LOSS
-    for chain in range(lanes.bounds.shape[1] - 1):
+    _clear(passed)
+    for side, apart in ((0, left_apart), (1, right_apart)):
+        leaf = larger(apart - _shared_gain(sweep, side * LANES, 0), 0)
+        is_small = load(totals[COUNT], side * LANES) < lanes.min_rows
+        store(lanes.leaves[side], 0, choose(is_small, NO_LOSS, leaf))
+    for chain in lanes.swept[: lanes.sweeps]:
+        left_best = right_best = zero - NO_LOSS
         _clear(passed)
         for entry in _entries(lanes, slot, chain):
             row = lanes.rows[entry]
@@ -313,12 +315,8 @@ def shares(sweep: Sweep, slot: int) -> int:
             if _ends_test(lanes, entry):
                 left_best = larger(left_best, _shared_gain(sweep, 0, lanes.min_rows))
                 right_best = larger(right_best, _shared_gain(sweep, LANES, lanes.min_rows))
-    _clear(passed)
-    for side, apart, best in ((0, left_apart, left_best), (1, right_apart, right_best)):
-        leaf = larger(apart - _shared_gain(sweep, side * LANES, 0), 0)
-        is_small = load(totals[COUNT], side * LANES) < lanes.min_rows
-        store(lanes.losses[LEAF_LOSS, side], 0, choose(is_small, NO_LOSS, leaf))
-        store(lanes.losses[STUMP_LOSS, side], 0, larger(apart - best, 0))
+        for side, apart, best in ((0, left_apart, left_best), (1, right_apart, right_best)):
+            store(lanes.stumps[chain, side], 0, larger(apart - best, 0))
     return 0
 
 
