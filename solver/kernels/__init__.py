@@ -22,6 +22,7 @@ from exactree.solver.runtime.run import Run
 EXERCISES = {
     "trees": "minimize.exercises:trees",
     "forests": "minimize.exercises:forests",
+    "rows": "minimize.rows.exercises:rows",
     "points": "forests.exercises:points",
     "shatter": "shatter.search:exercise",
     "greedy": "fit.exercises:greedy",

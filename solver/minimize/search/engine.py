@@ -1,9 +1,11 @@
 """The search engine: a prover on every thread, which takes turns with an improver on one."""
 
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 
+from exactree.problem.minimize.targets import RowsTarget
 from exactree.solver import kernels
 from exactree.solver.minimize.shared import SharedTarget
 from exactree.solver.runtime.board import Board
@@ -12,6 +14,12 @@ from exactree.solver.runtime.run import GaveUp, Run
 
 _HEAD_START = 1 << 20  # splits
 _PROVER_SHARE = 4  # splits for each of the improver's
+# On given rows, the search by tails is nearly always the faster. That on boxes starts after so many
+# of its steps, and pays so many for a split, which leaves it about a sixth of the time.
+_ROWS_HEAD_START, _ROWS_PRICE = 1 << 19, 100
+_ROWS_PROVER_SHARE = 3
+
+Slices = Generator[int, None, None]  # it yields the work done after each slice of it
 
 
 class Search(Engine[SharedTarget]):
@@ -21,28 +29,61 @@ class Search(Engine[SharedTarget]):
         return [Entrant(partial(_take_turns, shared))]
 
 
-def _take_turns(shared: SharedTarget, board: Board, run: Run) -> None:
-    shared.target(board, run)
-    kernels.load("trees", run)
-    from exactree.solver.minimize.search.improve import improve
-    from exactree.solver.minimize.search.prove import prove
+@dataclass(eq=False)
+class _Turn:
+    """Whoever has spent least goes next, and pays `price` for each unit of its work."""
 
-    turns: dict[str, Iterator[int]] = {"prove": prove(shared, board, run)}
-    if run.team is None or run.team.leads:  # the leader's trees reach all
-        turns["improve"] = improve(shared, board, run)
-    spent = {"prove": 0, "improve": _HEAD_START}
+    slices: Slices
+    price: float = 1
+    spent: float = 0
+
+
+def _take_turns(shared: SharedTarget, board: Board, run: Run) -> None:
+    turns = _turns(shared, board, run)
     try:
         while turns and not board.closed:
             run.poll()
-            name = min(turns, key=spent.__getitem__)
-            work = None
+            turn, work = min(turns, key=lambda turn: turn.spent), None
             with suppress(MemoryError, GaveUp):
-                work = next(turns[name], None)
+                work = next(turn.slices, None)
             if work is None:
-                del turns[name]
+                turns.remove(turn)
             else:
-                spent[name] += work * (_PROVER_SHARE if name == "improve" else 1)
+                turn.spent += work * turn.price
     finally:
-        turns.clear()  # an improver that is closed posts what it has so far
+        for turn in turns:
+            turn.slices.close()  # an improver then posts what it has so far
     if not board.closed:
         raise GaveUp
+
+
+def _turns(shared: SharedTarget, board: Board, run: Run) -> list[_Turn]:
+    target = shared.target(board, run)
+    leads = run.team is None or run.team.leads  # the leader's trees reach all
+    turns = [_Turn(_prove(shared, board, run))]
+    if leads:
+        turns.append(_Turn(_improve(shared, board, run), _PROVER_SHARE, _HEAD_START))
+    if leads and isinstance(target, RowsTarget) and shared.problem.objective != "depth":
+        kernels.load("rows", run)
+        from exactree.solver.minimize.rows import turns as on_rows
+
+        return [
+            _Turn(on_rows.prove(target, shared, board, run)),
+            _Turn(on_rows.improve(target, shared, board, run), _ROWS_PROVER_SHARE),
+            *(_Turn(t.slices, t.price * _ROWS_PRICE, t.spent + _ROWS_HEAD_START) for t in turns),
+        ]
+    return turns
+
+
+def _prove(shared: SharedTarget, board: Board, run: Run) -> Slices:
+    kernels.load("trees", run)
+    from exactree.solver.minimize.search.prove import prove
+
+    yield from prove(shared, board, run)
+
+
+def _improve(shared: SharedTarget, board: Board, run: Run) -> Slices:
+    kernels.load("trees", run)
+    from exactree.solver.minimize.search.improve import improve
+
+    yield from improve(shared, board, run)

@@ -84,12 +84,18 @@ def _rebuild(
         board.offer(rebuilt + plan[copied:], "search")
 
 
+def subtree_ends(children: list[list[int]]) -> list[int]:
+    """For each step of a plan, where its subtree ends."""
+    ends = list(range(1, len(children) + 1))
+    for at in reversed(range(len(ends))):
+        if children[at]:
+            ends[at] = ends[children[at][-1]]
+    return ends
+
+
 def _windows(router: Router, most_leaves: int) -> Iterator[tuple[int, int, Box]]:
     """The slices of the plan, in order, with their regions. The root is left to the beam."""
-    ends = list(range(1, len(router.plan) + 1))
-    for at in reversed(range(len(ends))):
-        if router.children[at]:
-            ends[at] = ends[router.children[at][-1]]
+    ends = subtree_ends(router.children)
     stack = router.below(0, {})[::-1]
     while stack:
         at, region = stack.pop()

@@ -1,0 +1,1 @@
+"""Decides whether some rows need a tree of a given size."""

@@ -1,0 +1,1 @@
+"""The smallest tree that is right on given rows."""
