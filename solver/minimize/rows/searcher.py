@@ -84,7 +84,10 @@ class RowSearcher:
                 plan += unfold(0, steps, rows.grid, family, poll, rows.narrower(poll), held)
                 continue
             in_tail = np.unpackbits(stack.tails[0, direction].view(np.uint8), bitorder="little")
-            sides = [(held[in_tail[held] > 0], level + 1), (held[in_tail[held] == 0], size - 1 - level)]
+            sides = [
+                (held[in_tail[held] > 0], level + 1),
+                (held[in_tail[held] == 0], size - 1 - level),
+            ]
             low, high = sides if direction < sample.width else sides[::-1]
             cut = self._columns.cut_between(direction % sample.width, low[0], high[0])
             plan.append(cut)

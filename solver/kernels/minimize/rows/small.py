@@ -5,7 +5,13 @@ One test is enough for two labels exactly if their boxes lie apart in some colum
 
 import numpy as np
 
-from exactree.solver.kernels.minimize.rows.sample import Rows, Sample, holds, list_in_order, list_rows
+from exactree.solver.kernels.minimize.rows.sample import (
+    Rows,
+    Sample,
+    holds,
+    list_in_order,
+    list_rows,
+)
 from exactree.solver.kernels.numba_ext.jit import inlined, inner, lowest_bit
 from exactree.solver.kernels.numba_ext.vectors import LANES, larger, load, smaller, store
 

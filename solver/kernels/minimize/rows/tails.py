@@ -351,7 +351,10 @@ def decide(sample: Sample, stack: Stack, signals: NDArray[np.int64]) -> int:
             if answer == UNDECIDED:
                 stack.top = top + 1
                 continue
-            bounds, size = stack.bounds[_slot(stack, stack.rows[top], True)], stack.frames[top, SIZE]
+            bounds, size = (
+                stack.bounds[_slot(stack, stack.rows[top], True)],
+                stack.frames[top, SIZE],
+            )
             bounds[0] = max(bounds[0], size) if answer == YES else bounds[0]
             bounds[1] = min(bounds[1], size) if answer == NO else bounds[1]
         if top == 0:
