@@ -14,7 +14,7 @@ from exactree.solver.formulas import encode
 from exactree.verbs import VERBS
 from exactree.verbs.verb import ReadOptions, categorical
 
-_OF_SOLVING = ("engine", "threads", "certificate", "regions")
+_OF_SOLVING = ("engine", "threads", "certificate", "certificate_rows", "regions")
 # For the flag that chooses each question: its options, and the formats that can state it.
 _QUESTIONS: dict[str, tuple[type[BaseModel], str]] = {
     "max_size": (DecideOptions, "cnf"),

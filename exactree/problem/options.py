@@ -22,6 +22,9 @@ MIB = 2**20
 WantsCertificate = Annotated[
     bool, Field(description="Also give a certificate of the answer, for `verify` to check.")
 ]
+HoldsRows = Annotated[
+    bool, Field(description="Put the rows in the certificate. Without, `verify` needs the table.")
+]
 ModelSplits = Annotated[
     Splits | None,
     Field(description="The tests on categorical features. Default: the kind the model uses."),

@@ -71,6 +71,27 @@ class Bin(Facts):
     observed: float = Field(description="The share of them that have that label.")
 
 
+class Uncertified(Facts):
+    """What the search proved, where its certificate shows less."""
+
+    status: Status
+    lower_bound: float | None = Field(description="Null if it proved that there is no tree.")
+    reason: str = Field(description="Why the certificate falls short.")
+
+    def __str__(self) -> str:
+        proved = {
+            "optimal": "this tree optimal",
+            "infeasible": "that no tree meets the options",
+        }.get(self.status, f"a lower bound of {self.lower_bound or 0:.6g}")
+        return f"The search proved {proved}. The certificate shows less, since {self.reason}."
+
+
+FallsShort = Annotated[
+    Uncertified | None,
+    Field(description="Null unless the search proved more than the certificate."),
+]
+
+
 class Timed(Facts):
     """The answer of a verb that runs under limits."""
 

@@ -2,9 +2,11 @@
 
 from typing import Any
 
+from exactree.check.certificates.fits.table import leaves_out_rows
 from exactree.formats.tree_file import from_dict
 from exactree.model.errors import InputError
 from exactree.model.tree import Tree
+from exactree.problem.fit.results import LOSS_WORDS
 from exactree.solver.certificates.verify import read_certificate, readable, verify
 
 _SPLITS = {
@@ -16,14 +18,21 @@ _MEASURES = {"size": "size (internal nodes)", "leaves": "number of leaves", "dep
 _LIMITS = {
     "max_depth": "a depth of at most {}",
     "max_leaves": "at most {} leaves",
-    "min_rows": "at least {} rows in each leaf",
+    "min_rows": "at least {} rows in each leaf",  # as version 1 names it
+    "min_samples_leaf": "at least {} rows in each leaf",
+    "top": "the given first tests",
+}
+_TESTS = {
+    "bins": "Each numeric column is cut into at most {} bins of about equally many rows.",
+    "thresholds": "Some columns are tested only at the thresholds that the certificate lists.",
+    "subsets": "Some columns are tested only by the sets of values that the certificate lists.",
 }
 
 
-def claim_of(certificate: Any, tree: Tree) -> list[str]:
+def claim_of(certificate: Any, tree: Tree, data: Any) -> list[str]:
     """The certificate is checked first, so that a report never repeats an unproven claim."""
     certificate = read_certificate(certificate)
-    result = verify(certificate)
+    result = verify(certificate, data=data if leaves_out_rows(certificate.get("problem")) else None)
     if result.answer != "yes":
         raise InputError(f"not verified: {result.reason or 'it takes too long'}", "certificate")
     if certificate["tree"] is None or from_dict(certificate["tree"]) != tree:
@@ -31,9 +40,11 @@ def claim_of(certificate: Any, tree: Tree) -> list[str]:
     problem = certificate["problem"]
     value, bound = (readable(n or "0") for n in (result.value, result.lower_bound))
     if problem["question"] == "fit":
-        measure = f"errors / n + {problem['penalty']} × leaves"
-        first = f"On the certificate's {len(problem['rows'])} rows, {measure} is {value}."
-        first += " Errors and n are weighted as the certificate says." * _is_weighted(problem)
+        loss, rows = problem.get("loss", "errors"), problem["rows"]
+        measure = f"{'errors / n' if loss == 'errors' else LOSS_WORDS[loss]} + {problem['penalty']}"
+        count = rows["count"] if leaves_out_rows(problem) else len(rows)
+        first = f"On the certificate's {count} rows, {measure} × leaves is {value}."
+        first += " The rows are weighted as the certificate says." * _is_weighted(problem)
         rivals = "No tree"
     else:
         kept = "label" if problem["keep"] == "label" else "label and scores"
@@ -45,11 +56,16 @@ def claim_of(certificate: Any, tree: Tree) -> list[str]:
     limits = [text.format(problem[key]) for key, text in _LIMITS.items() if _is_set(problem, key)]
     rivals += f" with {' and '.join(limits)}" if limits else ""
     verdict = "It is optimal" if result.optimal else "It is not proven optimal"
+    if result.optimal and result.value != result.lower_bound:
+        verdict += f", to within {result.tolerance:g}"
+    obeyed = f"It obeys {' and '.join(result.relaxed)}. The bound holds even for trees that do not."
     return [
         first,
         f"{verdict}. {rivals} is below {bound}.",
         f"That is among trees that test a number against a threshold, and a category by "
         f"{_SPLITS[problem['splits']]}.",
+        *(text.format(problem[key]) for key, text in _TESTS.items() if problem.get(key)),
+        *[obeyed] * bool(result.relaxed),
     ]
 
 
@@ -58,6 +74,7 @@ def _is_set(problem: dict[str, Any], limit: str) -> bool:
 
 
 def _is_weighted(problem: dict[str, Any]) -> bool:
-    costs = problem["cost_matrix"]
+    costs = problem["cost_matrix"] or ()
     is_plain = all(c == (i != j) for i, row in enumerate(costs) for j, c in enumerate(row))
-    return bool(problem["weights"]) or set(problem["class_weight"]) != {"1"} or not is_plain
+    weights = problem.get("weights") or problem.get("sample_weight")
+    return bool(weights or set(problem["class_weight"] or ()) - {"1"}) or not is_plain

@@ -108,7 +108,7 @@ def report(
         positive=positive,
         approximation=approximation_in(model, original),
         findings=findings,
-        certified=claim_of(certificate, model) if certificate is not None else None,
+        certified=claim_of(certificate, model, data) if certificate is not None else None,
         proofs=proofs_of(proofs, model, samples[-1].table if samples else None),
         comparisons=list(figures.comparisons(model, estimate, samples)),
         calibration=figures.calibration(estimate, samples) if _has_shares(model) else None,

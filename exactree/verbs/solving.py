@@ -16,7 +16,7 @@ _TREE = "p(q(3,r(1,2)),r(q(0,1),2))"
 _BUYERS = {"columns": ["age", "buys"], "rows": [[23, "no"], [30, "no"], [41, "yes"], [58, "yes"]]}
 _LEAF = {"format": "exactree/1", "features": [], "nodes": [{"label": 1}]}
 _CERTIFICATE = {
-    "format": "exactree-certificate/1",
+    "format": "exactree-certificate/2",
     "problem": {
         "question": "minimize",
         "model": _LEAF,
@@ -134,7 +134,10 @@ VERBS = (
         "verify",
         "Check that a certificate shows what it claims.",
         "exactree:verify",
-        (Input("certificate", "document", "What the option certificate gave."),),
+        (
+            Input("certificate", "document", "What the option certificate gave."),
+            Input("data", "table", "The table, if the certificate leaves it out.", required=False),
+        ),
         Options,
         VerifyResult,
         {"certificate": _CERTIFICATE},

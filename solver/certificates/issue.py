@@ -5,27 +5,17 @@ from contextlib import contextmanager, suppress
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from exactree.check.certificates.certificate import (
-    FORMAT,
-    Bound,
-    check,
-    minimize_game,
-    objective_of,
-    read_fit,
-)
-from exactree.check.certificates.game import INFINITE, Cost, Game, Rejected
-from exactree.check.certificates.rows import FitGame
-from exactree.model.document import model_to_dict
+from exactree.check.certificates.certificate import FORMAT, check
+from exactree.check.certificates.game import INFINITE, Bound, Cost, Game, Rejected
+from exactree.check.certificates.minimized import minimize_game
 from exactree.model.errors import InternalError
 from exactree.model.forest import Model
 from exactree.model.tree import Tree
-from exactree.polling import poll, polled, polling
-from exactree.problem.fit.problem import FitProblem
-from exactree.problem.fit.training import Training
+from exactree.polling import poll, polling
 from exactree.problem.minimize.problem import MinimizeProblem
 from exactree.solver.certificates.derive import Derivation
 from exactree.solver.certificates.refute import Claim
-from exactree.solver.certificates.verify import dimacs
+from exactree.solver.certificates.verify import tools_for
 from exactree.solver.external.relay import relay
 from exactree.solver.runtime.board import Board
 from exactree.solver.runtime.run import Run, Stopped
@@ -34,7 +24,6 @@ from exactree.solver.runtime.run import Run, Stopped
 SOLVING_SHARE = 0.4
 # Of the time left. The rest is for writing the steps down and checking them.
 _DERIVING_SHARE = 0.6
-_TOLERANCE = Fraction(1, 10**9)  # of the engines, with weights that are not whole
 _NO_EVIDENCE: dict[str, Any] = {"kind": "search", "points": [], "steps": []}
 
 
@@ -110,61 +99,6 @@ def _minimize_evidence(
     return shown, evidence
 
 
-def for_fit(
-    problem: FitProblem, training: Training, tree: Tree | None, lower: Bound | None, run: Run
-) -> Issued:
-    """`lower` is None if the tree is said to be optimal."""
-    bound: Bound = problem.penalty
-    issued = Issued(None, bound)
-    with suppress(Stopped), polling(run.poll_late):
-        statement = _fit_statement(problem, training)
-        data, losses = read_fit(statement)
-        value = None if tree is None else objective_of(tree, data, losses, statement)
-        issued = Issued(_without_evidence(statement, tree, value, bound), bound)
-        goal: Bound = (value or Fraction()) if lower is None else lower
-        evidence = _NO_EVIDENCE
-        with run.stage(run.seconds_left * _DERIVING_SHARE) as stage, _until_a_limit(stage):
-            with polling(stage.poll):
-                game = FitGame(data, losses, statement, stage.poll)
-            cost = INFINITE if goal == INFINITE else -((problem.penalty - goal) // game.unit)
-            shown, evidence = _derive(game, cost)
-            bound = min(goal, problem.penalty + shown * game.unit)
-        falls_short = bound < goal - (0 if problem.loss.exact else _TOLERANCE)
-        issued = _completed(issued, bound, evidence, falls_short, stage, run)
-        if lower is None and bound < goal:
-            # The engines round such weights, and so may miss a tree that is better by a hair.
-            issued = issued._replace(lower_bound=bound)
-    return issued
-
-
-def _fit_statement(problem: FitProblem, training: Training) -> dict[str, Any]:
-    domain = training.data.domain
-    labels, weights = training.labels or (), training.sample_weight
-    return {
-        "question": "fit",
-        "features": model_to_dict(domain, "classification", None, {}, {})["features"],
-        "rows": [list(row) for row in polled(training.data.table().to_dict()["rows"])],
-        "labels": list(labels),
-        "target": [labels[at] for at in training.target.tolist()],
-        "weights": None if weights is None else _as_typed(weights.tolist()),
-        "class_weight": list(map(str, training.class_weight)),
-        "cost_matrix": training.cost_matrix.tolist(),
-        "penalty": float(problem.penalty),
-        "splits": problem.splits,
-        "max_depth": problem.limits.depth,
-        "max_leaves": problem.limits.leaves,
-        "min_rows": problem.limits.min_rows,
-    }
-
-
-def _as_typed(weights: list[float]) -> list[float]:
-    """Short decimals in the same proportions as whole numbers, in which 0.1 + 0.2 is 0.3."""
-    for scale in (10**digits for digits in range(7)):
-        if all(abs(w) < 1e9 and round(w * scale) / scale == w for w in set(weights)):
-            return [float(round(weight * scale)) for weight in weights]
-    return weights
-
-
 @contextmanager
 def _until_a_limit(run: Run) -> Iterator[None]:
     """Ends quietly, with whatever has been shown. A game too large to list is out of memory."""
@@ -215,7 +149,8 @@ def _completed(
     shown = {"lower_bound": "infinity" if bound == INFINITE else str(bound), "evidence": evidence}
     certificate = (issued.certificate or {}) | shown
     try:
-        check(certificate, poll, dimacs)
+        with polling(run.poll_late):
+            check(certificate, tools_for(run))
     except Rejected as fault:
         raise InternalError(f"our own certificate was rejected: {fault}") from None
     return Issued(certificate, bound if falls_short else None)

@@ -1,27 +1,37 @@
 """Check a certificate."""
 
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from pydantic import Field
 
-from exactree.check.certificates.certificate import FORMAT, check, exact
-from exactree.check.certificates.game import Rejected
+from exactree.check.certificates.certificate import FIRST_FORMAT, FORMAT, Tools, check
+from exactree.check.certificates.fits.table import leaves_out_rows
+from exactree.check.certificates.game import Rejected, Shown, exact
 from exactree.formats import strict_json
 from exactree.formats.files import decode
-from exactree.model.errors import InputError, quote
+from exactree.model.errors import InputError, placed, quote
 from exactree.model.forest import Model
+from exactree.model.table import as_table
 from exactree.polling import polling
 from exactree.problem.options import Options, Poll
 from exactree.problem.results import YesOrNo
+from exactree.solver import kernels
 from exactree.solver.runtime.run import Cancel, Run, Stopped
 
 
 class VerifyResult(YesOrNo):
     reason: str | None = Field(description="With a no: the part or the step that fails.")
-    value: str | None = Field(description="With a yes: the tree's value, as an exact fraction.")
+    value: str | None = Field(description="With a yes: the tree's value, as a fraction.")
     lower_bound: str | None = Field(description='With a yes: a fraction, or "infinity".')
     optimal: bool = Field(description="Whether the tree is shown to be optimal.")
+    tolerance: float = Field(
+        0, description="Optimal means a gap of at most this. It is 0 if nothing is rounded."
+    )
+    relaxed: list[str] = Field(
+        [], description="The rules that the tree is shown to obey, and that the bound leaves out."
+    )
 
     def __str__(self) -> str:
         if self.answer != "yes":
@@ -30,7 +40,10 @@ class VerifyResult(YesOrNo):
         said = f"no tree's value is below {bound}"
         if self.value is not None:
             said = f"the tree's value is {readable(self.value)}, and no tree's is below {bound}"
-        return f"yes: {'optimal: ' * self.optimal}{said} {self._run_summary()}"
+        if self.relaxed:
+            said += f"; the tree obeys {' and '.join(self.relaxed)}, which the bound leaves out"
+        within = f" to within {self.tolerance:g}" * (self.value != self.lower_bound)
+        return f"yes: {f'optimal{within}: ' * self.optimal}{said} {self._run_summary()}"
 
 
 def readable(number: str) -> str:
@@ -45,41 +58,58 @@ def dimacs(reference: Model, problem: dict[str, Any], cost: float, poll: Poll) -
     return "\n".join(cheaper_tree(reference, problem, cost, poll).lines(())) + "\n"
 
 
+def tools_for(run: Run) -> Tools:
+    return Tools(dimacs, partial(kernels.load, "verifier", run))
+
+
 def read_certificate(certificate: Any) -> dict[str, Any]:
     if isinstance(certificate, bytes):
         certificate = decode(certificate)
     if isinstance(certificate, str):
         certificate = strict_json.loads(certificate.removeprefix("\ufeff"))
     found = certificate.get("format") if isinstance(certificate, dict) else None
-    if found != FORMAT:
+    if found not in (FIRST_FORMAT, FORMAT):
         raise InputError(f"expected the format {quote(FORMAT)}, not {quote(found)}", "certificate")
     return certificate
 
 
 @Options.documents
-def verify(certificate: Any, *, cancel: Cancel | None = None, **options: Any) -> VerifyResult:
-    """Say whether a certificate, as a dict or as JSON text, shows what it claims."""
+def verify(
+    certificate: Any, *, data: Any = None, cancel: Cancel | None = None, **options: Any
+) -> VerifyResult:
+    """Say whether a certificate, as a dict or as JSON text, shows what it claims.
+
+    `data` is the table, with its target, of a certificate that leaves its rows out.
+    """
     with Run(Options.of(**options), cancel) as run:
         certificate = read_certificate(certificate)
-        answer, reason = "unknown", None
+        if data is None and leaves_out_rows(certificate.get("problem")):
+            raise InputError("the certificate leaves its rows out, so give their table", "data")
+        answer, reason, shown = "unknown", None, Shown(None)
         try:
             with suppress(Stopped), polling(run.poll):
-                check(certificate, run.poll, dimacs)
-                answer = "yes"
+                with placed("data"):
+                    table = None if data is None else as_table(data)
+                shown, answer = check(certificate, tools_for(run), table), "yes"
         except Rejected as rejection:
             answer, reason = "no", str(rejection)
-        shown = certificate if answer == "yes" else {"problem": {}}
-        is_minimize = shown["problem"].get("question") == "minimize"
-        model = shown["problem"]["model"] if is_minimize else {"rows": ()}
+        except MemoryError:
+            run.halt("memory")
+        claims = certificate if answer == "yes" else {"problem": {}}
+        is_minimize = claims["problem"].get("question") == "minimize"
+        model = claims["problem"]["model"] if is_minimize else {"rows": ()}
         return VerifyResult(
             answer=answer,
             reason=reason,
-            value=shown.get("value"),
-            lower_bound=shown.get("lower_bound"),
-            optimal=answer == "yes" and shown["value"] == shown["lower_bound"],
+            value=claims.get("value"),
+            lower_bound=claims.get("lower_bound"),
+            optimal=shown.value is not None
+            and shown.value - shown.tolerance <= exact(claims["lower_bound"]),
+            tolerance=float(shown.tolerance),
+            relaxed=list(shown.relaxed),
             engine="verifier",
             seconds=run.seconds,
             stopped_by=run.stopped_by,
             scope="data" if "rows" in model else "domain",
-            splits=shown["problem"].get("splits"),
+            splits=claims["problem"].get("splits"),
         )

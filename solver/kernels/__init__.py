@@ -32,6 +32,8 @@ EXERCISES = {
     "listing": "fit.listing.exercises:listing",
     "intervals": "fit.exercises:intervals",
     "wide_intervals": "fit.exercises:wide_intervals",
+    "verifier": "certificates.verifier:exercise",
+    "fit_steps": "certificates.fits:exercise",
 }
 
 _SETTING = "EXACTREE_CACHE_DIR"

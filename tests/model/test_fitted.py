@@ -89,5 +89,4 @@ def test_fit_and_verify_agree_on_decimal_weights(seed):
     rows, weights = rng.integers(2, size=(9, 4)), rng.integers(1, 4, 9) / [10, 3][seed % 2]
     options = {"sample_weight": weights, "penalty": 0, "certificate": True, "threads": 1}
     result = exactree.fit(rows[:, 1:], rows[:, 0], **options)
-    assert (result.status == "optimal") == exactree.verify(result.certificate).optimal
-    assert result.status == "optimal" or seed % 2
+    assert (result.status, exactree.verify(result.certificate).optimal) == ("optimal", True)

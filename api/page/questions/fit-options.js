@@ -85,7 +85,7 @@ export function ExpertOptions({ draft, task }) {
         ${task === "classification" && html`
           <${Select} label="Loss" options=${LOSSES} ...${bind("loss")} hint="Errors and F1 judge the labels. Brier and log judge the probabilities." />
           <${Check} label="Weigh the labels equally" ...${bind("balanced")} hint="A rare label then counts as much as a common one." />
-          <${Check} label="With a certificate" ...${bind("certificate")} hint="A proof that others can check. It needs a penalty." />`}
+          <${Check} label="With a certificate" ...${bind("certificate")} hint="A proof that others can check." />`}
       </div>
     <//>`;
 }

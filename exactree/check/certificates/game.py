@@ -5,8 +5,10 @@ its others, in order, with missing last.
 """
 
 import math
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from fractions import Fraction
 from itertools import combinations, pairwise
 from typing import NamedTuple
 
@@ -14,6 +16,7 @@ from exactree.model.feature import Feature
 from exactree.polling import polled
 
 Cost = int | float  # an integer, or infinity
+Bound = Fraction | float  # a float only for infinity
 INFINITE = math.inf
 MOST_SUBSET_VALUES = 14
 MOST_BITS = 2**31  # items times the sides of all tests
@@ -21,6 +24,20 @@ MOST_BITS = 2**31  # items times the sides of all tests
 
 class Rejected(Exception):
     """The certificate does not show what it claims."""
+
+
+class Shown(NamedTuple):
+    """What a certificate shows besides its bound."""
+
+    value: Fraction | int | None
+    tolerance: Fraction = Fraction()  # the gap up to which its tree is optimal
+    relaxed: tuple[str, ...] = ()  # the rules that the tree obeys, and the bound leaves out
+
+
+def exact(text: str) -> Bound:
+    if text != "infinity" and not re.fullmatch(r"-?[0-9]+(/[0-9]+)?", text):
+        raise Rejected("a number is written as p or p/q")
+    return INFINITE if text == "infinity" else Fraction(text)
 
 
 class State(NamedTuple):

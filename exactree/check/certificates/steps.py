@@ -87,3 +87,8 @@ def _points_bound(points: Points, state: State, chosen: int) -> Cost:
         points.needs_own_leaf(state.items, n, chosen & (1 << n) - 1) for n in members(chosen)
     )
     return chosen.bit_count() - 1 if fools else 0
+
+
+def require_reached(reaches_the_bound: bool) -> None:
+    if not reaches_the_bound:
+        raise Rejected("the steps hold, but do not reach the stated lower bound")

@@ -8,7 +8,7 @@ from exactree.problem.fit.losses import LOSSES
 from exactree.problem.fit.losses.loss import Loss
 from exactree.problem.fit.restrictions import RESTRICTIONS
 from exactree.problem.fit.table_options import TableOptions, as_python
-from exactree.problem.options import LARGEST_COUNT, SolveOptions, WantsCertificate
+from exactree.problem.options import LARGEST_COUNT, HoldsRows, SolveOptions, WantsCertificate
 
 Penalty = Annotated[float, Field(ge=0, le=1e9)]
 _RESTRICTIONS_OPTIONS: Any = [kind.Options for kind in reversed(RESTRICTIONS)]
@@ -47,6 +47,7 @@ class FitOptions(LearnOptions):
         None, description="C in loss + C × leaves. Default: chosen, as is all else left open."
     )
     certificate: WantsCertificate = False
+    certificate_rows: HoldsRows = True
 
     @model_validator(mode="before")
     @classmethod
@@ -55,19 +56,6 @@ class FitOptions(LearnOptions):
         if is_open and given.get("loss") == "squared_error":
             return given | {"task": "regression"}
         return given
-
-    @model_validator(mode="after")
-    def _can_be_certified(self) -> Self:
-        if not self.certificate:
-            return self
-        if self.task == "regression" or self.bins is not None:
-            raise ValueError("a certificate is for classification without bins")
-        if self.penalty is None or self.loss_kind.name != "errors":
-            raise ValueError("a certificate is for a given penalty and the loss errors")
-        for name in ("ignore", "thresholds", "subsets", *WHOLE_TREE_RULES):
-            if getattr(self, name):
-                raise ValueError(f"a certificate does not cover the option {name}")
-        return self
 
 
 class FitPathOptions(LearnOptions):

@@ -6,9 +6,9 @@ from typing import Any, Self
 from pydantic import Field, model_validator
 
 from exactree.model.errors import InternalError
-from exactree.problem.results import Bin, Certificate, Facts, Result, Status, TreeField
+from exactree.problem.results import Bin, Certificate, Facts, FallsShort, Result, Status, TreeField
 
-_LOSS_WORDS = {
+LOSS_WORDS = {
     "errors": "share of errors",
     "brier": "relative Brier score",
     "log": "relative log loss",
@@ -69,6 +69,7 @@ class FitResult(Result):
     depth: int | None
     penalty: float | None = Field(description="Null if a limit came before it was chosen.")
     certificate: Certificate = None
+    uncertified: FallsShort = None
     bins: int | None = Field(
         description="If not null, the status and the bound hold for that many bins only."
     )
@@ -104,7 +105,7 @@ class FitResult(Result):
         status = _qualified(self.status, self.bins)
         if self.tree is None:
             said = "no tree meets the options" if self.status == "infeasible" else "no tree yet"
-            return f"{status}: {said} {self._run_summary()}"
+            return f"{status}: {said} {self._run_summary()} {self.uncertified or ''}".rstrip()
         first = "errors" if self.loss in ("errors", "squared_error") else self.loss
         value = self.errors if first == "errors" else self._first_term
         facts = f"objective {self.objective:.6g}, leaves {self.leaves}, {first} "
@@ -121,6 +122,8 @@ class FitResult(Result):
             sentences.append(f"Left out {_counted(self.skipped, 'row')} with no target.")
         if self.chosen is not None:
             sentences.append(self._claim(self.chosen))
+        if self.uncertified is not None:
+            sentences.append(str(self.uncertified))
         if self.covers:
             sentences.append(f"The tests that were tried are {self.covers}.")
         if self.objective is not None and self.unrestricted_bound is not None:
@@ -143,7 +146,7 @@ class FitResult(Result):
         if least := chosen.get("min_samples_leaf"):
             trees += f" of at least {_counted(least, 'row')} each"
         trees += ", that obeys the rules" if self.unrestricted_bound is not None else ","
-        goal = f"{_LOSS_WORDS[self.loss]} + {self.penalty:g} × leaves on these rows"
+        goal = f"{LOSS_WORDS[self.loss]} + {self.penalty:g} × leaves on these rows"
         if self.status == "optimal":
             return f"Proven: no {trees} has a lower {goal}."
         return f"Not proven best: a {trees} might reach {self.lower_bound:.4g} in {goal}."

@@ -36,7 +36,7 @@ _LEAST_EVENNESS = 0.1
 _SAMPLE_ROWS, _SAMPLE_CELLS = 40_000, 2_000_000
 _CHOOSING_SHARE = 0.7  # of the time, at most
 _TOPIC = "chosen"
-_HOW_TO_RUN = {*Options.model_fields, "engine", "threads", "certificate"}
+_HOW_TO_RUN = {*Options.model_fields, "engine", "threads", "certificate", "certificate_rows"}
 
 
 class Choice:

@@ -113,6 +113,11 @@ class Search(Engine[FitProblem]):
         self._searcher.adopt(problem, run)
         return self._searcher
 
+    def wait(self) -> None:
+        """Until the thread of an ended race has left the memo."""
+        with self._lock:
+            pass
+
     def _candidates_of(self, problem: FitProblem, run: Run) -> "Candidates":
         if self._candidates is None:
             kernels.load("greedy", run)

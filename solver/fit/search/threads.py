@@ -34,8 +34,8 @@ class SearchThreads:
         self._searcher, self._threads = searcher, threads
         tests = searcher.layout.tests
         self.crew = kernel.Crew(searcher.memo, searcher.fan_rows, searcher.fan_rest, tests)
-        self._all: list[_Thread] = []
-        self._active: list[_Thread] = []
+        self._all: list[SearchThread] = []
+        self._active: list[SearchThread] = []
         self._pool: ThreadPoolExecutor | None = None
         self._slice = _FIRST_SLICE
         self._rows: RowNumbers = np.empty(0, np.intp)
@@ -62,7 +62,7 @@ class SearchThreads:
         members = np.zeros(len(searcher.problem.atoms), np.bool_)
         members[rows] = True
         bits = searcher.layout.bits(members)
-        limits = _limits(searcher, depth, leaves, budget)
+        limits = needed_limits(searcher, depth, leaves, budget)
         root = (0, *limits, min_rows, -1, 0, lower, INFINITE, NO_TREE)
         self._rows, self._active, self.lower = rows, [], lower
         crew.cells[kernel.ROOT_BUDGET] = budget
@@ -93,11 +93,11 @@ class SearchThreads:
             if self._all and 2 * run.memory_used > run.memory_bytes:
                 self._threads = len(self._all)  # the memo has a better use for the rest
                 return False
-            self._all.append(_Thread(self._searcher))
+            self._all.append(SearchThread(self._searcher))
         self._active.append(self._all[len(self._active)])
         return True
 
-    def _advance(self) -> "_Thread | None":
+    def _advance(self) -> "SearchThread | None":
         """Run each thread for a slice, or until one returns. Gives one that has finished."""
         searcher, crew, (first, *others) = self._searcher, self.crew, self._active
         crew.threads, crew.cells[kernel.PAUSE] = len(self._active), 0
@@ -120,13 +120,13 @@ class SearchThreads:
         return None
 
 
-class _Thread:
+class SearchThread:
     def __init__(self, searcher: Searcher) -> None:
         self._searcher = searcher
         self.stack = Stack(16, searcher.layout.words, bool(searcher.fans))
         self.stack.leaf_cost = searcher.problem.leaf_cost
         self.stack.error_cost = searcher.problem.error_cost
-        self._branch, self._brancher = searcher.layout.brancher(self.stack)
+        self.branch, self.brancher = searcher.layout.brancher(self.stack)
 
     @property
     def best(self) -> int:
@@ -138,7 +138,7 @@ class _Thread:
 
     def search(self, crew: kernel.Crew, work: int) -> int:
         until, signals = self.stack.work + work, self._searcher.run.signals
-        return kernel.search(crew, self.stack, self._branch, self._brancher.address, until, signals)
+        return kernel.search(crew, self.stack, self.branch, self.brancher.address, until, signals)
 
     def grow(self) -> None:
         stack = self.stack
@@ -151,10 +151,10 @@ class _Thread:
             ]
             lengthen(arrays, self._searcher.run)
         else:
-            lengthen(self._searcher.layout.growth(self._brancher), self._searcher.run)
+            lengthen(self._searcher.layout.growth(self.brancher), self._searcher.run)
 
 
-def _limits(
+def needed_limits(
     searcher: Searcher, depth: int | None, leaves: int | None, budget: int
 ) -> tuple[int, int]:
     """The limits on depth and leaves, less those that no tree under the budget could break."""

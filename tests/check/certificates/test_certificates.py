@@ -4,7 +4,6 @@ import copy
 import json
 import subprocess
 import sys
-from fractions import Fraction
 from pathlib import Path
 
 import pytest
@@ -16,8 +15,6 @@ from exactree.check.certificates import boxes
 from exactree.formats.tables import read_table
 from exactree.solver.certificates import derive, issue
 from exactree.solver.runtime.board import Board
-from tests import fit_brute_force
-from tests.fit_tables import fit_case, noisy
 from tests.minimize_brute_force import INFINITE, optimum, output_at, points_of
 from tests.random_models import forests, plain_features, random_forest, randoms, trees
 from tests.solver.minimize.test_optimum import choices, models
@@ -61,18 +58,6 @@ def test_the_optimum_on_rows_is_certified(document, options, random):
     assert float(verify(stored(result.certificate)).lower_bound) == optimum(
         document, rows, **options
     )
-
-
-@settings(max_examples=120)
-@given(fit_brute_force.cases(max_rows=10))
-def test_a_fit_is_certified_in_exact_arithmetic(case):
-    best, result = fit_brute_force.optimum(case), fit_case(case, certificate=True)
-    checked = verify(stored(result.certificate))
-    assert checked.lower_bound == ("infinity" if best is None else str(best))
-    if best is not None:
-        higher = str(best + Fraction(1, 10**30))
-        assert checked.optimal
-        assert verify(result.certificate | {"lower_bound": higher}).answer == "no"
 
 
 @settings(max_examples=30)
@@ -125,23 +110,6 @@ def test_every_mutant_with_a_false_claim_is_rejected(document, random):
     certificate = stored(minimize(document, certificate=True).certificate)
     for mutant in mutants(certificate, random):
         assert verify(mutant).answer == "no" or is_true(mutant)
-
-
-@pytest.mark.parametrize("seed", range(4))
-def test_a_changed_row_is_rejected_unless_the_claim_still_holds(seed):
-    X, y = noisy(seed, 24, 3)
-    certificate = stored(exactree.fit(X, y, penalty=0.03, certificate=True).certificate)
-    answers = []
-    for row in range(24):
-        for key, value in (("target", int(1 - y[row])), ("rows", (X[row] == 0).tolist())):
-            mutant = copy.deepcopy(certificate)
-            problem = mutant["problem"]
-            problem[key][row] = value
-            answers.append(verify(mutant).answer)
-            columns = {f"x{at}": [int(r[at]) for r in problem["rows"]] for at in range(3)}
-            case = fit_brute_force.Case(columns, problem["target"], None, {"penalty": 0.03})
-            assert answers[-1] == "no" or str(fit_brute_force.optimum(case)) == mutant["value"]
-    assert "no" in answers
 
 
 def test_a_dropped_step_is_missed_by_the_step_that_rests_on_it():
@@ -220,11 +188,3 @@ def test_real_problems_are_certified(shared):
     for name in ("trees/compas-binary-full", "trees/primary-tumor-full", "forests/htru2-2"):
         results.append(minimize(exactree.load(shared / f"data/{name}.json"), certificate=True))
     assert all(verify(stored(result.certificate)).optimal for result in results)
-
-
-@pytest.mark.parametrize("key", ["model", "monotone"])
-def test_a_key_that_is_not_checked_is_rejected(key):
-    certificate = exactree.fit([[1], [2]], [0, 1], penalty=0.1, certificate=True).certificate
-    certificate["problem"][key] = 5
-    result = verify(certificate)
-    assert (result.answer, key in result.reason) == ("no", True)

@@ -1,0 +1,1 @@
+"""Checks a certificate of a fit: its table, its tree, and the steps that lead to its bound."""

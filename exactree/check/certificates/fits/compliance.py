@@ -1,0 +1,134 @@
+"""Whether a fitted tree meets every option of its problem."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from exactree.check.answers.monotone import is_monotone
+from exactree.check.certificates.fits.family import cuts_of
+from exactree.check.certificates.fits.losses import loss_of, weights_of
+from exactree.check.certificates.fits.statement import Statement
+from exactree.check.certificates.game import Rejected
+from exactree.formats import expect
+from exactree.model.nodes import Leaf, Multiway, Split, Test
+from exactree.model.tree import Tree
+from exactree.polling import polled
+
+# A gap of 0.01 means one hundredth, which no float is.
+_GAP_ROUNDING = Fraction(2, 10**12)
+
+
+def value_of(statement: Statement, tree: Tree) -> Fraction:
+    """The tree's objective. Raises Rejected if it breaks an option."""
+    options, data = statement.options, statement.rows.data
+    statement.require_own_features(tree, "the tree")
+    if tree.task != options["task"] or (tree.labels or ()) != statement.rows.labels:
+        raise Rejected("the tree's task or labels are not the problem's")
+    reached = tree.leaf_indices(data.columns, data.height)
+    for name, holds in _options_met(statement, tree, reached):
+        if not holds:
+            raise Rejected(f"the tree does not meet the option {name}")
+    return loss_of(statement, tree, reached) + statement.penalty * tree.leaves
+
+
+def _options_met(
+    statement: Statement, tree: Tree, reached: NDArray[np.intp]
+) -> Iterator[tuple[str, bool]]:
+    options = statement.options
+    yield "thresholds", all(len(statement.thresholds.get(name, [None])) for name in tree.tested)
+    for test in polled({node.test for node in tree.nodes if isinstance(node, Split)}, 1):
+        yield _is_allowed(statement, test)
+    if (most := options["max_leaves"]) is not None:
+        yield "max_leaves", tree.leaves <= most
+    if (least := options["min_samples_leaf"]) is not None:
+        yield "min_samples_leaf", np.count_nonzero(np.bincount(reached) >= least) == tree.leaves
+    if (most := options["max_columns"]) is not None:
+        yield "max_columns", len(tree.tested) <= most
+    if statement.top is not None:
+        yield "top", _begins_with(tree, statement.top)
+    if (directions := options["monotone"]) is not None:
+        for name, direction in directions.items():
+            expect.choice(direction, "monotone", ("increasing", "decreasing"))
+            yield "monotone", statement.rows.data.domain.by_name[name].type != "categorical"
+        share_of = statement.positive if statement.loss in ("brier", "log") else None
+        yield "monotone", is_monotone(tree, directions, share_of)
+    if (rule := options["fairness"]) is not None:
+        expect.entries(rule, "fairness", ("column", "measure", "gap"))
+        gap = Fraction(expect.number(rule["gap"], "fairness.gap"))
+        yield "fairness", _widest_gap(statement, tree, rule) <= gap + _GAP_ROUNDING
+    if statement.loss in ("brier", "log"):
+        shares, labels = tree.shares(), statement.rows.labels
+        for at in np.unique(reached[weights_of(statement) > 0]):
+            said = labels.index(getattr(tree.nodes[at], "label", None))
+            yield "loss", shares[at, said] >= shares[at].max() - 1e-9  # the likeliest label
+
+
+def _is_allowed(statement: Statement, test: Test) -> tuple[str, bool]:
+    feature = statement.rows.data.domain.by_name[test.feature]
+    if test.values is not None and test.feature in statement.subsets:
+        asked, allowed = set(test.values), statement.subsets[test.feature]
+        return "subsets", asked in allowed or set(feature.values) - asked in allowed
+    if test.le is not None and test.feature in statement.thresholds:
+        return "thresholds", test.le in statement.thresholds[test.feature]
+    if test.le is None or statement.options["bins"] is None:
+        return "splits", True
+    codes = statement.rows.data.columns[test.feature]
+    below, above = codes[codes <= test.le], codes[codes > test.le]
+    return "bins", not (len(below) and len(above)) or below.max() in cuts_of(statement, feature)
+
+
+def _begins_with(tree: Tree, top: Tree) -> bool:
+    """Two nodes are one test if they part all the values of their feature alike."""
+    pending = [(0, 0)]
+    for wanted, at in pending:
+        if isinstance(given := top.nodes[wanted], Leaf):
+            continue
+        if isinstance(node := tree.nodes[at], Leaf) or node.feature != given.feature:
+            return False
+        feature = tree.domain.by_name[node.feature]
+        cuts = [n.test.le for n in (given, node) if isinstance(n, Split) and n.test.le is not None]
+        values: Any = (
+            [*cuts, feature.span[1]] if feature.is_numeric else range(len(feature.values) or 2)
+        )
+        codes = np.array([*values, *[np.nan] * feature.missing], np.float64)
+        pairs = set(zip(*(_children(tree, n, codes) for n in (given, node)), strict=True))
+        if not len(pairs) == len(given.children) == len(node.children):
+            return False
+        pending += pairs
+    return True
+
+
+def _children(tree: Tree, node: Split | Multiway, codes: NDArray[np.float64]) -> list[int]:
+    feature = tree.domain.by_name[node.feature]
+    if isinstance(node, Split):
+        return np.where(node.test.holds(feature, codes), node.if_true, node.if_false).tolist()
+    taken = [node.test_of(case).holds(feature, codes) for case in node.cases]
+    return np.select(taken, list(node.children)).tolist()
+
+
+def _widest_gap(statement: Statement, tree: Tree, rule: dict[str, Any]) -> Fraction:
+    """Between two groups' rates of the positive label. A row whose group is missing is in none."""
+    rows, weights = statement.rows, weights_of(statement, by_class=False)
+    groups = rows.data.columns[rule["column"]]
+    selected = (
+        tree.predict_codes(rows.data.columns, rows.data.height) == statement.options["positive"]
+    )
+    compared: Any = [True]
+    if (
+        expect.choice(rule["measure"], "fairness.measure", ("parity", "opportunity", "odds"))
+        != "parity"
+    ):
+        if rows.target is None:
+            raise Rejected(f"fairness by {rule['measure']} needs a target")
+        is_positive = rows.target == statement.positive
+        compared = [is_positive, ~is_positive][: 1 + (rule["measure"] == "odds")]
+    widest = Fraction()
+    for among in compared:
+        members = (among & (groups == group) for group in polled(np.unique(groups), 1))
+        cells = ((weights[each & selected].sum(), weights[each].sum()) for each in members)
+        rates = [Fraction(part, weight) for part, weight in cells if weight]
+        widest = max(widest, max(rates, default=widest) - min(rates, default=widest))
+    return widest

@@ -1,0 +1,140 @@
+"""The `problem` of a fit's certificate, read and checked for sense."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from exactree.check.certificates.fits.table import ROW_KEYS, Rows
+from exactree.check.certificates.game import Rejected, exact
+from exactree.formats import expect
+from exactree.formats.tree_file import from_dict
+from exactree.model.columns.codes import encode
+from exactree.model.feature import MOST_LABELS, Feature, Value
+from exactree.model.table import as_column
+from exactree.model.tree import Tree
+
+KEYS = (
+    *("question", "features", "labels", *ROW_KEYS, "ignore", "skip_unlabelled"),
+    *("task", "loss", "penalty", "positive", "class_weight", "cost_matrix"),
+    *("splits", "bins", "thresholds", "subsets", "max_depth", "max_leaves", "min_samples_leaf"),
+    *("top", "monotone", "max_columns", "fairness"),
+)
+_LOSSES = ("errors", "brier", "log", "f1", "squared_error", "cost_columns")
+_LEAST = {"bins": 2, "max_depth": 0, "max_leaves": 1, "min_samples_leaf": 1, "max_columns": 0}
+
+
+@dataclass(frozen=True)
+class Statement:
+    options: dict[str, Any]
+    rows: Rows
+
+    def __post_init__(self) -> None:
+        options, rows = self.options, self.rows
+        for name, least in _LEAST.items():
+            if (count := options[name]) is not None and (type(count) is not int or count < least):
+                raise Rejected(f"problem.{name} is not a count of at least {least}")
+        is_regression = expect.choice(self.loss, "loss", _LOSSES) == "squared_error"
+        task = "regression" if is_regression else "classification"
+        given = {
+            "task": options["task"] == task,
+            "labels": bool(rows.labels) != is_regression and len(rows.labels) <= MOST_LABELS,
+            "cost_columns": (rows.costs is not None) == (self.loss == "cost_columns"),
+            "cost_matrix": options["cost_matrix"] is None or self.loss == "errors",
+            "class_weight": options["class_weight"] is None or rows.costs is None,
+            "positive": options["positive"] in (rows.labels or [None]),
+            "penalty": expect.number(options["penalty"], "penalty") >= 0,
+            "fairness": options["fairness"] is None or not is_regression,
+        }
+        for name in (name for name, suits in given.items() if not suits):
+            raise Rejected(f"problem.{name} does not suit the loss {self.loss}")
+        for name in ("thresholds", "subsets", "monotone"):
+            if options[name] is not None:
+                expect.entries(options[name], name, (), rows.data.domain.by_name)
+        for name in options["ignore"] or ():
+            if len(self.thresholds.get(name, [None])) and name in rows.data.domain.by_name:
+                raise Rejected("problem.ignore names a feature that may be tested")
+        # Reading them is what checks them.
+        _ = self.class_weight, self.cost_matrix, self.thresholds, self.subsets, self.top
+
+    @property
+    def loss(self) -> str:
+        return self.options["loss"]
+
+    @property
+    def penalty(self) -> Fraction:
+        return Fraction(self.options["penalty"])
+
+    @property
+    def positive(self) -> int:
+        return self.rows.labels.index(self.options["positive"])
+
+    @cached_property
+    def class_weight(self) -> list[Fraction]:
+        given, labels = self.options["class_weight"], len(self.rows.labels)
+        weights = [
+            Fraction(exact(weight)) for weight in (["1"] * labels if given is None else given)
+        ]
+        if len(weights) != labels or min(weights, default=0) < 0:
+            raise Rejected("problem.class_weight is not a weight for each label")
+        return weights
+
+    @cached_property
+    def cost_matrix(self) -> NDArray[np.float64]:
+        given, labels = self.options["cost_matrix"], len(self.rows.labels)
+        if given is None:
+            return 1 - np.eye(labels)
+        costs = np.array([[expect.number(c, "cost_matrix") for c in row] for row in given], float)
+        if costs.shape != (labels, labels) or costs.min() < 0:
+            raise Rejected("problem.cost_matrix is not a cost for each two labels")
+        return costs
+
+    @cached_property
+    def thresholds(self) -> dict[str, NDArray[np.float64]]:
+        """Sorted codes. A feature with none is never tested, and nor is that of `fairness`."""
+        allowed = {}
+        for name, cuts in (self.options["thresholds"] or {}).items():
+            feature = self.rows.data.domain.by_name[name]
+            reading = Feature(name, "date" if feature.type == "date" else "real")
+            codes = encode(reading, as_column(expect.items(cuts, name, may_be_empty=True)))
+            if len(codes) and not feature.is_numeric:
+                raise Rejected("problem.thresholds cuts a feature that is no number")
+            allowed[name] = np.unique(np.floor(codes) if feature.is_whole else codes)
+        if (rule := self.options["fairness"]) is not None:
+            allowed[rule["column"]] = np.empty(0)
+        return allowed
+
+    @cached_property
+    def subsets(self) -> dict[str, list[set[Value]]]:
+        allowed = {}
+        for name, sets in (self.options["subsets"] or {}).items():
+            allowed[name] = [set(expect.items(each, name)) for each in expect.items(sets, name)]
+            most = {"value": 1, "multiway": 0}.get(self.options["splits"], np.inf)
+            values = set(self.rows.data.domain.by_name[name].values)
+            if not all(each < values and len(each) <= most for each in allowed[name]):
+                raise Rejected("problem.subsets has a set that is no test of these splits")
+        return allowed
+
+    @cached_property
+    def top(self) -> Tree | None:
+        if self.options["top"] is None:
+            return None
+        top = from_dict(self.options["top"])
+        self.require_own_features(top, "problem.top")
+        return top  # type: ignore[return-value]
+
+    @property
+    def relaxed(self) -> list[str]:
+        """The rules that the tree must obey, and of which the bound makes no use."""
+        rules = ("monotone", "max_columns", "fairness")
+        return [name for name in rules if self.options[name] is not None]
+
+    def require_own_features(self, tree: Any, name: str) -> None:
+        features = self.rows.data.domain.by_name
+        if not isinstance(tree, Tree) or tree.domain.constraints or tree.domain.rows is not None:
+            raise Rejected(f"{name} is not a single tree without constraints")
+        if any(features.get(tested) != tree.domain.by_name[tested] for tested in tree.tested):
+            raise Rejected(f"{name} tests a feature that is not the table's")

@@ -1,0 +1,7 @@
+"""Why a certificate may show less than the search has proven."""
+
+BY_LIMIT = {
+    "time": "the time ran out before its proof was written",
+    "memory": "its proof is too large for the memory limit",
+    "cancel": "the run was cancelled before its proof was written",
+}

@@ -1,0 +1,130 @@
+"""The proofs that bear out what a fit's engines have shown."""
+
+import math
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from exactree.check.certificates.fits.bound import Claim, Game, objectives
+from exactree.check.certificates.fits.losses import TOLERANCE
+from exactree.check.certificates.fits.statement import Statement
+from exactree.check.certificates.game import INFINITE, Bound
+from exactree.problem.fit.losses.labels import Priced
+from exactree.problem.fit.problem import FitProblem
+from exactree.problem.fit.restrictions.max_leaves import MaxLeaves
+from exactree.solver.fit.certifying.proofs import (
+    Proof,
+    Prover,
+    Rates,
+    Unprovable,
+    is_last,
+    proof_of,
+    rates_of,
+    root_of,
+)
+from exactree.solver.fit.search.engine import Search
+from exactree.solver.fit.search.prove import doubt_of
+from exactree.solver.kernels.fit import stack
+from exactree.solver.runtime.race import within_limits
+from exactree.solver.runtime.run import Run
+
+_RATIO_STEP = Fraction(1, 2**32)
+
+
+class Evidence(NamedTuple):
+    bound: Bound
+    proofs: list[dict[str, Any]]
+
+
+def evidence_for(
+    statement: Statement, problem: FitProblem, lower: int, goal: Fraction, search: Search, run: Run
+) -> Evidence:
+    """The engines have shown that no tree of `problem`, which has no rules, is below `lower`.
+
+    No bound above `goal` is wanted. If a limit comes first, this gives what needs no search.
+    """
+    game = Game(statement, Fraction() if statement.loss == "f1" else None)
+    proofs: list[Proof] = []
+    if game.ratio is None:
+        rates = rates_of(game, problem, goal)
+        floor = int(problem.loss.sums()[1].sum()) + problem.loss.scatter
+        lower -= floor * problem.error_cost + doubt_of(problem)
+        root = root_of(problem, rates.cost(lower))
+        if statement.top is None and is_last(problem, rates, root):
+            proofs.append(proof_of(game, problem, rates, [root], [], [[0]]))
+
+    def prove() -> None:
+        with suppress(Unprovable):
+            if game.ratio is not None:
+                for proof in _of_ratios(game, problem, goal, stage):
+                    proofs.append(proof)  # one by one, since a limit may come
+            elif statement.top is not None:
+                proofs.append(Prover(game, problem, rates, search, stage).of_search(stack.INFINITE))
+            else:
+                proofs.append(Prover(game, problem, rates, search, stage).of_bound(lower))
+
+    if not proofs:
+        with run.stage() as stage:
+            within_limits(prove, stage)
+        run.stopped_by = stage.stopped_by
+    found = list(proofs)
+    if not found and game.ratio is None:
+        # The verifier needs no further step for the trees of up to three leaves.
+        found = [_of_small_trees(game, rates, problem, rates.cost(lower))]
+    bound = min(objectives(game, [proof.claim for proof in found], goal), default=INFINITE)
+    return (
+        Evidence(bound, [proof.written for proof in found])
+        if found
+        else Evidence(statement.penalty, [])
+    )
+
+
+def _of_small_trees(game: Game, rates: Rates, problem: FitProblem, bound: int) -> Proof:
+    root = root_of(problem, min(bound, 4 * rates.leaf_cost))
+    if len(game.parts) > 1:
+        return proof_of(game, problem, rates, [root_of(problem, 0)], [], [[] for _ in game.parts])
+    return proof_of(game, problem, rates, [root], [], [[0]])
+
+
+def _of_ratios(game: Game, problem: FitProblem, goal: Fraction, run: Run) -> Iterator[Proof]:
+    """A tree of k leaves is below the goal only if 1 - F1 is below goal - penalty × k, which is a
+    fit with weights. With a price on leaves, one such fit may also cover every larger k."""
+    statement = game.statement
+    claims: list[Claim] = []
+    for leaves in range(len(game.parts), game.most_leaves + 1):
+        if (wanted := goal - statement.penalty * leaves - TOLERANCE / 2) <= 0:
+            return
+        ratio = min((wanted + TOLERANCE / 2) // _RATIO_STEP * _RATIO_STEP, Fraction(1))
+        for is_capped in (False, True):
+            run.poll()
+            if any(
+                leaves <= claim.leaves and claim.least_loss(leaves) >= wanted for claim in claims
+            ):
+                break
+            proof = _of_ratio(Game(statement, ratio), problem, leaves, is_capped, run)
+            if is_capped or proof.claim.least_loss(leaves) >= wanted:
+                claims.append(proof.claim)
+                yield proof
+
+
+def _of_ratio(game: Game, problem: FitProblem, leaves: int, is_capped: bool, run: Run) -> Proof:
+    ledger, ratio = game.ledger, game.ratio or 0
+    price = 0 if is_capped else math.floor(game.statement.penalty * 2 / (1 + ratio) / ledger.unit)
+    price = min(price, ledger.weights.sum() + 1)
+    errors = np.empty((len(problem.atoms), 2), np.int64, order="F")
+    errors[problem.merged] = (game.items.weights[:, None] - game.items.columns[:, :2])[
+        game.item_of_row
+    ]
+    weighted = replace(
+        problem,
+        loss=Priced(errors, Fraction(1), True),
+        penalty=Fraction(price),
+        price=Fraction(price),
+    )
+    weighted = weighted.with_restriction(MaxLeaves(leaves)) if is_capped else weighted
+    budget = max(math.ceil(-ledger.floor / ledger.unit), 0) + price * leaves
+    return Prover(game, weighted, Rates(1, price), Search(), run).of_search(budget)

@@ -1,0 +1,1 @@
+"""Reads the steps of a certificate out of what a search has left in its memo."""

@@ -1,0 +1,26 @@
+"""Gives the verifier's loops, which may import nothing from the solver, a place in the cache."""
+
+import numpy as np
+from numba.core.dispatcher import Dispatcher
+
+from exactree.check.certificates.fits import rules, sums
+from exactree.solver.kernels.numba_ext.cache import KernelCache
+
+for _loop in (*vars(sums).values(), *vars(rules).values()):
+    if isinstance(_loop, Dispatcher):
+        _loop._cache = KernelCache(_loop.py_func)  # type: ignore[attr-defined]
+
+
+def no_items() -> tuple[sums.Items, rules.Prices, sums.Node, rules.Sides]:
+    none, ends = np.zeros(0, np.int32), np.zeros(1, np.int64)
+    items = sums.Items(np.zeros((0, 4)), 1, np.zeros(0), ends, none, ends, none, ends, ends, ends)
+    node = sums.new_node(items)
+    return items, rules.Prices(0, 1.0, 0.0, 1.0, 0.0, np.zeros(0)), node, rules.new_sides(node, 1)
+
+
+def exercise() -> None:
+    arrays, none, stop = no_items(), np.zeros(0, np.int64), np.zeros(1, np.bool_)
+    steps, rows = np.zeros((0, rules.FIELDS), np.int64), np.zeros((0, 1), np.uint64)
+    proof = rules.Proof(steps, none, rows, none, np.zeros(0))
+    rules.find_items(arrays[0], proof, stop)
+    rules.first_unproven(*arrays, proof, stop)
