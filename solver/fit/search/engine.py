@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 # In units of work. Many problems are proven before the improver could help.
 _HEAD_START = 20_000_000
 _HEAD_START_FOR_A_ROW = 1000
+_SCREENED_HEAD_START = 100_000_000  # a screen looks three tests ahead by itself
 _LONG_SEARCH = 1_000_000_000
 _NEAR_A_PROOF = 0.6  # the bound as a share of the incumbent
 
@@ -99,6 +100,8 @@ class Search(Engine[FitProblem]):
             if team and not team.leads:
                 improver.close()  # the leader's trees reach all
             head_start = max(_HEAD_START, _HEAD_START_FOR_A_ROW * len(problem.atoms))
+            if "screens" in candidates.kernel_groups:
+                head_start = max(head_start, _SCREENED_HEAD_START)
             share = partial(_prover_share, board, searcher.floor)
             yield from in_turns(board, prover, improver, share, head_start)
 
