@@ -28,7 +28,7 @@ _CERTIFICATE = {
     "tree": _LEAF,
     "value": "0",
     "lower_bound": "0",
-    "evidence": {"kind": "search", "points": [], "steps": []},
+    "evidence": {"kind": "none"},
 }
 _ROWS = Input("data", "table", 'The rows that scope "data" is about.', required=False)
 

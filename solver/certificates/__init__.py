@@ -1,1 +1,1 @@
-"""Make certificates: derive a known bound again, by rules that the verifier has."""
+"""The verb `verify`, and what the issuers of certificates share."""

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from exactree.check.certificates.game import Rejected
+from exactree.check.certificates.claims import Rejected
 from exactree.encodings.cnf import Cnf
 from exactree.encodings.minimize.trees import MinimizeEncoding
 from exactree.encodings.template import Family, most_examples

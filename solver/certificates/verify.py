@@ -1,14 +1,13 @@
 """Check a certificate."""
 
 from contextlib import suppress
-from functools import partial
 from typing import Any
 
 from pydantic import Field
 
 from exactree.check.certificates.certificate import FIRST_FORMAT, FORMAT, Tools, check
+from exactree.check.certificates.claims import Rejected, Shown, exact
 from exactree.check.certificates.fits.table import leaves_out_rows
-from exactree.check.certificates.game import Rejected, Shown, exact
 from exactree.formats import strict_json
 from exactree.formats.files import decode
 from exactree.model.errors import InputError, placed, quote
@@ -59,7 +58,7 @@ def dimacs(reference: Model, problem: dict[str, Any], cost: float, poll: Poll) -
 
 
 def tools_for(run: Run) -> Tools:
-    return Tools(dimacs, partial(kernels.load, "verifier", run))
+    return Tools(dimacs, lambda kind: kernels.load(f"rules_of_{kind}", run))
 
 
 def read_certificate(certificate: Any) -> dict[str, Any]:
@@ -110,6 +109,6 @@ def verify(
             engine="verifier",
             seconds=run.seconds,
             stopped_by=run.stopped_by,
-            scope="data" if "rows" in model else "domain",
+            scope="data" if "rows" in model or "rows" in claims["problem"] else "domain",
             splits=claims["problem"].get("splits"),
         )

@@ -32,7 +32,9 @@ EXERCISES = {
     "listing": "fit.listing.exercises:listing",
     "intervals": "fit.exercises:intervals",
     "wide_intervals": "fit.exercises:wide_intervals",
-    "verifier": "certificates.verifier:exercise",
+    "rules_of_fits": "certificates.rules_of_fits:exercise",
+    "rules_of_trees": "certificates.rules_of_trees:exercise",
+    "tree_steps": "certificates.trees:exercise",
     "fit_steps": "certificates.fits:exercise",
 }
 
@@ -77,6 +79,10 @@ def load(group: str, run: Run) -> None:
         time.sleep(0.02)
     with run.loading_code():
         warm(group)
+
+
+def is_loaded(group: str) -> bool:
+    return group in _loaded
 
 
 def require_a_cache() -> None:

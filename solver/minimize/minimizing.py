@@ -16,7 +16,8 @@ from exactree.problem.minimize.options import DecideOptions, SmallerTreeOptions
 from exactree.problem.minimize.problem import CEILING, MinimizeProblem
 from exactree.problem.options import Objective
 from exactree.problem.plan import Plan
-from exactree.problem.results import Result, Status, StoppedBy
+from exactree.problem.results import Result, Status, StoppedBy, Uncertified
+from exactree.solver.certificates.shortfall import BY_LIMIT
 from exactree.solver.inputs import (
     constrained,
     read_model,
@@ -24,7 +25,7 @@ from exactree.solver.inputs import (
     scoped,
     start_tree,
 )
-from exactree.solver.minimize.certifying import certified, solving_share
+from exactree.solver.minimize.certifying.certified import certified
 from exactree.solver.minimize.check_time import Checks
 from exactree.solver.minimize.portfolio import PORTFOLIO
 from exactree.solver.minimize.shared import SharedTarget
@@ -60,6 +61,7 @@ class Minimizing:
     ) -> R:
         run = self._run
         shared = SharedTarget(self.problem, self._reduce(board, start))
+        shared.keeps_memos = self._options.certificate
         stopped_by = self._race(shared, board, progress, result)
         status, best, lower = board.snapshot()
         if (plan := self.checks.in_time(best)) is not best:
@@ -67,8 +69,14 @@ class Minimizing:
             run.halt(stopped_by or "time")
         if self._options.certificate:
             tree = self.checks.tree(plan)
-            self._certified, shown = certified(shared, tree, lower, self._options, run)
-            if shown is not None:
+            self._certified["certificate"], shown = certified(
+                shared, tree, lower, self._options, run
+            )
+            if shown < lower:
+                proved = None if lower == CEILING else self.problem.value_of(lower)
+                self._certified["uncertified"] = Uncertified(
+                    status=status, lower_bound=proved, reason=BY_LIMIT[run.stopped_by or "memory"]
+                )
                 status, lower = self._status(plan, shown), shown
         run.stopped_by = None if self._is_answer(status) else run.stopped_by or stopped_by
         if status == "unknown" and isinstance(self.problem.model, Forest):
@@ -132,7 +140,7 @@ class Minimizing:
             if status != "infeasible":
                 progress(Progress(run.seconds, value, problem.value_of(lower), so_far))
 
-        with run.stage(run.seconds_left * solving_share(self._options)) as stage:
+        with run.stage() as stage:
             race(entrants(PORTFOLIO, shared, self._options.engine, stage), board, stage, report)
         return stage.stopped_by
 

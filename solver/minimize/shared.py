@@ -33,6 +33,8 @@ class SharedTarget:
         self.diagram: Searcher | None = None  # a forest's, if its bounds are the problem's
         self.pristine: Searcher | None = None  # a copy that no thread searches, to copy from
         self.is_out_of_reach = False
+        self.searchers: list[Searcher] = []  # those that have ended, if `keeps_memos`
+        self.keeps_memos = False
         self._target: Target | None = None
         self._failure: MemoryError | GaveUp | None = None
         self._lock = threading.Lock()

@@ -1,14 +1,16 @@
 """Checks a certificate: its tree has the stated value, and no tree is below the stated bound."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 from exactree.check.answers.minimized import require_shape
-from exactree.check.certificates import minimized
+from exactree.check.certificates.claims import Rejected, Shown, exact
 from exactree.check.certificates.drat import Encoder
-from exactree.check.certificates.fits import version_one
 from exactree.check.certificates.fits.certificate import check_fit
-from exactree.check.certificates.game import Rejected, Shown, exact
+from exactree.check.certificates.trees import certificate as trees
+from exactree.check.certificates.trees.table import with_rows
+from exactree.check.certificates.version_one import fit as first_fit
 from exactree.formats import expect
 from exactree.formats.tree_file import from_dict
 from exactree.model.errors import InputError, InternalError
@@ -25,7 +27,7 @@ class Tools(NamedTuple):
     """What the caller supplies, since no checker may import it."""
 
     encoder: Encoder
-    load_rules: Callable[[], None]  # from a cache, so that they need not be compiled
+    load_rules: Callable[[str], None]  # of "fits" or "trees", from a cache of compiled code
 
 
 def check(certificate: dict[str, Any], tools: Tools, table: Table | None = None) -> Shown:
@@ -42,8 +44,12 @@ def check(certificate: dict[str, Any], tools: Tools, table: Table | None = None)
 
 
 def _shown(certificate: dict[str, Any], tools: Tools, table: Table | None) -> Shown:
+    question = expect.choice(certificate["problem"]["question"], "question", ("minimize", "fit"))
+    if question == "minimize":
+        certificate = with_rows(certificate, table)
+    elif certificate["format"] != FORMAT and table is not None:
+        raise Rejected("version 1 of a fit holds its rows, and is not compared with data")
     problem, bound = certificate["problem"], exact(certificate["lower_bound"])
-    question = expect.choice(problem["question"], "question", ("minimize", "fit"))
     expect.choice(problem["splits"], "splits", ("value", "subset", "multiway"))
     for limit in ("max_depth", "max_leaves", "min_rows"):
         if (count := problem.get(limit)) is not None and not (type(count) is int and count >= 0):
@@ -54,11 +60,11 @@ def _shown(certificate: dict[str, Any], tools: Tools, table: Table | None) -> Sh
             raise Rejected("the tree is a forest")
         require_shape(tree, problem["splits"], problem["max_depth"])
     if question == "fit" and certificate["format"] == FORMAT:
-        return check_fit(certificate, tree, bound, table, tools.load_rules)
+        return check_fit(certificate, tree, bound, table, partial(tools.load_rules, "fits"))
     # A key that is not checked here could change what a reader takes to be proven.
-    keys = version_one.KEYS if question == "fit" else minimized.KEYS
+    keys = first_fit.KEYS if question == "fit" else trees.KEYS
     expect.entries(problem, "problem", ("question", "splits"), keys)
-    halves = problem, tree, bound, certificate["evidence"], poll
     if question == "fit":
-        return Shown(version_one.check_fit(*halves))
-    return Shown(minimized.check_minimize(tools.encoder, *halves))
+        return Shown(first_fit.check_fit(problem, tree, bound, certificate["evidence"], poll))
+    load_rules = partial(tools.load_rules, "trees") if certificate["format"] == FORMAT else None
+    return Shown(trees.check_minimize(certificate, tree, bound, tools.encoder, load_rules))

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from exactree.check.answers.regions import Poll
-from exactree.check.certificates.game import Rejected
+from exactree.check.certificates.claims import Rejected
 from exactree.model.forest import Model
 
 # The DIMACS text of that formula, given the model, the certificate's problem and the cost to beat.

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.check.certificates.game import Rejected
+from exactree.check.certificates.claims import Rejected
 from exactree.polling import poll
 
 MOST_NUMBERS = 2**27

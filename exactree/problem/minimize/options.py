@@ -5,6 +5,7 @@ from pydantic import Field
 from exactree.problem.options import (
     LARGEST_COUNT,
     FunctionOptions,
+    HoldsRows,
     ModelSplits,
     Objective,
     SolveOptions,
@@ -14,6 +15,7 @@ from exactree.problem.options import (
 
 class SmallerTreeOptions(FunctionOptions, SolveOptions):
     certificate: WantsCertificate = False
+    certificate_rows: HoldsRows = True
     splits: ModelSplits = None
 
 

@@ -9,7 +9,7 @@ from pydantic import (
 
 from exactree.model.errors import InternalError
 from exactree.problem.options import Keep, Objective
-from exactree.problem.results import Certificate, Result, Status, TreeField, YesOrNo
+from exactree.problem.results import Certificate, FallsShort, Result, Status, TreeField, YesOrNo
 
 
 class MinimizeResult(Result):
@@ -24,6 +24,7 @@ class MinimizeResult(Result):
     input_size: int | None = Field(description="Null if a limit came before it was read.")
     minimized: Objective
     certificate: Certificate = None
+    uncertified: FallsShort = None
     keep: Keep
     notes: list[str] = Field([], repr=False, description="What else bears on the answer.")
 
@@ -48,6 +49,7 @@ class MinimizeResult(Result):
             facts.append(f"lower bound {self.lower_bound}")
         said = ", ".join(facts) or "no tree meets the options"
         summary = f"{self.status}: {said} {self._run_summary()}"
+        summary += f"\n{self.uncertified}" * (self.uncertified is not None)
         return _noted(summary, self.notes) if self.tree is None else f"{summary}\n{self.tree}"
 
 
@@ -56,6 +58,7 @@ class DecideResult(YesOrNo):
     lower_bound: int = Field(description="No tree that meets the options is smaller.")
     max_size: int
     certificate: Certificate = None
+    uncertified: FallsShort = None
     keep: Keep
     notes: list[str] = Field([], repr=False, description="What else bears on the answer.")
 
@@ -71,6 +74,7 @@ class DecideResult(YesOrNo):
         if self.tree is not None:
             return f"yes: size {self.tree.size} {self._run_summary()}\n{self.tree}"
         summary = f"{self.answer}: the size is at least {self.lower_bound} {self._run_summary()}"
+        summary += f"\n{self.uncertified}" * (self.uncertified is not None)
         return _noted(summary, self.notes)
 
 

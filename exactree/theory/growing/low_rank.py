@@ -10,7 +10,7 @@ from typing import Any
 
 from pydantic import Field
 
-from exactree.check.certificates.rows import mask_of
+from exactree.check.certificates.trees.tests import mask_of
 from exactree.model.errors import InputError
 from exactree.polling import poll
 from exactree.problem.fit.options import LearnOptions

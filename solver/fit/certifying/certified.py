@@ -6,10 +6,10 @@ from fractions import Fraction
 from typing import Any
 
 from exactree.check.certificates.certificate import FORMAT
+from exactree.check.certificates.claims import INFINITE, Bound, Rejected
 from exactree.check.certificates.fits.compliance import value_of
 from exactree.check.certificates.fits.losses import TOLERANCE, least_loss, tolerance_of
 from exactree.check.certificates.fits.statement import Statement
-from exactree.check.certificates.game import INFINITE, Bound, Rejected
 from exactree.model.errors import InternalError
 from exactree.polling import polling
 from exactree.problem.fit.options import FitOptions

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from exactree.check.certificates.claims import INFINITE, Bound
 from exactree.check.certificates.fits.bound import Claim, Game, objectives
 from exactree.check.certificates.fits.losses import TOLERANCE
 from exactree.check.certificates.fits.statement import Statement
-from exactree.check.certificates.game import INFINITE, Bound
 from exactree.problem.fit.losses.labels import Priced
 from exactree.problem.fit.problem import FitProblem
 from exactree.problem.fit.restrictions.max_leaves import MaxLeaves

@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 from exactree.check.certificates.fits import rules
 from exactree.check.certificates.fits.bound import MOST_LEAVES, STEP_FIELDS, Claim, Game, claim_from
 from exactree.check.certificates.fits.losses import BITS, TOLERANCE, Ledger
-from exactree.check.certificates.fits.rules import BOUND, NO_TREE, UNLIMITED
+from exactree.check.certificates.fits.rules import BOUND, NO_TREE
 from exactree.check.certificates.fits.sums import new_node
+from exactree.check.certificates.loops import UNLIMITED
 from exactree.check.certificates.packing import MOST_NUMBERS, packed
 from exactree.model.errors import InternalError
 from exactree.model.nodes import Leaf, parents_first, preorder

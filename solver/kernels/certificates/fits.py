@@ -22,7 +22,6 @@ from exactree.check.certificates.fits.rules import (
     NO_TREE,
     PARENT,
     SIDE,
-    UNLIMITED,
     USES,
     Prices,
     Sides,
@@ -40,22 +39,25 @@ from exactree.check.certificates.fits.rules import (
 from exactree.check.certificates.fits.sums import (
     INSIDE,
     MOVES,
-    ONE,
     PADDED,
-    Bits,
-    Indices,
     Items,
     Node,
-    Numbers,
     choose_passing,
-    has,
-    lowest,
-    put,
     side_of,
     sum_chosen,
     sum_the_others,
 )
-from exactree.solver.kernels.certificates.verifier import no_items
+from exactree.check.certificates.loops import (
+    ONE,
+    UNLIMITED,
+    Bits,
+    Indices,
+    Numbers,
+    has,
+    lowest,
+    put,
+)
+from exactree.solver.kernels.certificates.rules_of_fits import no_items
 from exactree.solver.kernels.fit import stack as frames
 from exactree.solver.kernels.fit.memo import Memo, hash_of, recall
 from exactree.solver.kernels.fit.search import (

@@ -87,6 +87,8 @@ def _close(
     # between slices, and so keep them short.
     longest = _FIRST_WORK + searcher.levels * len(searcher.cuts) if run.team else math.inf
     with ExitStack() as stack:
+        if shared.keeps_memos and searcher.space.is_plain and not searcher.space.is_diagram:
+            stack.callback(shared.searchers.append, searcher)
         stack.callback(searcher.rest)
         if run.team and searcher.width == EVERY_TEST:
             kind = "whole" if gives_trees else "present"

@@ -2,33 +2,31 @@
 
 import math
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor, wait
 from fractions import Fraction
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from exactree.check.certificates.claims import INFINITE, Bound, Cost, Rejected, exact
 from exactree.check.certificates.fits import rules
 from exactree.check.certificates.fits.family import axes_of, items_of, tests_of
 from exactree.check.certificates.fits.losses import BITS, ledger_of, weights_of
 from exactree.check.certificates.fits.statement import Statement
 from exactree.check.certificates.fits.sums import Items, new_node
-from exactree.check.certificates.game import INFINITE, Bound, Cost, Rejected, exact
+from exactree.check.certificates.loops import UNLIMITED, while_polling
 from exactree.check.certificates.packing import unpacked
 from exactree.formats import expect
 from exactree.model.nodes import Leaf, preorder
-from exactree.polling import poll, polled
+from exactree.polling import polled
 
-T = TypeVar("T")
 STEP_FIELDS = ("parent", "side", "depth", "leaves", "min_rows", "bound", "uses")
 MOST_LEAVES = 4096  # that a step may be limited to
 _CRITERIA = {"greatest": rules.GREATEST, "squares": rules.SQUARES, "entropy": rules.ENTROPY}
 _MOST_LOGS = 2**20
 _MOST_WORDS = 2**31  # of all steps' items, or of the bounds on one node's sides
 _STEEP = 2.0**200  # as a slope: any weight at all may cost more than every bound
-_POLL_SECONDS = 0.01
 
 
 class Part(NamedTuple):
@@ -119,7 +117,7 @@ class Game:
 
 
 def _less(limit: int | None, used: int) -> int:
-    return rules.UNLIMITED if limit is None else min(limit - used, rules.UNLIMITED)
+    return UNLIMITED if limit is None else min(limit - used, UNLIMITED)
 
 
 class Claim(NamedTuple):
@@ -162,16 +160,16 @@ def _claim_of(game: Game, given: dict[str, Any], place: str) -> Claim:
     scale, leaf_cost = given["scale"], given["leaf_cost"]
     if type(scale) is not int or type(leaf_cost) is not int or not game.admits(scale, leaf_cost):
         raise Rejected(f"{place} has prices that are out of range")
-    if type(leaves := given["leaves"]) is not int or MOST_LEAVES < leaves != rules.UNLIMITED:
+    if type(leaves := given["leaves"]) is not int or MOST_LEAVES < leaves != UNLIMITED:
         raise Rejected(f"{place} shares out too many leaves")
     proof, node = _read_proof(game.items, given, place), new_node(game.items)
     limits = proof.steps[:, rules.LEAVES]
-    most = int(limits[limits < rules.UNLIMITED].max(initial=1))
+    most = int(limits[limits < UNLIMITED].max(initial=1))
     if most > MOST_LEAVES or 2 * most * len(node.tests) > _MOST_WORDS:
         raise Rejected(f"{place} shares out too many leaves")
     arrays = game.prices(scale, leaf_cost), node, rules.new_sides(node, most)
-    _while_polling(rules.find_items, game.items, proof)
-    if (wrong := _while_polling(rules.first_unproven, game.items, *arrays, proof)) >= 0:
+    while_polling(rules.find_items, game.items, proof)
+    if (wrong := while_polling(rules.first_unproven, game.items, *arrays, proof)) >= 0:
         raise Rejected(f"{place}: step {wrong} does not follow from the rules")
     roots = []
     for part, numbers in zip(game.parts, given["roots"], strict=True):
@@ -191,7 +189,7 @@ def claim_from(
     game: Game, scale: int, leaf_cost: int, leaves: int, roots: list[NDArray[np.int64]]
 ) -> Claim:
     """`roots` has some steps for each part. A tree shares so many leaves out among the parts."""
-    is_shared = len(roots) > 1 and leaves < rules.UNLIMITED
+    is_shared = len(roots) > 1 and leaves < UNLIMITED
     least: dict[int, Cost] = {0: 0}  # by the leaves that the parts so far have taken
     for steps in roots:
         joined: dict[int, Cost] = {}
@@ -211,7 +209,7 @@ def _read_proof(items: Items, given: dict[str, Any], place: str) -> rules.Proof:
     steps = np.column_stack([unpacked(given["steps"][f], f"{place}.{f}") for f in STEP_FIELDS])
     uses, count = unpacked(given["used"], f"{place}.used"), len(steps)
     least = 0, 0, 0, 1, 0, 0, 0
-    most = count, 2 * len(items.chains) - 1, *[rules.UNLIMITED] * 3, rules.NO_TREE, len(uses)
+    most = count, 2 * len(items.chains) - 1, *[UNLIMITED] * 3, rules.NO_TREE, len(uses)
     is_in_range = (steps >= least).all() and (steps[1:] <= most).all()
     is_in_range &= count > 0 and (steps[0] <= (0, 0, *most[2:])).all()
     if not is_in_range or (steps[1:, rules.PARENT] >= np.arange(1, count)).any():
@@ -224,16 +222,3 @@ def _read_proof(items: Items, given: dict[str, Any], place: str) -> rules.Proof:
     every = np.packbits(np.arange(64 * words) < len(items.columns), bitorder="little")
     rows[0] = every.view("<u8")
     return rules.Proof(steps, uses, rows, np.zeros(count, np.int64), np.zeros(count))
-
-
-def _while_polling(loop: Callable[..., T], *arguments: Any) -> T:
-    """A compiled loop cannot poll, so it runs on another thread, with a flag to stop it."""
-    stop = np.zeros(1, np.bool_)
-    with ThreadPoolExecutor(1) as pool:
-        future = pool.submit(loop, *arguments, stop)
-        try:
-            while not wait([future], _POLL_SECONDS).done:
-                poll()
-        finally:
-            stop[0] = True
-    return future.result()

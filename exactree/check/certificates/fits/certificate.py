@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from typing import Any
 
+from exactree.check.certificates.claims import Bound, Rejected, Shown
 from exactree.check.certificates.fits.compliance import value_of
 from exactree.check.certificates.fits.losses import least_loss, tolerance_of
 from exactree.check.certificates.fits.statement import KEYS, Statement
 from exactree.check.certificates.fits.table import with_rows
-from exactree.check.certificates.game import Bound, Rejected, Shown
 from exactree.formats import expect
 from exactree.model.table import Table
 from exactree.model.tree import Tree

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exactree.check.answers.monotone import is_monotone
+from exactree.check.certificates.claims import Rejected
 from exactree.check.certificates.fits.family import cuts_of
 from exactree.check.certificates.fits.losses import loss_of, weights_of
 from exactree.check.certificates.fits.statement import Statement
-from exactree.check.certificates.game import Rejected
 from exactree.formats import expect
 from exactree.model.nodes import Leaf, Multiway, Split, Test
 from exactree.model.tree import Tree

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from exactree.check.certificates.claims import MOST_SUBSET_VALUES, Rejected
 from exactree.check.certificates.fits.statement import Statement
-from exactree.check.certificates.game import MOST_SUBSET_VALUES, Rejected
 from exactree.model.feature import Feature
 from exactree.polling import poll, polled
 

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from exactree.check.certificates.claims import Rejected
 from exactree.check.certificates.fits.statement import Statement
-from exactree.check.certificates.game import Rejected
 from exactree.model.nodes import Leaf
 from exactree.model.tree import Tree
 from exactree.polling import poll

@@ -18,32 +18,34 @@ from exactree.check.certificates.fits.sums import (
     COUNT,
     INSIDE,
     MOVES,
-    ONE,
     OUTSIDE,
     OWN,
     PADDED,
     TESTS,
     WEIGHT,
-    Bits,
-    Indices,
     Items,
     Node,
-    Numbers,
     choose,
     choose_passing,
-    compiled,
-    inlined,
     lay_out,
-    lowest,
     side_of,
     sum_chosen,
     sum_the_others,
+)
+from exactree.check.certificates.loops import (
+    ONE,
+    UNLIMITED,
+    Bits,
+    Indices,
+    Numbers,
+    compiled,
+    inlined,
+    lowest,
 )
 
 # A step has the items on one side of a test of an earlier step, its PARENT. SIDE is twice the
 # test, plus 1 for the items that fail it. USES says how many other steps it rests on.
 PARENT, SIDE, DEPTH, LEAVES, MIN_ROWS, BOUND, USES, FIELDS = range(8)
-UNLIMITED = 2**31 - 1
 NO_TREE = 2**52  # as a bound
 # A leaf's *gain*, from the sums of the target's columns: the greatest; their squares over the
 # weight; or the sum of s log(s / weight). It loses its items' own gains, less that.

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from exactree.check.certificates.claims import Rejected, exact
 from exactree.check.certificates.fits.table import ROW_KEYS, Rows
-from exactree.check.certificates.game import Rejected, exact
 from exactree.formats import expect
 from exactree.formats.tree_file import from_dict
 from exactree.model.columns.codes import encode

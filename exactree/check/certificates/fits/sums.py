@@ -4,20 +4,24 @@ An *item* is the rows that no test tells apart, and a set of items is an array o
 column holds whole numbers with totals below 2^53, so that all these sums are exact.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numba import njit
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-compiled = njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=False)
-inlined = njit(error_model="numpy", no_cfunc_wrapper=True, _nrt=False, forceinline=True)
+from exactree.check.certificates.loops import (
+    ONE,
+    Bits,
+    Indices,
+    Numbers,
+    compiled,
+    has,
+    inlined,
+    lowest,
+    ones,
+    put,
+)
 
-Numbers = NDArray[np.float64]
-Indices = NDArray[np.int64]
-Bits = NDArray[np.uint64]
-ONE = np.uint64(1)
 # The columns that follow those of the target, counted from there.
 WEIGHT, COUNT, OWN = range(3)
 # The cells of `Node.sizes`: its binary tests, those with their padding, all its tests, the columns
@@ -83,27 +87,6 @@ def new_node(items: Items) -> Node:
         np.zeros((3, columns, tests)),
         np.zeros((4, columns)),
     )
-
-
-@intrinsic
-def ones(_context: Any, word: Any) -> Any:
-    """How many bits of a word are set."""
-    return word(word), lambda _c, builder, _s, arguments: builder.ctpop(arguments[0])
-
-
-@inlined
-def lowest(word: Any) -> int:
-    return np.int64(ones(~word & word - ONE))  # type: ignore[return-value]
-
-
-@inlined
-def has(bits: Bits, at: Any) -> Any:
-    return bits[np.uint64(at) >> np.uint64(6)] >> np.uint64(at & 63) & ONE
-
-
-@inlined
-def put(bits: Bits, at: Any) -> None:
-    bits[np.uint64(at) >> np.uint64(6)] |= ONE << np.uint64(at & 63)
 
 
 @compiled

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.check.certificates.game import Rejected
+from exactree.check.certificates.claims import Rejected
 from exactree.formats import expect
 from exactree.formats.domain_file import read_domain
 from exactree.model.columns.codes import encode, gaps_in

@@ -4,9 +4,11 @@ from collections.abc import Callable, Iterable
 from itertools import islice
 from typing import Any
 
-from exactree.check.certificates.boxes import MinimizeGame
-from exactree.check.certificates.fooling import Points
-from exactree.check.certificates.game import INFINITE, Cost, Game, Move, Rejected, State, members
+from exactree.check.certificates.claims import INFINITE, Cost, Rejected
+from exactree.check.certificates.trees.tests import members
+from exactree.check.certificates.version_one.boxes import MinimizeGame
+from exactree.check.certificates.version_one.fooling import Points
+from exactree.check.certificates.version_one.game import Game, Move, State
 
 Known = Callable[[State], Cost]
 
@@ -87,8 +89,3 @@ def _points_bound(points: Points, state: State, chosen: int) -> Cost:
         points.needs_own_leaf(state.items, n, chosen & (1 << n) - 1) for n in members(chosen)
     )
     return chosen.bit_count() - 1 if fools else 0
-
-
-def require_reached(reaches_the_bound: bool) -> None:
-    if not reaches_the_bound:
-        raise Rejected("the steps hold, but do not reach the stated lower bound")

@@ -1,19 +1,22 @@
 """Certificates verify, and no false claim does."""
 
-import copy
 import json
 import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import assume, given, settings
 
 import exactree
+from benchmarks.cases import random_tree
 from exactree import InputError, InternalError, decide, minimize, verify
-from exactree.check.certificates import boxes
+from exactree.check.certificates.packing import unpacked
+from exactree.check.certificates.trees import boxes
 from exactree.formats.tables import read_table
-from exactree.solver.certificates import derive, issue
+from exactree.solver.kernels.minimize.memo import LOWER
+from exactree.solver.minimize.certifying import certified, evidence
 from exactree.solver.runtime.board import Board
 from tests.minimize_brute_force import INFINITE, optimum, output_at, points_of
 from tests.random_models import forests, plain_features, random_forest, randoms, trees
@@ -77,47 +80,52 @@ def test_a_refutation_that_is_cut_short_is_rejected():
     assert "does not refute" in verify(certificate).reason
 
 
-def mutants(certificate, random):
-    """Each raises the bound, or changes a label or a threshold; most also bend the steps."""
-    for _ in range(12):
-        mutant = copy.deepcopy(certificate)
-        model = mutant["problem"]["model"]
-        nodes = random.choice([mutant["tree"], random.choice(model.get("trees", [model]))])["nodes"]
-        node, steps = random.choice(nodes), mutant["evidence"]["steps"]
-        change = random.choice(["bound", "bound", "node", "both"])
-        if change != "bound" and "le" in node:
-            node["le"] = random.choice([0, 1, 2, -1.0, 0.25, 3.0]) if node["le"] in (1, 2) else 3.0
-        elif change != "bound" and "label" in node:
-            node["label"] = random.choice([n["label"] for n in nodes if "label" in n])
-        if change != "node":
-            mutant["lower_bound"] = str(int(mutant["lower_bound"]) + 1)
-            for step in steps:
-                step[1] = str(int(step[1]) + (random.random() < 0.8 or not step[0]))
-            if steps and random.random() < 0.5:
-                rules = [
-                    ("split", None),
-                    ("part", random.randrange(4)),
-                    ("apart", random.randrange(4)),
-                ]
-                random.choice(steps)[2:] = random.choice([*rules, ("points", "f" * 8)])
-        yield mutant
+@pytest.mark.parametrize("threads", [1, 2])
+def test_the_steps_come_from_the_memo_of_the_search_that_proved_the_answer(monkeypatch, threads):
+    monkeypatch.delattr(evidence, "to_new")
+    result = minimize(random_tree(1, 7, 9), certificate=True, threads=threads)
+    assert verify(stored(result.certificate)).optimal
+    assert len(unpacked(result.certificate["evidence"]["steps"]["bound"], "")) > 100
 
 
-@settings(max_examples=80)
-@given(plain | trees(), randoms)
-def test_every_mutant_with_a_false_claim_is_rejected(document, random):
-    assume(len(points_of(document)) <= 128)
-    certificate = stored(minimize(document, certificate=True).certificate)
-    for mutant in mutants(certificate, random):
-        assert verify(mutant).answer == "no" or is_true(mutant)
+@pytest.mark.parametrize("max_depth", [None, 8])
+def test_bounds_whose_reasons_the_memo_lacks_are_derived_again(monkeypatch, max_depth):
+    """As when it has forgotten them, or another worker has sent the bounds."""
+    honest = evidence.steps_from
+
+    def forgetful(bridge, *others):
+        cells = bridge.searcher.store.memo.cells
+        cells[1::2, LOWER] = np.minimum(cells[1::2, LOWER], 1)
+        return honest(bridge, *others)
+
+    monkeypatch.setattr(evidence, "steps_from", forgetful)
+    result = minimize(random_tree(1, 7, 9), certificate=True, threads=1, max_depth=max_depth)
+    assert verify(stored(result.certificate)).optimal
 
 
-def test_a_dropped_step_is_missed_by_the_step_that_rests_on_it():
-    certificate = stored(minimize(random_forest(7, 8), certificate=True).certificate)
-    steps = certificate["evidence"]["steps"]
-    assert len(steps) > 10
-    del steps[1:]
-    assert verify(certificate).reason.startswith("steps[0] claims")
+def test_a_certificate_on_rows_may_leave_them_out():
+    rows = [
+        dict(zip("pqr", row, strict=True)) for row in [(0, 0, 1), (0, 1, 0), (1, 1, 1), (1, 0, 0)]
+    ]
+    result = minimize(TREE, scope="data", data=rows, certificate=True, certificate_rows=False)
+    certificate = stored(result.certificate)
+    assert json.dumps(certificate).count('"rows"') == 1
+    assert (verify(certificate, data=rows).optimal, verify(certificate, data=rows).scope) == (
+        True,
+        "data",
+    )
+    assert "not the certificate's table" in verify(certificate, data=rows[1:]).reason
+    with pytest.raises(InputError, match="leaves its rows out"):
+        verify(certificate)
+
+
+def test_a_certificate_that_runs_out_of_time_keeps_the_tree_and_says_so(monkeypatch):
+    monkeypatch.setattr(certified, "within_limits", lambda _, run: run.halt("time"))
+    result, plain = (minimize(random_tree(1, 7, 9), certificate=wanted) for wanted in (True, False))
+    assert (result.status, result.stopped_by, result.size) == ("feasible", "time", plain.size)
+    assert (result.uncertified.status, result.uncertified.lower_bound) == ("optimal", plain.size)
+    assert "The search proved this tree optimal" in str(result)
+    assert int(verify(result.certificate).lower_bound) == result.lower_bound == 9
 
 
 def test_an_unsound_rule_gives_a_wrong_optimum_that_cannot_be_certified(monkeypatch):
@@ -131,14 +139,6 @@ def test_an_unsound_rule_gives_a_wrong_optimum_that_cannot_be_certified(monkeypa
     assert (minimize(TREE).status, minimize(TREE).size) == ("optimal", 5)
     with pytest.raises(InternalError, match="lower bound is wrong"):
         minimize(TREE, certificate=True)
-
-    # The same rule in the derivation yields a certificate, which the verifier rejects.
-    split_bound = derive.split_bound
-    monkeypatch.setattr(derive, "split_bound", lambda *given: split_bound(*given) + 1)
-    monkeypatch.setattr(issue, "check", lambda *_: None)
-    certificate = minimize(TREE, certificate=True).certificate
-    assert (certificate["value"], certificate["lower_bound"]) == ("5", "5")
-    assert "the rule split gives only" in verify(certificate).reason
 
 
 def test_a_function_too_large_to_list_keeps_its_tree_and_claims_no_bound(monkeypatch):
@@ -155,7 +155,7 @@ def test_a_stopped_answer_certifies_its_lower_bound():
     assert (checked.answer, checked.lower_bound) == ("yes", str(result.lower_bound))
 
 
-def test_checking_a_search_imports_no_engine():
+def test_checking_version_one_imports_no_engine():
     path = Path(__file__).parents[2] / "released/certificates/minimize-search.json"
     script = (
         f"import exactree, sys; assert exactree.verify({path.read_text()!r}); print(*sys.modules)"

@@ -1,14 +1,11 @@
-"""Gives the verifier's loops, which may import nothing from the solver, a place in the cache."""
+"""Compiles or loads the verifier's rules for fits."""
 
 import numpy as np
-from numba.core.dispatcher import Dispatcher
 
 from exactree.check.certificates.fits import rules, sums
-from exactree.solver.kernels.numba_ext.cache import KernelCache
+from exactree.solver.kernels.certificates.caching import cache_loops_of
 
-for _loop in (*vars(sums).values(), *vars(rules).values()):
-    if isinstance(_loop, Dispatcher):
-        _loop._cache = KernelCache(_loop.py_func)  # type: ignore[attr-defined]
+cache_loops_of(sums, rules)
 
 
 def no_items() -> tuple[sums.Items, rules.Prices, sums.Node, rules.Sides]:

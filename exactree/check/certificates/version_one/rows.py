@@ -10,21 +10,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.check.certificates.game import (
-    INFINITE,
-    Cost,
-    Game,
-    State,
-    Test,
-    require_few,
-    tests_of,
-)
+from exactree.check.certificates.claims import INFINITE, Cost
+from exactree.check.certificates.trees.tests import Test, mask_of, require_few, tests_of
+from exactree.check.certificates.version_one.game import Game, State
 from exactree.model.dataset import Dataset
 from exactree.polling import polled
-
-
-def mask_of(truths: NDArray[np.bool_]) -> int:
-    return int.from_bytes(np.packbits(truths, bitorder="little").tobytes(), "little")
 
 
 def tests_on_rows(

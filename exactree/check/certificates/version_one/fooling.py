@@ -2,8 +2,9 @@
 
 from functools import cache
 
-from exactree.check.certificates.boxes import MinimizeGame
-from exactree.check.certificates.game import Rejected, members
+from exactree.check.certificates.claims import Rejected
+from exactree.check.certificates.trees.tests import members
+from exactree.check.certificates.version_one.boxes import MinimizeGame
 
 
 class Points:

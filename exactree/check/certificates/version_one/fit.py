@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from exactree.check.answers.regions import Poll
-from exactree.check.certificates.game import Bound, Rejected, exact
-from exactree.check.certificates.rows import FitGame
-from exactree.check.certificates.steps import proven_bound, require_reached
+from exactree.check.certificates.claims import Bound, Rejected, exact, require_reached
+from exactree.check.certificates.version_one.rows import FitGame
+from exactree.check.certificates.version_one.steps import proven_bound
 from exactree.formats import expect
 from exactree.formats.domain_file import read_domain
 from exactree.model.dataset import Dataset

@@ -1,0 +1,1 @@
+"""The certificate of an answer of `minimize` or `decide`."""
