@@ -100,7 +100,9 @@ def _run(verb: Verb, values: Mapping[str, Any]) -> int:
     show_warnings(getattr(result, "warnings", ()))
     try:
         if certificate and result.certificate is None:
-            show_warnings([f"a limit came before the certificate, so {certificate} is not written"])
+            show_warnings(
+                [f"there is no certificate of this answer, so {certificate} is not written"]
+            )
         elif certificate:
             write_text(certificate, json.dumps(result.certificate, separators=(",", ":")) + "\n")
             result = result.model_copy(update={"certificate": None})

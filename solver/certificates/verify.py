@@ -1,6 +1,7 @@
 """Check a certificate."""
 
 from contextlib import suppress
+from fractions import Fraction
 from typing import Any
 
 from pydantic import Field
@@ -22,7 +23,9 @@ from exactree.solver.runtime.run import Cancel, Run, Stopped
 
 class VerifyResult(YesOrNo):
     reason: str | None = Field(description="With a no: the part or the step that fails.")
-    value: str | None = Field(description="With a yes: the tree's value, as a fraction.")
+    value: str | None = Field(
+        description="With a yes: the tree's value as a fraction, or the answer that is shown."
+    )
     lower_bound: str | None = Field(description='With a yes: a fraction, or "infinity".')
     optimal: bool = Field(description="Whether the tree is shown to be optimal.")
     tolerance: float = Field(
@@ -35,7 +38,9 @@ class VerifyResult(YesOrNo):
     def __str__(self) -> str:
         if self.answer != "yes":
             return f"{self.answer}: {self.reason or 'not finished'} {self._run_summary()}"
-        bound = readable(self.lower_bound or "0")
+        if self.lower_bound is None:
+            return f"yes: it shows that the answer is {self.value} {self._run_summary()}"
+        bound = readable(self.lower_bound)
         said = f"no tree's value is below {bound}"
         if self.value is not None:
             said = f"the tree's value is {readable(self.value)}, and no tree's is below {bound}"
@@ -95,20 +100,21 @@ def verify(
         except MemoryError:
             run.halt("memory")
         claims = certificate if answer == "yes" else {"problem": {}}
-        is_minimize = claims["problem"].get("question") == "minimize"
-        model = claims["problem"]["model"] if is_minimize else {"rows": ()}
+        problem = claims["problem"]
+        holders = (problem, *(problem.get(key) or {} for key in ("model", "a", "domain")))
+        is_on_rows = answer != "yes" or any("rows" in holder for holder in holders)
         return VerifyResult(
             answer=answer,
             reason=reason,
             value=claims.get("value"),
             lower_bound=claims.get("lower_bound"),
-            optimal=shown.value is not None
+            optimal=isinstance(shown.value, Fraction | int)
             and shown.value - shown.tolerance <= exact(claims["lower_bound"]),
             tolerance=float(shown.tolerance),
             relaxed=list(shown.relaxed),
             engine="verifier",
             seconds=run.seconds,
             stopped_by=run.stopped_by,
-            scope="data" if "rows" in model or "rows" in claims["problem"] else "domain",
-            splits=claims["problem"].get("splits"),
+            scope="data" if is_on_rows else "domain",
+            splits=problem.get("splits"),
         )

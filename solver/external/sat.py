@@ -27,7 +27,7 @@ class SatOracle:
         self, below: int, on_solution: Callable[[Assignment], None], on_bound: Callable[[int], None]
     ) -> None:
         weighted = WCNF()
-        weighted.hard, weighted.nv = self.formula.clauses, self.formula.pool.top
+        weighted.hard, weighted.nv = self.formula.clauses, self.formula.variables
         for literal, cost in self.formula.charges.items():
             weighted.append([-literal], weight=cost)
 

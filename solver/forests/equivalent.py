@@ -17,6 +17,7 @@ from exactree.model.forest import Model, on_domain
 from exactree.model.tree import Tree
 from exactree.problem.forests.common_domain import on_common_domain
 from exactree.problem.forests.equivalent import Difference, EquivalentOptions, EquivalentResult
+from exactree.solver.forests.certifying import certified_comparison
 from exactree.solver.forests.comparing import Comparing
 from exactree.solver.inputs import (
     constrained,
@@ -76,7 +77,7 @@ def equivalent(
                         listed.append(region)
                     else:
                         complete = True
-        return EquivalentResult(
+        result = EquivalentResult(
             answer="no" if point is not None else "yes" if complete else "unknown",
             counterexample=point,
             regions=listed,
@@ -92,6 +93,7 @@ def equivalent(
             scope="domain" if domain.rows is None else "data",
             splits=None,
         )
+        return certified_comparison(result, comparison, run) if settings.certificate else result
 
 
 def comparison_of(

@@ -15,6 +15,7 @@ from exactree.problem.forests.claims import OnePoint, TwoPoints
 from exactree.problem.forests.prove import ProveOptions, ProveResult
 from exactree.problem.forests.query import Atoms
 from exactree.problem.results import StoppedBy
+from exactree.solver.forests.certifying import certified_proof
 from exactree.solver.forests.finder import Finder
 from exactree.solver.forests.subject import Subject
 from exactree.solver.runtime.run import Cancel, Run, Stopped
@@ -40,7 +41,7 @@ def prove(
         proving = _Proving(subject, settings, run)
         points = proving.counterexample(parts)
         checked = [subject.checked(columns) for columns in points]
-        return ProveResult(
+        result = ProveResult(
             answer="no" if points else "unknown" if proving.stopped_by else "yes",
             claim=settings.claim,
             counterexample=checked[0][0] if points else None,
@@ -56,6 +57,7 @@ def prove(
             scope="domain" if subject.domain.rows is None else "data",
             splits=None,
         )
+        return certified_proof(result, subject, run) if settings.certificate else result
 
 
 def statement_of(claim: Claim, subject: Subject, cells: Cells) -> OnePoint | TwoPoints:

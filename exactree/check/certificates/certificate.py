@@ -8,6 +8,7 @@ from exactree.check.answers.minimized import require_shape
 from exactree.check.certificates.claims import Rejected, Shown, exact
 from exactree.check.certificates.drat import Encoder
 from exactree.check.certificates.fits.certificate import check_fit
+from exactree.check.certificates.forests.certificate import check_answer
 from exactree.check.certificates.trees import certificate as trees
 from exactree.check.certificates.trees.table import with_rows
 from exactree.check.certificates.version_one import fit as first_fit
@@ -20,6 +21,7 @@ from exactree.polling import poll
 
 FIRST_FORMAT = "exactree-certificate/1"
 FORMAT = "exactree-certificate/2"
+_QUESTIONS = ("minimize", "fit", "prove", "equivalent")
 _KEYS = ("format", "problem", "tree", "value", "lower_bound", "evidence")
 
 
@@ -39,12 +41,16 @@ def check(certificate: dict[str, Any], tools: Tools, table: Table | None = None)
     except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
         raise Rejected(f"it is malformed: {type(error).__name__}: {error}") from None
     if (None if shown.value is None else str(shown.value)) != certificate["value"]:
-        raise Rejected(f"the tree's value is {shown.value}, not the stated one")
+        raise Rejected(f"its value is {shown.value}, not the stated one")
     return shown
 
 
 def _shown(certificate: dict[str, Any], tools: Tools, table: Table | None) -> Shown:
-    question = expect.choice(certificate["problem"]["question"], "question", ("minimize", "fit"))
+    question = expect.choice(certificate["problem"]["question"], "question", _QUESTIONS)
+    if question in ("prove", "equivalent"):
+        if certificate["format"] != FORMAT or table is not None:
+            raise Rejected(f"a certificate of {question} is of version 2, and takes no data")
+        return Shown(check_answer(certificate))
     if question == "minimize":
         certificate = with_rows(certificate, table)
     elif certificate["format"] != FORMAT and table is not None:

@@ -18,7 +18,7 @@ class Rejected(Exception):
 class Shown(NamedTuple):
     """What a certificate shows besides its bound."""
 
-    value: Fraction | int | None
+    value: Fraction | int | str | None  # of its tree, or else its answer
     tolerance: Fraction = Fraction()  # the gap up to which its tree is optimal
     relaxed: tuple[str, ...] = ()  # the rules that the tree obeys, and the bound leaves out
 

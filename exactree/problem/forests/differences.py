@@ -60,6 +60,7 @@ class Differences:
             for (ours, x), (theirs, y) in product(enumerate(a.classes), enumerate(b.classes))
             if not differ(Leaf(x), Leaf(y))
         }
+        self.pairs: list[tuple[int, int]] = []  # the trees that are set side by side
         self._pairings, is_in_order = self._paired()
         has_same_totals = len(self._in_b) == len(a.classes) == len(b.classes) and all(
             ours == theirs for ours, theirs in self._in_b.items()
@@ -229,6 +230,7 @@ class Differences:
                 pairings.append(pairing)
                 room -= len(pairing.boxes)
             else:
+                self.pairs = list(zip(ours, theirs, strict=True))
                 return pairings, True
         # A converter may have merged leaves, so those that are left are tried in their order.
         left = sorted(at for unmatched in waiting.values() for at in unmatched)
@@ -241,6 +243,7 @@ class Differences:
             pairing = self._overlay(at, twins[at], room) if at in twins else None
             if pairing:
                 alone.remove(twins[at])
+                self.pairs.append((at, twins[at]))
             nothing = np.zeros((len(boxes), b.tables[0].shape[1]))
             pairings.append(pairing or Pairing(boxes, scores, nothing))
         for at in sorted(alone):

@@ -9,8 +9,8 @@ from pydantic import (
 from exactree.model.feature import Value
 from exactree.model.outline import plain
 from exactree.problem.forests.prove import EngineOptions
-from exactree.problem.options import FunctionOptions, Keep
-from exactree.problem.results import Facts, YesOrNo
+from exactree.problem.options import FunctionOptions, Keep, WantsCertificate
+from exactree.problem.results import Certificate, Facts, YesOrNo
 
 
 class EquivalentOptions(FunctionOptions, EngineOptions):
@@ -23,6 +23,7 @@ class EquivalentOptions(FunctionOptions, EngineOptions):
         le=1e100,
         description="How far apart probabilities, or a regression's values, may be.",
     )
+    certificate: WantsCertificate = False
 
 
 class Difference(Facts):
@@ -41,6 +42,7 @@ class EquivalentResult(YesOrNo):
     differing_rows: int | None = Field(description="On how many rows of the data they differ.")
     keep: Keep
     tolerance: float = 0
+    certificate: Certificate = None
     notes: list[str] = Field([], repr=False, description="What else bears on the answer.")
 
     def __str__(self) -> str:

@@ -7,8 +7,8 @@ from pydantic import Field, model_validator
 from exactree.model.errors import InternalError
 from exactree.model.feature import Value
 from exactree.model.outline import plain
-from exactree.problem.options import DomainOptions, EngineName, Keep, Options
-from exactree.problem.results import Facts, YesOrNo
+from exactree.problem.options import DomainOptions, EngineName, Keep, Options, WantsCertificate
+from exactree.problem.results import Certificate, Facts, YesOrNo
 
 Point = dict[str, Value | None]
 NARROWED = "within the ranges, types and categories of the data"
@@ -29,6 +29,7 @@ class ProveOptions(DomainOptions, EngineOptions):
     keep: Keep = Field(
         "label", description="Whether monotone and ignores speak of the label, or of the score."
     )
+    certificate: WantsCertificate = False
 
 
 class Output(Facts):
@@ -51,6 +52,7 @@ class ProveResult(YesOrNo):
         repr=False, description="With data, the features and constraints for which a yes holds."
     )
     keep: Keep
+    certificate: Certificate = None
     notes: list[str] = Field([], repr=False, description="What else bears on the answer.")
 
     @model_validator(mode="after")

@@ -1,0 +1,1 @@
+"""Checks a certificate of `prove` or `equivalent`."""
