@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 from exactree.model.forest import Forest
 from exactree.model.tree import Tree
 from exactree.problem.minimize.greedy import consistent_plan
+from exactree.problem.minimize.planes import essential_planes, planes_tested
 from exactree.problem.minimize.problem import CEILING, MinimizeProblem
 from exactree.problem.minimize.reach import is_out_of_reach
 from exactree.problem.minimize.targets import Target
-from exactree.problem.minimize.unfold import plan_steps, unfold
 from exactree.problem.minimize.witnesses import witnessed_planes
 from exactree.problem.plan import Plan
 from exactree.solver import kernels
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 
 _ENDLESS = 1 << 62
+_LARGE_PLAN = 1000  # steps
 _SMALL_FOREST = 100  # nodes. A larger one may never unfold, so it is bounded first.
 
 
@@ -31,7 +32,9 @@ class SharedTarget:
         self.problem = problem
         self.plan = plan
         self.diagram: Searcher | None = None  # a forest's, if its bounds are the problem's
-        self.pristine: Searcher | None = None  # a copy that no thread searches, to copy from
+        self.pristine: Searcher | None = (
+            None  # if its tests are too: a copy that no thread searches
+        )
         self.is_out_of_reach = False
         self.searchers: list[Searcher] = []  # those that have ended, if `keeps_memos`
         self.keeps_memos = False
@@ -54,12 +57,22 @@ class SharedTarget:
                 self.plan = self.problem.pruned(plan, self.problem.target_of(plan), run.poll)
                 board.offer(self.plan)
                 self._target = self.problem.target_of(self.plan)
+                if self._target.is_total and self.diagram is None:
+                    self._post_essential_planes(self.plan, board, run)
             return self._target
 
     def post_witnessed_bound(self, board: Board, run: Run) -> None:
         """For models too large for any other bound."""
-        planes = witnessed_planes(self.problem, run.poll)
-        board.raise_bound(min(planes, 1) if self.problem.objective == "depth" else planes)
+        self._post_tests(witnessed_planes(self.problem, run.poll), board)
+
+    def _post_essential_planes(self, plan: Plan, board: Board, run: Run) -> None:
+        """The search starts from this bound too, but a small tree then needs no search, and a
+        large one takes long to lay out."""
+        if planes_tested(plan) >= board.upper or len(plan) > _LARGE_PLAN:
+            self._post_tests(essential_planes(plan, self.problem.grid, run.poll), board)
+
+    def _post_tests(self, tests: int, board: Board) -> None:
+        board.raise_bound(min(tests, 1) if self.problem.objective == "depth" else tests, "search")
 
     def _first_plan(self, board: Board, run: Run) -> Plan:
         problem, model = self.problem, self.problem.model
@@ -78,20 +91,18 @@ class SharedTarget:
             self.post_witnessed_bound(board, run)
             raise GaveUp
         kernels.load("forests", run)
-        from exactree.solver.minimize.search.forest import forest_searcher
-        from exactree.solver.minimize.search.forest_layout import is_faithful
+        from exactree.solver.minimize.search.forest import ForestDiagram
 
-        if forest.size > _SMALL_FOREST or not is_faithful(problem):
+        if forest.size > _SMALL_FOREST:
             self.post_witnessed_bound(board, run)
-        diagram = forest_searcher(forest, problem, run, run.memory_bytes * 5 // 8)
-        if is_faithful(problem):
+        built = ForestDiagram(forest, problem, run, run.memory_bytes * 5 // 8)
+        diagram = built.searcher()
+        if built.layout.bounds_the_problem:
             self.diagram = diagram
-            self.pristine = diagram.narrowed(diagram.width, run.memory_bytes // 8)
             board.raise_bound(diagram.bounds(None).lower, "search")
+            if built.layout.is_in_family:
+                self.pristine = diagram.narrowed(diagram.width, run.memory_bytes // 8)
         greedy = diagram.narrowed(1, run.memory_bytes // 4)
         greedy.solve(CEILING, None, _ENDLESS)
         run.poll()
-        plan = greedy.plan(None)
-        if self.diagram is not None:
-            return plan
-        return unfold(0, plan_steps(plan, problem.grid), problem.grid, problem.splits, run.poll)
+        return greedy.plan(None)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.solver.kernels.minimize.diagram import node, terminal
+from exactree.solver.kernels.minimize.diagram import Diagram, node, terminal
 from exactree.solver.kernels.minimize.memo import (
     FULL,
     KEY,
@@ -111,7 +111,7 @@ def _slot(ensemble: Ensemble, axis: int, live: NDArray[np.uint64]) -> tuple[int,
 @kernel
 def build(
     memo: Memo,
-    axis_of: NDArray[np.int32],
+    diagram: Diagram,
     ensemble: Ensemble,
     outputs: Memo,
     signals: NDArray[np.int64],
@@ -140,7 +140,7 @@ def build(
         else:
             atom = atom_at[axis]
             if atom + 1 < ensemble.first_atom[axis + 1]:
-                built = node(memo, axis_of, atom - axis, built, tail[axis])
+                built = node(memo, diagram, atom - axis, built, tail[axis])
             tail[axis] = built
             if built != FULL and atom > ensemble.first_atom[axis]:
                 built = _UNDECIDED

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from exactree.solver.kernels.minimize import corners, ensemble, memo, search, space
+from exactree.solver.kernels.minimize import corners, diagram, ensemble, memo, search, space
 from exactree.solver.kernels.minimize.diagram import NO_DIAGRAM
 from exactree.solver.kernels.minimize.faces import NO_COVER, describe, find_faces
 from exactree.solver.kernels.minimize.fooling import NO_PROBES
@@ -19,14 +19,14 @@ def _empty_memo() -> memo.Memo:
 def trees() -> None:
     """On the function with no boxes at all."""
     table, signals = _empty_memo(), np.zeros(2, np.int64)
-    nothing, row = np.zeros((0, 6), np.int32), np.zeros(1, np.int32)
+    nothing, row = np.zeros((0, space.COLUMNS), np.int32), np.zeros(1, np.int32)
     no_tests = space.Space(nothing, row, np.zeros(0, np.uint64), False, False, False, False)
     frames, (work, tally, pause) = (
         np.zeros((1, search.FRAME_COLUMNS), np.int64),
         np.zeros((3, search.TALLIES), np.int64),
     )
     stack = search.Stack(
-        frames, nothing, row.copy(), NO_PROBES, 0, work, tally, 1, row[:0], pause, nothing
+        frames, nothing, row.copy(), NO_PROBES, work, tally, 1, row[:0], pause, nothing
     )
     arrays = (table, no_tests, NO_DIAGRAM, NO_COVER, stack)
     find_faces(nothing, nothing, row, nothing, nothing, 0, signals)
@@ -47,5 +47,10 @@ def forests() -> None:
     holding = np.zeros((0, 1), np.uint64)
     leaf = ensemble.Ensemble(row, np.zeros((1, 1)), holding, row, 1.0, False, False, seen)
     table = _empty_memo()
-    root = ensemble.build(table, row, leaf, _empty_memo(), np.zeros(2, np.int64))
-    corners.corner_bound(table, NO_DIAGRAM._replace(facing=np.zeros((1, 0), np.int32)), root)
+    signals, one_atom = (
+        np.zeros(2, np.int64),
+        NO_DIAGRAM._replace(first_plane=np.zeros(2, np.int32)),
+    )
+    root = ensemble.build(table, NO_DIAGRAM, leaf, _empty_memo(), signals)
+    diagram.on_each_atom(table, one_atom, root, 0, row.copy())
+    corners.face_the_most_corners(table, NO_DIAGRAM, root, signals)

@@ -4,6 +4,7 @@ It is a hash table with open addressing. `Memo.words[entry]` is laid out as desc
 Threads share it without a lock. Two may race to raise a lower bound, and either value is true.
 """
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,17 +19,18 @@ from exactree.solver.kernels.numba_ext.jit import (
     shared_read,
 )
 
-# An entry is one row of words, so that it costs one cache miss: six 32-bit cells, the key,
-# and the bit set of its essential planes.
+# An entry is one row of words, so that it costs one cache miss: six 32-bit cells, its
+# counts of corners, the key, and the bit set of its essential planes.
 BEST = 0  # the test at the root of the tree that costs UPPER, or FRESH, SEEN or ELSEWHERE
 UPPER = 1  # the high half of BEST's word, so that the two change together
 LOWER = 2
 PLANES = 3  # how many planes are essential
 WEIGHT = 4  # a guess at the size of its tree, which only steers the search
 TAG = 5  # part of the key
-KEY = 3  # the word at which the key starts
-FIRST = 6  # the key's first word as two cells, where it refers to other entries
-SECOND = 7
+CORNERS = 3  # a word, which is 0 until they are counted
+KEY = 4  # the word at which the key starts
+FIRST = 8  # the key's first word as two cells, where it refers to other entries
+SECOND = 9
 
 # TAG is a plane for a diagram node, whose FIRST and SECOND are its children; PLAIN for a key
 # that refers to no entry; and LIMITED - d for the entry FIRST under the depth limit d.
@@ -42,6 +44,9 @@ _DEAD = 1 - 2**31  # the TAG of an entry whose key another thread entered first
 
 FULL = -1
 INFINITE = 1 << 30
+
+# Numba compiles a callee again for each type of argument, so cells are widened before a call.
+int64: Callable[[Any], int] = np.int64  # type: ignore[assignment]
 
 
 class Memo(NamedTuple):
@@ -102,7 +107,7 @@ def find(memo: Memo) -> int:
 def insert(memo: Memo, not_found: int, lower: int, is_leaf: bool, weight: int) -> int:
     """Make the scratch row an entry, given what `find` returned for it."""
     entry = scratch_of(memo)
-    memo.cells[entry, LOWER] = lower
+    memo.cells[entry, LOWER], memo.words[entry, CORNERS] = lower, 0
     memo.cells[entry, UPPER] = 0 if is_leaf else INFINITE
     memo.cells[entry, WEIGHT], memo.cells[entry, BEST] = weight, FRESH
     if memo.scratch >= 0:

@@ -12,12 +12,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.solver.kernels.minimize.corners import corner_bound
-from exactree.solver.kernels.minimize.diagram import Diagram
+from exactree.solver.kernels.minimize.corners import corner_bound, corners_beyond, corners_of
+from exactree.solver.kernels.minimize.diagram import Diagram, count_classes, keeps_classes
 from exactree.solver.kernels.minimize.faces import NO_PLANE, Cover
 from exactree.solver.kernels.minimize.fooling import Probes, fooling_bound
 from exactree.solver.kernels.minimize.memo import (
     BEST,
+    CORNERS,
     FRESH,
     FULL,
     INFINITE,
@@ -26,6 +27,7 @@ from exactree.solver.kernels.minimize.memo import (
     UPPER,
     WEIGHT,
     Memo,
+    int64,
     lift,
     offer,
 )
@@ -33,6 +35,7 @@ from exactree.solver.kernels.minimize.space import (
     ARITY,
     CHAIN,
     COST,
+    MEMBERS,
     PLANE,
     Space,
     apply_plane_bound,
@@ -78,7 +81,6 @@ class Stack(NamedTuple):
     choices: NDArray[np.int32]  # [choice, column]: a test and where its children start
     children: NDArray[np.int32]
     probes: Probes
-    corners_from: int  # the weight below which a search is quicker than counting corners
     work: NDArray[np.int64]  # [1]: splits left before a pause
     tally: NDArray[np.int64]
     width: int  # try only so many tests on each subproblem. Bounds are true only if that is all.
@@ -99,7 +101,9 @@ def _price(memo: Memo, space: Space, stack: Stack, choice: int, cell: int) -> in
 
 
 @inlined
-def _learn(memo: Memo, space: Space, stack: Stack, entry: int, choice: int) -> None:
+def _learn(
+    memo: Memo, space: Space, diagram: Diagram, stack: Stack, entry: int, choice: int
+) -> None:
     """Take what a choice's children say about their parent."""
     test, first = stack.choices[choice, _TEST], stack.choices[choice, _CHILDREN]
     cost = _price(memo, space, stack, choice, UPPER)
@@ -110,14 +114,19 @@ def _learn(memo: Memo, space: Space, stack: Stack, entry: int, choice: int) -> N
     for child in range(first, first + space.tests[test, ARITY]):
         # A child's depth limit is tighter, so only its bound without one carries over.
         part = function_of(memo, stack.children[child])
-        bound = max(bound, restriction_bound(memo, space, function, part))
+        plane = space.tests[test, PLANE]
+        beyond = corners_beyond(memo, diagram, function, part, plane, child - first)
+        bound = max(bound, restriction_bound(memo, space, function, part, beyond))
     lift(memo, entry, bound)
 
 
 @inlined
-def _spread(memo: Memo, space: Space, stack: Stack, start: int, end: int, choice: int) -> None:
+def _spread(
+    memo: Memo, space: Space, diagram: Diagram, stack: Stack, start: int, end: int, choice: int
+) -> None:
     """Along one axis, each low side holds the one before it and each high side the one after."""
-    chain = space.tests[stack.choices[choice, _TEST], CHAIN]
+    test = space.tests[stack.choices[choice, _TEST]]
+    chain = test[CHAIN]
     for side in range(2):
         at, step = choice, 1 - 2 * side
         while (
@@ -127,7 +136,8 @@ def _spread(memo: Memo, space: Space, stack: Stack, start: int, end: int, choice
             part = stack.children[stack.choices[at, _CHILDREN] + side]
             at += step
             whole = stack.children[stack.choices[at, _CHILDREN] + side]
-            lift(memo, whole, restriction_bound(memo, space, whole, part))
+            beyond = corners_beyond(memo, diagram, whole, part, test[PLANE], side)
+            lift(memo, whole, restriction_bound(memo, space, whole, part, beyond))
 
 
 @inlined
@@ -146,12 +156,20 @@ def _expand(
     function = function_of(memo, entry)
     end, free = start, frames[level, _CHILDREN_END]
     stack.tally[EXPANDED] += 1
-    known = memo.used[0]
+    known, classed, classes = memo.used[0], NO_PLANE, 0
     for test in range(len(space.tests)):
         plane = space.tests[test, PLANE]
         essential = plane != NO_PLANE and is_essential(memo, function, plane)
         if space.is_total and plane != NO_PLANE and not essential:
             continue  # it can slide to an essential plane, or off the axis, at no cost
+        members = space.tests[test, MEMBERS]
+        if members and plane != classed:
+            classed, axis = plane, int64(diagram.axis_of[plane])
+            classes = count_classes(memo, diagram, int64(function), axis)
+        if members and classes == FULL:
+            return FULL
+        if members and not keeps_classes(diagram, members):
+            continue
         if end == len(choices) or free + space.tests[test, ARITY] > len(stack.children):
             return TOO_DEEP
         stack.work[0] -= 1 if space.is_diagram else 1 + cells[function, WEIGHT] // _BOXES_PER_SPLIT
@@ -165,11 +183,13 @@ def _expand(
         low, high = stack.children[free], stack.children[free + 1]
         for child in range(free, free + arity):
             stack.tally[FOUND] += stack.children[child] < known
-        is_forced = essential and is_alone(memo, space, function, test)
+        is_forced = essential and (
+            classes == 2 if members else is_alone(memo, space, function, test)
+        )
         is_best = is_forced and is_surely_best(memo, space, entry, low, high)
         end = start if is_best else end
         choices[end, _TEST], choices[end, _CHILDREN] = test, free
-        _learn(memo, space, stack, entry, end)
+        _learn(memo, space, diagram, stack, entry, end)
         end, free = end + 1, free + arity
         if is_best or cells[entry, LOWER] >= min(frames[level, _BUDGET], cells[entry, UPPER]):
             break
@@ -178,11 +198,23 @@ def _expand(
 
 
 @inlined
-def _rank(memo: Memo, space: Space, stack: Stack, start: int, end: int) -> None:
+def _weight(memo: Memo, entry: int, child: int) -> int:
+    """Corners foretell a tree's size best, but compare only with other counts of corners."""
+    is_counted = memo.words[function_of(memo, entry), CORNERS] != 0
+    corners = corners_of(memo, function_of(memo, child)) if is_counted else 0
+    return corners if corners else memo.cells[child, WEIGHT]
+
+
+@inlined
+def _rank(memo: Memo, space: Space, stack: Stack, entry: int, start: int, end: int) -> None:
     """Put the choices in order of their children's weight, lightest first."""
     choices = stack.choices
     for choice in range(start, end):
-        promise = _price(memo, space, stack, choice, WEIGHT)
+        test, first, promise = choices[choice, _TEST], choices[choice, _CHILDREN], 0
+        for child in range(first, first + space.tests[test, ARITY]):
+            weight = _weight(memo, entry, stack.children[child])
+            promise = max(promise, weight) if space.by_depth else promise + weight
+        promise = min(promise + space.tests[test, COST], INFINITE)
         at = choice
         while at > start and choices[at - 1, _PROMISE] > promise:
             choices[at, _ORDER] = choices[at - 1, _ORDER]
@@ -192,7 +224,9 @@ def _rank(memo: Memo, space: Space, stack: Stack, start: int, end: int) -> None:
 
 
 @inlined
-def _next_child(memo: Memo, space: Space, stack: Stack, choice: int, limit: int) -> tuple[int, int]:
+def _next_child(
+    memo: Memo, space: Space, stack: Stack, entry: int, choice: int, limit: int
+) -> tuple[int, int]:
     """An unsolved child's side, and the budget at which to bound it.
 
     Proving a bound takes time exponential in the bound. So a choice is refuted most cheaply by
@@ -206,7 +240,7 @@ def _next_child(memo: Memo, space: Space, stack: Stack, choice: int, limit: int)
         child = stack.children[at]
         lacking -= cells[child, LOWER]
         if cells[child, LOWER] < cells[child, UPPER]:
-            weight += cells[child, WEIGHT]
+            weight += _weight(memo, entry, child)
         else:
             to_share -= cells[child, LOWER]
     chosen, side, budget = -1, -1, 0
@@ -217,7 +251,7 @@ def _next_child(memo: Memo, space: Space, stack: Stack, choice: int, limit: int)
         if space.by_depth:
             share = limit - 1
         else:
-            share = (to_share * cells[child, WEIGHT] + weight - 1) // weight
+            share = (to_share * _weight(memo, entry, child) + weight - 1) // weight
             share = min(share, cells[child, LOWER] + lacking)
         is_lighter = chosen < 0 or cells[child, WEIGHT] < cells[chosen, WEIGHT]
         if is_lighter and share > cells[child, LOWER]:
@@ -233,12 +267,12 @@ def _count_leaves(
     function = function_of(memo, entry)
     weight = memo.cells[function, WEIGHT]
     is_fresh = memo.cells[function, BEST] == FRESH
-    for visited in (np.int64(function), np.int64(entry)):
+    for visited in (int64(function), int64(entry)):
         if memo.cells[visited, BEST] == FRESH:
             offer(memo, visited, INFINITE, SEEN)
     if not is_fresh or space.by_depth or count_gaps(memo, space, function):
         return False
-    if space.is_diagram and weight >= stack.corners_from:
+    if space.is_diagram:
         lift(memo, function, corner_bound(memo, diagram, function))
     elif len(stack.probes.boxes):
         lift(
@@ -331,7 +365,7 @@ def _take_up(
         # Entries have other numbers in other memos, but the same weights. The tests of one chain
         # have much in common, and so stay with one worker.
         groups, state = min(seats, _MOST_GROUPS), mixed(memo.cells[frame[_ENTRY], WEIGHT], 0)
-        group = np.int64(mixed(mixed(state, space.tests[test, CHAIN]), 0) >> np.uint64(32)) % groups
+        group = int64(mixed(mixed(state, space.tests[test, CHAIN]), 0) >> np.uint64(32)) % groups
         if group == seat % groups:
             seat, seats = seat // groups, (seats - 1 - group) // groups + 1
         else:
@@ -385,7 +419,7 @@ def solve(
             outcome = _expand(memo, space, diagram, cover, stack, level, signals)
             if outcome != DONE:
                 return outcome
-            _rank(memo, space, stack, start, frames[level, _END])
+            _rank(memo, space, stack, entry, start, frames[level, _END])
             frames[level, _CURSOR] = start
             level = _leave_settled(memo, stack, level)
             continue
@@ -403,15 +437,15 @@ def solve(
             level = _ascend(memo, stack, level)
             continue
         choice = stack.choices[frames[level, _CURSOR], _ORDER]
-        _learn(memo, space, stack, entry, choice)
-        _spread(memo, space, stack, start, end, choice)
+        _learn(memo, space, diagram, stack, entry, choice)
+        _spread(memo, space, diagram, stack, start, end, choice)
         limit = min(frames[level, _BUDGET], cells[entry, UPPER])
         if max(cells[entry, LOWER], _price(memo, space, stack, choice, LOWER)) >= limit:
             frames[level, _CURSOR] += 1
             continue
         if level + 1 == len(frames):
             return TOO_DEEP
-        side, share = _next_child(memo, space, stack, choice, limit)
+        side, share = _next_child(memo, space, stack, entry, choice, limit)
         if side >= 0:  # or another thread has just solved the children
             level = _take_up(memo, space, stack, level, choice, side, share)
     return DONE

@@ -9,9 +9,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.solver.kernels.minimize.diagram import Diagram, restrict, without_gap
+from exactree.solver.kernels.minimize.corners import corner_bound
+from exactree.solver.kernels.minimize.diagram import Diagram, restrict, sides_of
 from exactree.solver.kernels.minimize.faces import NO_PLANE, Cover, describe
 from exactree.solver.kernels.minimize.memo import (
+    CORNERS,
     FIRST,
     FULL,
     INFINITE,
@@ -25,6 +27,7 @@ from exactree.solver.kernels.minimize.memo import (
     Memo,
     find,
     insert,
+    int64,
     lift,
     scratch_of,
 )
@@ -38,7 +41,8 @@ PLANE = 3  # or NO_PLANE
 ALONE = 4  # it is the only test of its plane
 CHAIN = 5  # the low sides of neighbouring tests with one chain are nested
 GAP = 6  # in a diagram, the plane below missing on its axis; or NO_PLANE
-COLUMNS = 7
+MEMBERS = 7  # on an unordered axis of a diagram, the bit set of the atoms that go low; or 0
+COLUMNS = 8
 
 
 class Space(NamedTuple):
@@ -72,10 +76,10 @@ def is_essential(memo: Memo, function: int, plane: int) -> bool:
 @inlined
 def count_gaps(memo: Memo, space: Space, function: int) -> int:
     """On how many axes missing does not go with the greatest value."""
-    count = np.int64(0)
+    count = int64(0)
     for word in range(len(space.gaps)):
-        count += np.int64(popcount(memo.words[function, KEY + 1 + word] & space.gaps[word]))
-    return count  # type: ignore[return-value]
+        count += int64(popcount(memo.words[function, KEY + 1 + word] & space.gaps[word]))
+    return count
 
 
 @kernel(allocates=False)
@@ -87,7 +91,7 @@ def present(memo: Memo, space: Space, diagram: Diagram, function: int) -> int:
     for word in range(len(space.gaps)):
         while function != FULL and memo.words[function, KEY + 1 + word] & space.gaps[word]:
             gap = 64 * word + lowest_bit(memo.words[function, KEY + 1 + word] & space.gaps[word])
-            function = without_gap(memo, diagram, function, gap)
+            function = sides_of(memo, diagram, int64(function), gap)[0]
     return function
 
 
@@ -141,12 +145,14 @@ def split(
     function, arity = function_of(memo, entry), space.tests[test, ARITY]
     if space.is_diagram:
         plane, gap = space.tests[test, PLANE], space.tests[test, GAP]
-        missing_low = test != plane  # such tests are numbered after the planes
+        members = space.tests[test, MEMBERS]
+        missing_low = test != plane and not members  # such tests are numbered after the planes
         if missing_low and not is_essential(memo, function, gap):
             return 0
-        low, high = restrict(memo, diagram, function, plane, gap if missing_low else NO_PLANE)
+        kept_gap, key = gap if missing_low else NO_PLANE, test if test == plane else ~test
+        low, high = restrict(memo, diagram, function, plane, kept_gap, members, key)
         if missing_low and high != FULL:
-            high = without_gap(memo, diagram, high, gap)
+            high = sides_of(memo, diagram, high, int64(gap))[0]
         # The test of the gap itself asks whether the value is missing.
         children[0], children[1] = (high, low) if plane == gap else (low, high)
     else:
@@ -162,6 +168,8 @@ def split(
         if children[child] == FULL:
             return FULL
         apply_plane_bound(memo, space, children[child])
+        if memo.words[function, CORNERS]:
+            lift(memo, children[child], corner_bound(memo, diagram, children[child]))
         if function != entry:
             children[child] = limited(memo, space, children[child], depth_of(memo, entry) - 1)
             if children[child] == FULL:
@@ -184,7 +192,7 @@ def is_alone(memo: Memo, space: Space, function: int, test: int) -> bool:
 
 
 @inlined
-def restriction_bound(memo: Memo, space: Space, whole: int, part: int) -> int:
+def restriction_bound(memo: Memo, space: Space, whole: int, part: int, beyond: int) -> int:
     """A lower bound on `whole` from `part`, the same function on a smaller region.
 
     cost(whole) ≥ cost(part): a tree for the whole serves the part (Vidal and Schiffer, 2020).
@@ -192,10 +200,11 @@ def restriction_bound(memo: Memo, space: Space, whole: int, part: int) -> int:
     On a plain space, cost(whole) ≥ cost(part) + the planes essential only in the whole. Each
     has a node in the whole's tree. Within the part that node is idle, or slides to the next
     essential plane and makes a node there idle; either way the tree loses a node.
+    `beyond` is another such number: see `corners_beyond`.
     """
     cells = memo.cells
     if not space.by_depth and cells[whole, TAG] > LIMITED and _is_plain(memo, space, whole):
-        return cells[part, LOWER] + cells[whole, PLANES] - cells[part, PLANES]
+        return cells[part, LOWER] + max(cells[whole, PLANES] - cells[part, PLANES], beyond)
     return cells[part, LOWER]
 
 

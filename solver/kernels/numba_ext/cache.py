@@ -18,6 +18,7 @@ import numba
 import platformdirs
 from llvmlite import binding
 from numba.core import caching
+from numba.core.runtime import rtsys
 
 _ROOT = Path(__file__).parents[4]
 _IMPORT = re.compile(rb"from (exactree[\w.]*) import (\([^)]*|.*)")
@@ -89,3 +90,10 @@ class _Implementation(caching.CompileResultCacheImpl):  # type: ignore[misc]
 
 class KernelCache(caching.FunctionCache):  # type: ignore[misc]
     _impl_class = _Implementation
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Numba would first import all that its compiler needs, SciPy included. That takes longer
+        than the loading, and compiled kernels need only its allocator."""
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)

@@ -112,7 +112,7 @@ class BoxTests:
     ) -> None:
         for cut, plane in zip(cuts, planes, strict=True):
             cost = cut.arity - 1 if self._problem.objective == "leaves" else 1
-            self.rows.append((self._side_count, cut.arity, cost, plane, alone, chain, NO_PLANE))
+            self.rows.append((self._side_count, cut.arity, cost, plane, alone, chain, NO_PLANE, 0))
             self._side_count += cut.arity
         if self._side_count > self._most_sides:
             raise MemoryError

@@ -30,10 +30,17 @@ def prove(shared: SharedTarget, board: Board, run: Run) -> Iterator[int]:
     """Yields the work done after each slice of it."""
     target = shared.target(board, run)
     allowance = run.memory_bytes * 5 // 8
-    if (present := _without_missing(shared, target, run, allowance)) is not None:
+    if shared.diagram is not None:
+        yield from _close(shared.diagram, shared, board, run)
+        if board.closed or shared.pristine is not None:
+            return
+        shared.diagram = None  # its smallest tree has subsets, and the family has none
+    elif (present := _without_missing(shared, target, run, allowance)) is not None:
         yield from _close(present, shared, board, run, gives_trees=False)
         del present
-    searcher = shared.diagram or whole_searcher(shared, target, run, allowance)
+    if board.closed:
+        return
+    searcher = whole_searcher(shared, target, run, allowance)
     if searcher is None:
         shared.post_witnessed_bound(board, run)
         yield from _by_examples(shared, target, board, run, allowance)
@@ -50,7 +57,7 @@ def _without_missing(
     bounds apply, and the optimum is often the same."""
     axes = enumerate(shared.problem.grid)
     region = {at: all_values(a) for at, a in axes if a.ordered and a.feature.missing}
-    if not region or shared.diagram is not None or not isinstance(target, TreeTarget):
+    if not region or not isinstance(target, TreeTarget):
         return None
     present = target.window(region, target.plan)
     has_points = (

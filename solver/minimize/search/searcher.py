@@ -23,7 +23,6 @@ from exactree.solver.runtime.run import GaveUp, Run
 from exactree.solver.runtime.team import Seating
 
 EVERY_TEST = 1 << 30
-_CORNERS_FROM = 64
 _MOST_CHOICES = 1 << 22
 _MOST_RECENT = 1 << 22
 _ENDLESS = 1 << 62
@@ -199,8 +198,9 @@ class Searcher:
         """With scratch arrays of its own."""
         twin = copy(self)
         twin.store, twin.width = store, width
+        scratch = ("stack", "atoms", "path", "neighbours")
         twin.diagram = self.diagram._replace(
-            stack=self.diagram.stack.copy(), place=self.diagram.place.copy()
+            **{name: getattr(self.diagram, name).copy() for name in scratch}
         )
         twin.cover = self.cover._replace(
             touched=self.cover.touched.copy(), has_label=self.cover.has_label.copy()
@@ -217,7 +217,6 @@ class Searcher:
             choices=np.empty((choices, 4), np.int32),
             children=np.empty(min(choices * arity, 4 * _MOST_CHOICES), np.int32),
             probes=Probes._make([*self.probes[:2], *(each.copy() for each in self.probes[2:])]),
-            corners_from=_CORNERS_FROM,
             work=np.zeros(_CACHE_LINE, np.int64),
             tally=np.zeros(search.TALLIES + _CACHE_LINE, np.int64),
             width=self.width,
@@ -249,4 +248,5 @@ class Searcher:
         if self.space.is_diagram:
             slots = min(len(self.store.memo.slots) // 2, _MOST_RECENT)
             for each in (self, *self._others):
-                each.diagram = each.diagram._replace(recent=np.zeros((slots, 4), np.int32))
+                recent, counted = np.zeros((2, slots, 4), np.int32)
+                each.diagram = each.diagram._replace(recent=recent, counted=counted)
