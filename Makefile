@@ -10,6 +10,7 @@ SHARED ?= ../shared
 install: $(VENV)/runtime.stamp
 	@echo "Loading the solver's kernels. The first time, compiling them takes a minute or two."
 	$(BIN)/python -m exactree.solver.kernels
+	$(BIN)/python -m compileall -q exactree solver api encodings
 
 run: install
 	$(BIN)/exactree serve --port $(PORT)

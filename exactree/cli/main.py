@@ -33,8 +33,7 @@ class _Commands(click.Group):
         return verb_command(VERBS[cmd_name]) if cmd_name in VERBS else None
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        sections = {title: [verb.name for verb in verbs] for title, verbs in SECTIONS.items()}
-        for title, names in {**sections, "Service and outside solvers": _OWN_COMMANDS}.items():
+        for title, names in {**SECTIONS, "Service and outside solvers": _OWN_COMMANDS}.items():
             commands = (self.get_command(ctx, name) for name in names)
             with formatter.section(title):
                 formatter.write_dl(

@@ -1,13 +1,12 @@
 """A model from whatever form the user has it in. The format is recognised from the content."""
 
+import importlib
 import os
 import re
 from typing import Any
 
 from exactree.formats import strict_json, tree_file, ubjson
 from exactree.formats.files import decode, read_with
-from exactree.formats.importers import catboost, lightgbm, onnx, pipelines, pmml, sklearn, xgboost
-from exactree.formats.importers.audit import audited
 from exactree.formats.notation import parse_notation
 from exactree.model.errors import InputError, quote
 from exactree.model.forest import Model
@@ -27,12 +26,12 @@ _LIGHTGBM_TEXT = re.compile(r"\s*tree\s+version=")
 
 
 # The estimators of the first two descend from scikit-learn's.
-_IMPORTERS = {
-    "xgboost": xgboost.from_object,
-    "lightgbm": lightgbm.from_object,
-    "catboost": catboost.from_object,
-    "sklearn": sklearn.from_object,
-}
+_LIBRARIES = ("xgboost", "lightgbm", "catboost", "sklearn")
+
+
+def _importer(name: str) -> Any:
+    """Each is imported when it is needed, so that a command starts soon."""
+    return importlib.import_module(f"exactree.formats.importers.{name}")
 
 
 def load(path: str | os.PathLike[str]) -> Model:
@@ -57,9 +56,9 @@ def parse(text: str | bytes) -> Model:
         if _OLD_XGBOOST.match(content):
             raise InputError(f"XGBoost's old binary format is not read; {_SAVE_MODEL}")
         if ubjson.is_ubjson(content):
-            return xgboost.from_document(ubjson.loads(content))
+            return _importer("xgboost").from_document(ubjson.loads(content))
         if content.startswith(b"\x08"):  # the first field of an ONNX model is its version
-            return onnx.from_bytes(content)
+            return _importer("onnx").from_bytes(content)
         text = decode(content)
     text = text.removeprefix("\ufeff")
     if not text.strip():
@@ -73,9 +72,9 @@ def parse(text: str | bytes) -> Model:
     if text.lstrip().startswith(("{", "[")) or _JSON_AFTER_A_PREAMBLE.match(text):
         return _from_document(strict_json.loads(text))
     if re.match(r"\s*<[?!\w]", text) and text.rstrip()[-1] != ")":
-        return pmml.from_text(text)
+        return _importer("pmml").from_text(text)
     if _LIGHTGBM_TEXT.match(text):
-        return lightgbm.from_text(text)
+        return _importer("lightgbm").from_text(text)
     if _FILE_NAME.fullmatch(text):  # it would pass for one leaf with that label
         raise InputError(f"expected a model, not the name of a file, {quote(text.strip())}")
     try:
@@ -113,32 +112,32 @@ def as_model(model: Any) -> Model:
         raise InputError("expected a model, not a path; exactree.load reads a file")
     if isinstance(getattr(model, "tree_", None), Tree):  # an estimator of ours
         return model.tree_
-    if pipelines.is_pipeline(model):
-        return pipelines.from_object(model, _from_object)
+    if _importer("pipelines").is_pipeline(model):
+        return _importer("pipelines").from_object(model, _from_object)
     imported = _from_object(model)
-    return audited(imported, model) if hasattr(model, "fit") else imported
+    return _importer("audit").audited(imported, model) if hasattr(model, "fit") else imported
 
 
 def _from_object(model: Any) -> Model:
     if isinstance(getattr(model, "tree_", None), Tree):  # at the end of a Pipeline
         return model.tree_
     libraries = {kind.__module__.partition(".")[0] for kind in type(model).__mro__}
-    for library, from_object in _IMPORTERS.items():
+    for library in _LIBRARIES:
         if library in libraries:
-            return from_object(model)
+            return _importer(library).from_object(model)
     if type(model).__name__ == "ModelProto":
-        return onnx.from_bytes(model.SerializeToString())
+        return _importer("onnx").from_bytes(model.SerializeToString())
     raise InputError(f"expected a model, not {type(model).__name__}")
 
 
 def _from_document(document: Any) -> Model:
     if isinstance(document, dict) and "format" not in document:
         if "learner" in document:
-            return xgboost.from_document(document)
+            return _importer("xgboost").from_document(document)
         if "features_info" in document:
-            return catboost.from_document(document)
+            return _importer("catboost").from_document(document)
         if "tree_info" in document:
-            return lightgbm.from_document(document)
+            return _importer("lightgbm").from_document(document)
     if not isinstance(document, dict) or document.keys().isdisjoint(("format", "nodes", "trees")):
         raise _no_model("JSON of another kind")
     if str(document.get("format")).startswith("exactree-certificate"):

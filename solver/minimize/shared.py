@@ -32,9 +32,8 @@ class SharedTarget:
         self.problem = problem
         self.plan = plan
         self.diagram: Searcher | None = None  # a forest's, if its bounds are the problem's
-        self.pristine: Searcher | None = (
-            None  # if its tests are too: a copy that no thread searches
-        )
+        # If its tests are the problem's too: a copy that no thread searches, to copy from.
+        self.pristine: Searcher | None = None
         self.is_out_of_reach = False
         self.searchers: list[Searcher] = []  # those that have ended, if `keeps_memos`
         self.keeps_memos = False

@@ -1,12 +1,12 @@
 """Trees in the forms in which other programs take them."""
 
 import json
-from collections.abc import Callable
+import pkgutil
 from dataclasses import replace
 from typing import Any, Literal, get_args
 
 from exactree.formats import expect
-from exactree.formats.exporters import c, drawings, onnx, pmml, python, rules, sklearn, sql
+from exactree.formats.exporters import sql
 from exactree.formats.exporters.sql import Dialect
 from exactree.formats.models import as_model
 from exactree.model.columns.codes import label_position
@@ -20,15 +20,16 @@ __all__ = ["Dialect", "FileFormat", "Returns", "export"]
 FileFormat = Literal["json", "rules", "sql", "python", "c", "dot", "svg", "pmml", "onnx"]
 Returns = Literal["label", "probability", "leaf"]
 
-_WRITERS: dict[str, Callable[[Tree], Any]] = {
-    "rules": rules.write,
-    "python": python.write,
-    "c": c.write,
-    "dot": drawings.write_dot,
-    "svg": drawings.write_svg,
-    "pmml": pmml.write,
-    "onnx": onnx.write,
-    "sklearn": sklearn.build,
+# Each is imported when it is needed, so that a command starts soon.
+_WRITERS = {
+    "rules": "rules:write",
+    "python": "python:write",
+    "c": "c:write",
+    "dot": "drawings:write_dot",
+    "svg": "drawings:write_svg",
+    "pmml": "pmml:write",
+    "onnx": "onnx:write",
+    "sklearn": "sklearn:build",
 }
 
 
@@ -61,7 +62,9 @@ def export(
     tree = _returning(model, returns, positive)
     if format == "json":
         return export(tree)
-    return sql.write(tree, dialect) if format == "sql" else _WRITERS[format](tree)
+    if format == "sql":
+        return sql.write(tree, dialect)
+    return pkgutil.resolve_name(f"{__name__}.{_WRITERS[format]}")(tree)
 
 
 def _returning(tree: Tree, returns: Returns, positive: Value | None) -> Tree:

@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Sequence
-from xml.sax.saxutils import escape
+from html import escape
 
 from exactree.model.domain import Domain
 from exactree.model.feature import Value
@@ -39,7 +39,7 @@ def svg(nodes: Nodes, domain: Domain, labels: Sequence[Value]) -> str:
         shapes.append(
             f'<rect x="{x - widths[at] // 2}" y="{y}" {size} fill="{fill}" stroke="#444"/>'
         )
-        shapes.append(f'<text x="{x}" y="{y + 18}">{escape(text)}</text>')
+        shapes.append(f'<text x="{x}" y="{y + 18}">{escape(text, quote=False)}</text>')
     width, height = bands[0] + _PADDING, 2 * _GAP + _BOX_HEIGHT + _LEVEL * max(d for _, d in order)
     opening = (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '

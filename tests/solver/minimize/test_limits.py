@@ -18,7 +18,7 @@ from tests.minimize_brute_force import optimum, points_of
 from tests.random_models import forests, plain_features, random_forest, random_tree, trees
 
 
-@pytest.mark.parametrize("document", [random_tree(30, 6), random_forest(5, 6)])
+@pytest.mark.parametrize("document", [random_tree(30, 6, 1), random_forest(5, 6)])
 def test_a_stop_at_any_poll_leaves_a_valid_answer(document, monkeypatch):
     best, begin, statuses = optimum(document, points_of(document)), run_module.Run.__init__, []
     for polls in itertools.count(1):
