@@ -5,7 +5,7 @@ PORT ?= 8000
 SHARED ?= ../shared
 
 .PHONY: install run cluster test lint bench bench-fit bench-minimize bench-service bench-tables
-.PHONY: bench-limits bench-workers bench-automatic bench-rules bench-forests reproduce format lock clean
+.PHONY: bench-limits bench-workers bench-automatic bench-rules bench-forests bench-certificates reproduce format lock clean
 
 install: $(VENV)/runtime.stamp
 	@echo "Loading the solver's kernels. The first time, compiling them takes a minute or two."
@@ -30,7 +30,7 @@ lint: $(VENV)/dev.stamp
 	$(BIN)/lint-imports
 
 bench: bench-fit bench-automatic bench-rules bench-forests bench-minimize bench-service bench-tables
-bench: bench-limits bench-workers
+bench: bench-limits bench-certificates bench-workers
 
 bench-fit: $(VENV)/dev.stamp install .venv-peers/stamp .venv-gosdt/stamp
 	$(BIN)/python -m benchmarks.fit --shared $(SHARED) $(PARTS)
@@ -46,6 +46,9 @@ bench-minimize: $(VENV)/dev.stamp install
 
 bench-forests: $(VENV)/dev.stamp install .venv-explainers/stamp
 	$(BIN)/python -m benchmarks.forests --shared $(SHARED) $(PARTS)
+
+bench-certificates: $(VENV)/dev.stamp install
+	timeout 3600 $(BIN)/python -m benchmarks.certificates --shared $(SHARED) $(PARTS)
 
 reproduce: $(VENV)/dev.stamp install
 	timeout 3600 prlimit --as=8589934592 $(BIN)/python -m benchmarks.reproduce --shared $(SHARED)

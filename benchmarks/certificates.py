@@ -1,6 +1,6 @@
 """Certificates: real tables within a minute, and the time they take beside solving.
 
-Each case runs in a process of its own, with one thread, 4 GiB of address space and warm kernels.
+Cases run with one thread, 4 GiB of address space and warm kernels. Times are CPU seconds.
 """
 
 import json
@@ -10,6 +10,7 @@ import statistics
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
+from multiprocessing.pool import Pool
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,7 @@ from exactree.solver import kernels
 TIMEOUT = 1200
 FASTEST, SLOWEST = 0.1, 10  # seconds of solving
 LONG_ENOUGH = 300  # seconds, so that no ratio is cut short
-PENALTIES = (0.001, 0)
+PENALTIES = (0.005, 0)
 MEMORY_LIMIT = 1700  # MiB, which with the libraries is less than 2 GiB
 
 
@@ -32,8 +33,6 @@ def timed(call: Callable[..., Any], *arguments: Any, **options: Any) -> tuple[An
 
 def measured(path: Path, options: Row, is_reference: bool) -> Row | None:
     """None for a reference case that takes too little or too much to solve."""
-    resource.setrlimit(resource.RLIMIT_AS, (ADDRESS_SPACE, ADDRESS_SPACE))
-    kernels.warm()
     if path.suffix == ".json":
         solve = partial(exactree.minimize, exactree.load(path))
     else:
@@ -41,7 +40,7 @@ def measured(path: Path, options: Row, is_reference: bool) -> Row | None:
         solve = partial(exactree.fit, *table.split_off(table.headers[-1]))
     solve = partial(solve, threads=1, memory_limit=MEMORY_LIMIT, **options)
     exactree.verify(solve(max_depth=1, certificate=True).certificate)  # imports all that is needed
-    plain, solving = timed(solve, time_limit=3 * SLOWEST if is_reference else 60)
+    plain, solving = timed(solve, time_limit=2 * SLOWEST if is_reference else 60)
     if is_reference and not (plain.status == "optimal" and FASTEST <= solving <= SLOWEST):
         return None
     limits = {"time_limit": LONG_ENOUGH if is_reference else 60}
@@ -55,13 +54,20 @@ def measured(path: Path, options: Row, is_reference: bool) -> Row | None:
         "verify, s": verifying,
         "KiB": len(text) // 1024,
         "of it evidence": len(json.dumps(result.certificate["evidence"])) // 1024,
-        "peak MiB": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024,
-    }
+    } | (
+        {}
+        if is_reference
+        else {"peak MiB": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024}
+    )
 
 
-def in_child(*arguments: Any) -> Row | None:
-    with multiprocessing.get_context("spawn").Pool(1) as pool:
-        return pool.apply_async(measured, arguments).get(TIMEOUT)
+def _limit_and_warm() -> None:
+    resource.setrlimit(resource.RLIMIT_AS, (ADDRESS_SPACE, ADDRESS_SPACE))
+    kernels.warm()
+
+
+def new_child() -> Pool:
+    return multiprocessing.get_context("spawn").Pool(1, _limit_and_warm)
 
 
 def tables(shared: Path) -> None:
@@ -74,7 +80,9 @@ def tables(shared: Path) -> None:
                     task = "regression" if is_number else "classification"
                     options = {"task": task, "loss": loss, "max_depth": depth, "bins": bins}
                     for penalty in PENALTIES:
-                        row = in_child(path, options | {"penalty": penalty}, False) or {}
+                        case = path, options | {"penalty": penalty}, False
+                        with new_child() as child:  # so that the peak is this case's own
+                            row = child.apply_async(measured, case).get(TIMEOUT)
                         yield {"table": path.stem, "loss": loss, "depth": depth, "C": penalty} | row
 
     printed = print_table("Depth 2 with every threshold, and depth 3 with 16 bins", rows())
@@ -86,13 +94,21 @@ def tables(shared: Path) -> None:
 def _beside_solving(title: str, cases: list[tuple[str, Row]], shared: Path) -> None:
     def rows() -> Iterator[Row]:
         for name, options in cases:
-            if row := in_child(shared / "data" / name, options, True):
-                case = " ".join([Path(name).stem, *(f"{value}" for value in options.values())])
+            if row := child.apply_async(measured, (shared / "data" / name, options, True)).get(
+                TIMEOUT
+            ):
+                case = " ".join(
+                    [
+                        Path(name).stem,
+                        *(f"{'any' if value is None else value}" for value in options.values()),
+                    ]
+                )
                 certify, verify = row["with certificate, s"], row["verify, s"]
                 ratios = {"certify": certify / row["solve, s"], "verify": verify / row["solve, s"]}
                 yield {"case": case, **row, **ratios}
 
-    printed = print_table(title, rows())
+    with new_child() as child:
+        printed = print_table(title, rows())
     print(f"\nVerified optimal: {sum(row['optimal'] for row in printed)} of {len(printed)}")
     for ratio in ("certify", "verify"):
         mean = statistics.geometric_mean(row[ratio] for row in printed)

@@ -224,41 +224,7 @@ def engines(shared: Path) -> None:
     )
 
 
-def certified(path: Path) -> Row:
-    def answer(**options: Any) -> Any:
-        if path.suffix == ".json":
-            return exactree.minimize(exactree.load(path), **options)
-        table = read_table(path)
-        return exactree.fit(*table.split_off(table.headers[-1]), penalty=0.01, **options)
-
-    answer()  # loads the kernels of fit
-    plain, result = answer(), answer(certificate=True, time_limit=300)
-    text = json.dumps(result.certificate, separators=(",", ":"))
-    checked = exactree.verify(text, time_limit=300)
-    return {
-        "verified optimal": checked.optimal,
-        "steps": len(result.certificate["evidence"]["steps"]),
-        "KiB": len(text) // 1024,
-        "solve, s": plain.seconds,
-        "with certificate, s": result.seconds,
-        "check, s": checked.seconds,
-        "check / solve": checked.seconds / plain.seconds,
-    }
-
-
-def certificates(shared: Path) -> None:
-    patterns = ("trees/*", "forests/compas*", "forests/fico*", "forests/htru2*", "osdt/*")
-    paths = [path for pattern in patterns for path in sorted((shared / "data").glob(pattern))]
-    print_table(
-        "Certificates; fits have the penalty 0.01",
-        ({"case": f"{p.parent.name}/{p.stem}", **in_child(certified, p)} for p in paths),
-    )
-
-
-PARTS = {
-    part.__name__: part
-    for part in (trees, forests, libraries, knowledge, large, engines, certificates)
-}
+PARTS = {part.__name__: part for part in (trees, forests, libraries, knowledge, large, engines)}
 
 
 if __name__ == "__main__":

@@ -240,7 +240,7 @@ class Prover:
         arrays = game.items, prices, node, sides, self._bridge(node)
         while True:
             grow_memo(searcher.memo, 1, run)
-            reason = kernel.extract(*arrays, draft, crew, thread.stack, run.signals)
+            reason = kernel.extract(kernel.Work(*arrays, draft, crew, thread.stack, run.signals))
             if reason == searching.FINISHED:
                 steps_done, used = draft.cells[kernel.STEPS], draft.cells[kernel.USED]
                 return proof_of(

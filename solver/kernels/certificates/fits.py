@@ -77,6 +77,10 @@ DRAFT_FULL, REFUTED = STACK_FULL + 1, STACK_FULL + 2
 # The cells of `Draft.cells`: the steps, the uses, the steps that are finished, the uses of those.
 STEPS, USED, DONE, SETTLED, CELLS = range(5)
 _ENDLESS = 2**62
+_LONG_CHAIN = 16  # tests, on average
+
+# A share of the node's leaves, a limit on rows per leaf, and a test.
+Place = tuple[int, int, int]
 
 
 class Draft(NamedTuple):
@@ -104,6 +108,18 @@ class Bridge(NamedTuple):
     known: Numbers  # [side, test]: the memo's bound for that side, or for a part of it
     sources: Indices  # [side, test]: the test whose side that part is
     keys: Indices  # [side, test]
+
+
+class Work(NamedTuple):
+    items: Items
+    prices: Prices
+    node: Node
+    sides: Sides
+    bridge: Bridge
+    draft: Draft
+    crew: Crew
+    stack: Any
+    signals: Indices
 
 
 @inlined
@@ -136,11 +152,11 @@ def _cost(bridge: Bridge, lower: int) -> float:
 
 
 @inlined
-def _limits_below(items: Items, step: Indices, share: int, side: int) -> tuple[int, int, int]:
+def _limits_below(items: Items, step: Indices, place: Place, side: int) -> tuple[int, int, int]:
     """As the search keys them, with no limit on leaves that the depth implies."""
-    leaves, depth = leaves_below(items, step, share, side), depth_below(step)
+    leaves, depth = leaves_below(items, step, place[0], side), depth_below(step)
     is_implied = depth < 30 and len(items.fans) == 1 and leaves == 1 << depth
-    return depth, UNLIMITED if is_implied else leaves, step[MIN_ROWS]
+    return depth, UNLIMITED if is_implied else leaves, place[1]
 
 
 @inlined
@@ -160,31 +176,21 @@ def recalled_bound(memo: Memo, stack: Any, limits: tuple[int, int, int], rows: B
 
 
 @inner
-def _recall_sides(
-    items: Items,
-    prices: Prices,
-    node: Node,
-    sides: Sides,
-    bridge: Bridge,
-    memo: Memo,
-    stack: Any,
-    share: int,
-) -> None:
+def _recall_sides(work: Work, share: int, min_rows: int) -> None:
     """Along a chain the sides are nested, and a bound for fewer rows holds for more."""
-    step, moves, known = sides.step, node.sizes[MOVES], bridge.known
+    items, prices, node, sides, bridge, _, crew, stack, _ = work
+    moves, known, sources = node.sizes[MOVES], bridge.known, bridge.sources
     whole, passing, failing = bridge.sets[0], bridge.sets[1], bridge.sets[2]
     entry = 0
     for at in range(moves):
         test = node.tests[at]
         known[0, at] = known[1, at] = 0
-        bridge.sources[0, at] = bridge.sources[1, at] = at
+        sources[0, at] = sources[1, at] = at
         if not node.goes_on[at]:
             if not (node.goes_on[at + 1] or is_open(items, prices, node, sides, share, at)):
                 continue
-            head, entry = (
-                bridge.heads[bridge.head_of[test]],
-                items.entering_from[items.chains[test] + 1],
-            )
+            head = bridge.heads[bridge.head_of[test]]
+            entry = items.entering_from[items.chains[test] + 1]
             for word in range(len(whole)):
                 passing[word] = whole[word] & head[word]
         for item in items.entering[entry : items.entering_from[test + 1]]:
@@ -194,38 +200,25 @@ def _recall_sides(
         for word in range(len(whole)):
             failing[word] = whole[word] & ~passing[word]
         for side in range(2):
-            limits = _limits_below(items, step, share, side)
-            root = _recalled(memo, stack, limits, bridge.sets[1 + side])
+            limits = _limits_below(items, sides.step, (share, min_rows, at), side)
+            root = _recalled(crew.memo, stack, limits, bridge.sets[1 + side])
             known[side, at], bridge.keys[side, at] = _cost(bridge, root.lower), root.hash
-    for at in range(1, 0 if step[MIN_ROWS] else moves):
+    for at in range(1, 0 if min_rows else moves):
         if node.goes_on[at] and known[0, at - 1] >= known[0, at]:
-            known[0, at], bridge.sources[0, at] = known[0, at - 1], bridge.sources[0, at - 1]
+            known[0, at], sources[0, at] = known[0, at - 1], sources[0, at - 1]
         back = moves - at
         if node.goes_on[back] and known[1, back] >= known[1, back - 1]:
-            known[1, back - 1], bridge.sources[1, back - 1] = (
-                known[1, back],
-                bridge.sources[1, back],
-            )
+            known[1, back - 1], sources[1, back - 1] = known[1, back], sources[1, back]
 
 
 @inner
-def _ask(
-    items: Items,
-    node: Node,
-    sides: Sides,
-    bridge: Bridge,
-    crew: Crew,
-    stack: Any,
-    signals: Indices,
-    place: tuple[int, int, int],
-    wanted: float,
-) -> int:
+def _ask(work: Work, place: Place, side: int, wanted: float) -> int:
     """Have the search raise a side's bound to what is wanted, or else to its optimum."""
-    share, side, at = place
-    rows, limits = stack.rows[0, 0], _limits_below(items, sides.step, share, side)
+    items, _, node, sides, bridge, _, crew, stack, signals = work
+    rows, at = stack.rows[0, 0], place[2]
     side_of(items, node.rows, node.tests[at], side, bridge.part)
     _translate(bridge, bridge.part, rows)
-    root = _recalled(crew.memo, stack, limits, rows)
+    root = _recalled(crew.memo, stack, _limits_below(items, sides.step, place, side), rows)
     if _cost(bridge, root.lower) < wanted and root.lower < root.upper:
         budget = frames.INFINITE
         if wanted < math.inf:
@@ -254,26 +247,28 @@ def reindex(draft: Draft) -> None:
         draft.slots[_slot_of(draft, draft.keys[number])] = number
 
 
+@register_jitable
+def is_last(has_fans: bool, leaf_cost: float, depth: int, leaves: int, bound: float) -> bool:
+    """Whether only trees of three leaves or two levels matter, all of which probes price."""
+    return depth <= 2 - has_fans or leaves <= 3 or bound <= 4 * leaf_cost
+
+
+@inlined
+def _is_last_below(work: Work, bound: float) -> bool:
+    has_fans, depth = len(work.items.fans) > 1, depth_below(work.sides.step)
+    return is_last(has_fans, work.prices.leaf_cost, depth, UNLIMITED, bound)
+
+
 @inner
-def _use(
-    items: Items,
-    prices: Prices,
-    node: Node,
-    sides: Sides,
-    bridge: Bridge,
-    draft: Draft,
-    place: tuple[int, int, int],
-    needed: float,
-) -> None:
+def _use(work: Work, place: Place, side: int, needed: float) -> None:
     """Rest the current step on one that gives a side the bound that is needed."""
-    (share, side, at), cells = place, draft.cells
+    items, prices, node, sides, bridge, draft, _, _, _ = work
+    (share, _, at), cells = place, draft.cells
     if sides.lower[share, side, at] >= needed:
         return
     bound, source = bridge.known[side, at], bridge.sources[side, at]
-    if not is_last(
-        len(items.fans) > 1, prices.leaf_cost, depth_below(sides.step), UNLIMITED, bound
-    ):
-        bound = 4 * prices.leaf_cost if needed <= 4 * prices.leaf_cost else bound
+    if needed <= 4 * prices.leaf_cost and not _is_last_below(work, bound):
+        bound = 4 * prices.leaf_cost
     slot = _slot_of(draft, bridge.keys[side, source])
     number = draft.slots[slot]
     if not number or claim_of(draft.steps[number]) < needed:
@@ -282,7 +277,7 @@ def _use(
             cells[STEPS] += 1
             new, draft.keys[number] = draft.steps[number], bridge.keys[side, source]
             new[PARENT], new[SIDE], new[USES] = cells[DONE], 2 * node.tests[source] + side, 0
-            new[DEPTH], new[LEAVES], new[MIN_ROWS] = _limits_below(items, sides.step, share, side)
+            new[DEPTH], new[LEAVES], new[MIN_ROWS] = _limits_below(items, sides.step, place, side)
         draft.steps[number, BOUND] = min(bound, NO_TREE)
     draft.uses[cells[USED]] = number
     cells[USED] += 1
@@ -294,114 +289,105 @@ def _use(
     spread(items, prices, node, sides, side, claim_of(step), step[LEAVES], step[MIN_ROWS])
 
 
-@register_jitable
-def is_last(has_fans: bool, leaf_cost: float, depth: int, leaves: int, bound: float) -> bool:
-    """Whether only trees of three leaves or two levels matter, all of which probes price."""
-    return depth <= 2 - has_fans or leaves <= 3 or bound <= 4 * leaf_cost
-
-
 @inner
-def _close(
-    items: Items,
-    prices: Prices,
-    node: Node,
-    sides: Sides,
-    bridge: Bridge,
-    draft: Draft,
-    share: int,
-    at: int,
-) -> bool:
+def _close(work: Work, place: Place) -> bool:
     """Rule a test out with the bounds that are known, if they suffice."""
-    lower, known, need = sides.lower[share], bridge.known, claim_of(sides.step)
+    (share, _, at), sides, known = place, work.sides, work.bridge.known
+    lower, need = sides.lower[share], claim_of(sides.step)
     for side in range(2):  # the verifier's probe gives this much, with no step
-        lower[side, at] = max(lower[side, at], min(known[side, at], 3 * prices.leaf_cost))
-    if not is_open(items, prices, node, sides, share, at):
+        lower[side, at] = max(lower[side, at], min(known[side, at], 3 * work.prices.leaf_cost))
+    if not is_open(work.items, work.prices, work.node, sides, share, at):
         return True
     left, right = max(lower[0, at], known[0, at]), max(lower[1, at], known[1, at])
     if left + right < need:
         return False
     if need == math.inf:
-        _use(items, prices, node, sides, bridge, draft, (share, int(left < need), at), need)
+        _use(work, place, int(left < need), need)
         return True
     first = int(left - lower[0, at] > right - lower[1, at])
-    _use(
-        items,
-        prices,
-        node,
-        sides,
-        bridge,
-        draft,
-        (share, first, at),
-        need - (left if first else right),
-    )
-    _use(items, prices, node, sides, bridge, draft, (share, 1 - first, at), need - lower[first, at])
+    _use(work, place, first, need - (left if first else right))
+    _use(work, place, 1 - first, need - lower[first, at])
     return True
 
 
 @inner
-def _support(
-    items: Items,
-    prices: Prices,
-    node: Node,
-    sides: Sides,
-    bridge: Bridge,
-    draft: Draft,
-    crew: Crew,
-    stack: Any,
-    signals: Indices,
-) -> int:
-    """Rule out every test of the open node."""
-    need, order = claim_of(sides.step), sides.order[: node.sizes[MOVES]]
-    _translate(bridge, node.rows, bridge.sets[0])
-    for share in range(shares_of(sides.step) - 1, -1, -1):
-        lower, known = sides.lower[share], bridge.known
-        _recall_sides(items, prices, node, sides, bridge, crew.memo, stack, share)
-        for is_second_pass in range(2):
-            for at in order:
-                if not is_open(items, prices, node, sides, share, at):
-                    continue
-                if must_stop(signals):
-                    return PAUSED
-                if _is_full(draft):
-                    return DRAFT_FULL
-                if (
-                    _close(items, prices, node, sides, bridge, draft, share, at)
-                    or not is_second_pass
-                ):
-                    continue
-                if prices.leaf_cost:
-                    probe(items, prices, node, sides, at)
-                for turn in range(4):
-                    if _close(items, prices, node, sides, bridge, draft, share, at):
-                        break
-                    if turn == 3:
-                        return REFUTED
-                    # Work grows steeply with the bound, so the cheaper side is asked for half.
-                    side = int(sides.leaf[1, at] < sides.leaf[0, at]) ^ turn & 1
-                    wanted = need - min(max(lower[1 - side, at], known[1 - side, at]), NO_TREE)
-                    wanted = wanted if turn else min(wanted, np.ceil(need / 2))
-                    if max(lower[side, at], known[side, at]) < wanted:
-                        place = share, side, at
-                        reason = _ask(
-                            items, node, sides, bridge, crew, stack, signals, place, wanted
-                        )
-                        if reason != FINISHED:
-                            return reason
-    for fan in range(len(items.fans) - 1):
-        for test in range(items.fans[fan], items.fans[fan + 1]):
-            for share in range(shares_of(sides.step) * fan_is_open(items, node, sides, fan)):
-                at = test - items.fans[0] + node.sizes[PADDED]
-                if sides.lower[share, 0, at] >= min(need, sides.leaf[0, at]) < math.inf:
-                    continue
-                if _is_full(draft):
-                    return DRAFT_FULL
-                place = share, 0, at
-                reason = _ask(items, node, sides, bridge, crew, stack, signals, place, need)
-                if reason != FINISHED:
+def _close_by_asking(work: Work, place: Place) -> int:
+    """Work grows steeply with the bound, so the cheaper side is first asked for half. A side that
+    the verifier settles alone is solved outright, since its surplus rules out other tests."""
+    (share, _, at), sides, known = place, work.sides, work.bridge.known
+    lower, need = sides.lower[share], claim_of(sides.step)
+    if work.prices.leaf_cost:
+        probe(work.items, work.prices, work.node, sides, at)
+    for turn in range(3):
+        if _close(work, place):
+            return FINISHED
+        side = int(sides.leaf[1, at] < sides.leaf[0, at]) ^ turn & 1
+        wanted = need - min(max(lower[1 - side, at], known[1 - side, at]), NO_TREE)
+        wanted = wanted if turn else min(wanted, np.ceil(need / 2))
+        reason = _ask(work, place, side, need if _is_last_below(work, math.inf) else wanted)
+        if reason != FINISHED:
+            return reason
+    return FINISHED if _close(work, place) else REFUTED
+
+
+@inner
+def _close_binary_tests(work: Work, share: int, min_rows: int) -> int:
+    """First those that the memo settles, since their bounds may rule out the others."""
+    items, prices, node, sides, _, draft, _, _, signals = work
+    _recall_sides(work, share, min_rows)
+    for may_ask in range(2):
+        for at in sides.order[: node.sizes[MOVES]]:
+            if not is_open(items, prices, node, sides, share, at):
+                continue
+            if must_stop(signals):
+                return PAUSED
+            if _is_full(draft):
+                return DRAFT_FULL
+            if not _close(work, (share, min_rows, at)) and may_ask:
+                reason = _close_by_asking(work, (share, min_rows, at))
+                if reason != FINISHED and (reason != REFUTED or min_rows == sides.step[MIN_ROWS]):
                     return reason
-                _use(items, prices, node, sides, bridge, draft, place, bridge.known[0, at])
-        if fan_is_open(items, node, sides, fan):
-            return REFUTED
+    return FINISHED
+
+
+@inner
+def _close_fan(work: Work, fan: int) -> int:
+    items, _, node, sides, bridge, draft, _, _, _ = work
+    need = claim_of(sides.step)
+    for test in range(items.fans[fan], items.fans[fan + 1]):
+        at = test - items.fans[0] + node.sizes[PADDED]
+        for share in range(shares_of(sides.step) * fan_is_open(items, node, sides, fan)):
+            if sides.lower[share, 0, at] >= min(need, sides.leaf[0, at]) < math.inf:
+                continue
+            place = share, sides.step[MIN_ROWS], at
+            reason = DRAFT_FULL if _is_full(draft) else _ask(work, place, 0, need)
+            if reason != FINISHED:
+                return reason
+            _use(work, place, 0, bridge.known[0, at])
+    return REFUTED if fan_is_open(items, node, sides, fan) else FINISHED
+
+
+@inner
+def _support(work: Work, step: Indices) -> int:
+    """Rule out every test of the step. Under a limit on rows per leaf a bound does not carry over
+    to a side's neighbours, so long chains are first tried without that limit."""
+    items, prices, node, sides, bridge, _, _, _, _ = work
+    leaf = open_node(items, prices, node, sides, step)
+    if leaf < claim_of(step):
+        return REFUTED
+    if not may_split(prices, step, leaf):
+        return FINISHED
+    _translate(bridge, node.rows, bridge.sets[0])
+    is_relaxed = step[MIN_ROWS] > 0 and node.sizes[MOVES] > _LONG_CHAIN * len(bridge.heads)
+    for share in range(shares_of(step) - 1, -1, -1):
+        for keeps_limit in range(1 - is_relaxed, 2):
+            reason = _close_binary_tests(work, share, step[MIN_ROWS] * keeps_limit)
+            if reason != FINISHED:
+                return reason
+    for fan in range(len(items.fans) - 1):
+        reason = _close_fan(work, fan)
+        if reason != FINISHED:
+            return reason
     return FINISHED
 
 
@@ -411,26 +397,13 @@ def _is_full(draft: Draft) -> bool:
 
 
 @kernel(allocates=False)
-def extract(
-    items: Items,
-    prices: Prices,
-    node: Node,
-    sides: Sides,
-    bridge: Bridge,
-    draft: Draft,
-    crew: Crew,
-    stack: Any,
-    signals: Indices,
-) -> int:
+def extract(work: Work) -> int:
     """Finish every step of the draft. After any other reason it can be called again."""
-    cells = draft.cells
+    items, prices, node, _, bridge, draft, _, _, signals = work
+    cells, has_fans = draft.cells, len(items.fans) > 1
     while cells[DONE] < cells[STEPS]:
         step, cells[USED] = draft.steps[cells[DONE]], cells[SETTLED]
-        if not is_last(
-            len(items.fans) > 1, prices.leaf_cost, step[DEPTH], step[LEAVES], claim_of(step)
-        ):
-            if must_stop(signals):
-                return PAUSED
+        if not is_last(has_fans, prices.leaf_cost, step[DEPTH], step[LEAVES], claim_of(step)):
             above = cells[DONE]
             for word in range(len(node.rows)):
                 node.rows[word] = bridge.everything[word]
@@ -440,12 +413,7 @@ def extract(
                 for word in range(len(node.rows)):
                     node.rows[word] = bridge.part[word]
                 above = draft.steps[above, PARENT]
-            leaf = open_node(items, prices, node, sides, step)
-            if leaf < claim_of(step):
-                return REFUTED
-            reason = FINISHED
-            if may_split(prices, step, leaf):
-                reason = _support(items, prices, node, sides, bridge, draft, crew, stack, signals)
+            reason = PAUSED if must_stop(signals) else _support(work, step)
             if reason != FINISHED:
                 return reason
         step[USES], cells[SETTLED] = cells[USED] - cells[SETTLED], cells[USED]
@@ -487,4 +455,4 @@ def exercise() -> None:
     stack, draft = frames.Stack(1, 1, False), new_draft(1, 1)
     reindex(draft)
     recalled_bound(crew.memo, stack, (0, 0, 0), node.rows)
-    extract(items, prices, node, sides, bridge, draft, crew, stack, np.zeros(2, np.int64))
+    extract(Work(items, prices, node, sides, bridge, draft, crew, stack, np.zeros(2, np.int64)))

@@ -221,4 +221,4 @@ def _read_proof(items: Items, given: dict[str, Any], place: str) -> rules.Proof:
     rows = np.zeros((count, words), np.uint64)
     every = np.packbits(np.arange(64 * words) < len(items.columns), bitorder="little")
     rows[0] = every.view("<u8")
-    return rules.Proof(steps, uses, rows, np.zeros(count, np.int64), np.zeros(count))
+    return rules.Proof(steps, uses, rows, np.zeros(count))

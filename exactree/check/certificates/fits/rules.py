@@ -337,7 +337,6 @@ class Proof(NamedTuple):
     steps: Indices  # [step, field]
     uses: Indices  # the steps that each rests on, one after another
     rows: Bits  # [step, word]
-    sizes: Indices  # [step]: how many items it has
     weights: Numbers  # [step]
 
 
@@ -353,7 +352,6 @@ def find_items(items: Items, proof: Proof, stop: NDArray[np.bool_]) -> None:
         for word in range(len(rows)):
             rest = rows[word]
             while rest:
-                proof.sizes[number] += 1
                 proof.weights[number] += items.weights[64 * word + lowest(rest)]
                 rest &= rest - ONE
 
@@ -375,11 +373,11 @@ def first_unproven(
         if not may_split(prices, step, leaf):
             continue
         for other in uses:
-            # With fewer items in each step than in the one that uses it, there is no circle.
+            # With less weight in each step than in the one that uses it, there is no circle.
             given = proof.steps[other]
             if (
                 stop[0]
-                or proof.sizes[other] >= proof.sizes[number]
+                or proof.weights[other] >= proof.weights[number]
                 or given[DEPTH] < depth_below(step)
             ):
                 return number
