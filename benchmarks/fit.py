@@ -13,7 +13,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from functools import cache
-from itertools import pairwise
+from itertools import pairwise, product
 from pathlib import Path
 
 from benchmarks.harness import ADDRESS_SPACE, Row, print_table, references, run_parts
@@ -131,6 +131,19 @@ def squares(shared: Path) -> None:
         compare("streed", [case | {"loss": loss} for case in cases], f"The loss {loss} beside")
 
 
+def continuous(shared: Path) -> None:
+    def rows() -> Iterator[Row]:
+        with closing(Solver("exactree")) as solver:
+            for depth, path in product((3, 4), sorted((shared / "data/continuous").glob("*.csv"))):
+                case = {"path": str(path), "max_depth": depth, "penalty": 0, "time_limit": 280}
+                found = solver.solve(case)
+                yield named(case) | {
+                    k: found[k] for k in ("proven", "errors", "cpu_seconds", "peak_mib")
+                }
+
+    print_table("Every threshold, with no penalty", rows())
+
+
 def side_by_side(peer: str, cases: list[Row]) -> Iterator[Row]:
     with closing(Solver(peer)) as their_solver, closing(Solver("exactree")) as our_solver:
         for case in cases:
@@ -229,6 +242,7 @@ PARTS = {
     "imodels": beside("imodels", {None}),
     "contree": beside("contree", {3}),
     "squares": squares,
+    "continuous": continuous,
     "proven": proven_rows,
     "open": open_rows,
     "threads": threads,
