@@ -45,7 +45,7 @@ def threads(shared: Path) -> None:
         one, two = (exactree.minimize(model, **LIMITS | {"threads": n}).seconds for n in (1, 2))
         return {"forest": name, "one thread": one, "two threads": two, "times faster": one / two}
 
-    kernels.warm("forests")
+    kernels.warm("forests", "replays")
     print_table("Minimising, in wall seconds", map(row, FORESTS))
 
 

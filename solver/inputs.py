@@ -36,7 +36,7 @@ def start_tree(start: Any, domain: Domain) -> Tree:
 
 
 def constrained(domain: Domain, constraints: list[dict[str, Any]] | None) -> Domain:
-    return domain.with_constraints(read_constraints(constraints or [], domain))
+    return domain.with_constraints(read_constraints(constraints, domain)) if constraints else domain
 
 
 def rows_in(domain: Domain, data: Any) -> Dataset:

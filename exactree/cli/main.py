@@ -1,5 +1,7 @@
 """The `exactree` command: finds the sub-command, and turns every failure into one line."""
 
+import atexit
+import gc
 import importlib
 import io
 import os
@@ -18,6 +20,8 @@ from exactree.verbs import SECTIONS, VERBS
 # Each is the `command` of the module of that name, which is imported only when it is needed.
 _OWN_COMMANDS = ("serve", "worker", "jobs", "cancel", "encode", "decode")
 
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
+
 BAD_INPUT = 2
 SERVER_UNAVAILABLE = 69
 INTERNAL_FAULT = 70
@@ -30,6 +34,9 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name in _OWN_COMMANDS:
             return importlib.import_module(f"exactree.cli.{cmd_name}").command
+        # Collecting garbage as the libraries load, and at exit, would be a fifth of a short run.
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        atexit.register(gc.freeze)
         return verb_command(VERBS[cmd_name]) if cmd_name in VERBS else None
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

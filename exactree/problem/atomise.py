@@ -25,6 +25,8 @@ def nodes_of(model: Model) -> Iterable[Node]:
 
 def splits_used(model: Model) -> Splits:
     """The narrowest family that holds the model's own tests, or else the nearest one."""
+    if all(feature.type != "categorical" for feature in model.domain.features):
+        return "value"
     fits_value = fits_multiway = True
     has_cases = has_wide_node = False
     for node in nodes_of(model):

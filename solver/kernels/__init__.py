@@ -10,7 +10,7 @@ import os
 import pkgutil
 import threading
 import time
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 import platformdirs
@@ -22,6 +22,7 @@ from exactree.solver.runtime.run import Run
 EXERCISES = {
     "trees": "minimize.exercises:trees",
     "forests": "minimize.exercises:forests",
+    "replays": "minimize.exercises:replays",
     "rows": "minimize.rows.exercises:rows",
     "points": "forests.exercises:points",
     "shatter": "shatter.search:exercise",
@@ -46,15 +47,13 @@ _lock = threading.Lock()
 
 def warm(*groups: str) -> None:
     """Load some groups, or all, into this process, and compile those that the cache lacks."""
-    from filelock import FileLock
-
     for group in groups or EXERCISES:
         stamp = _stamp(group)
-        with nullcontext() if stamp.exists() else FileLock(stamp.parent / "lock"):
+        with nullcontext() if stamp.exists() else _lock_on(stamp):
             pkgutil.resolve_name(f"{__name__}.{EXERCISES[group]}")()
             if not stamp.exists():
                 stamp.touch()
-        _loaded.add(group)
+        _loaded.update([group, *["trees"] * (group == "forests")])  # whose exercise has both
 
 
 def load(group: str, run: Run) -> None:
@@ -91,6 +90,12 @@ def require_a_cache() -> None:
     if not os.access(root, os.W_OK):
         for group in EXERCISES:
             _stamp(group)
+
+
+def _lock_on(stamp: Path) -> AbstractContextManager[object]:
+    from filelock import FileLock  # slow to import
+
+    return FileLock(stamp.parent / "lock")
 
 
 def _stamp(group: str) -> Path:

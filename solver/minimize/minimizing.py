@@ -17,6 +17,7 @@ from exactree.problem.minimize.problem import CEILING, MinimizeProblem
 from exactree.problem.options import Objective
 from exactree.problem.plan import Plan
 from exactree.problem.results import Result, Status, StoppedBy, Uncertified
+from exactree.solver import kernels
 from exactree.solver.certificates.shortfall import BY_LIMIT
 from exactree.solver.inputs import (
     constrained,
@@ -25,16 +26,16 @@ from exactree.solver.inputs import (
     scoped,
     start_tree,
 )
-from exactree.solver.minimize.certifying.certified import certified
 from exactree.solver.minimize.check_time import Checks
 from exactree.solver.minimize.portfolio import PORTFOLIO
 from exactree.solver.minimize.shared import SharedTarget
 from exactree.solver.runtime.board import Board
 from exactree.solver.runtime.engine import entrants
 from exactree.solver.runtime.progress import OnProgress, Progress
-from exactree.solver.runtime.race import race
+from exactree.solver.runtime.race import race, settled_at_once
 from exactree.solver.runtime.run import Run, Stopped
 
+_SMALL_MODEL = 100  # tests
 _OUT_OF_REACH = "the exact tree is out of reach, since this forest unfolds into billions of nodes"
 _INSTEAD = (
     "frontier finds small trees that come close, and equivalent, prove and explain need no tree"
@@ -60,14 +61,15 @@ class Minimizing:
         self, board: Board, start: Any, progress: OnProgress | None, result: Answering[R]
     ) -> R:
         run = self._run
-        shared = SharedTarget(self.problem, self._reduce(board, start))
-        shared.keeps_memos = self._options.certificate
+        shared = self._shared(self._reduce(board, start), board)
         stopped_by = self._race(shared, board, progress, result)
         status, best, lower = board.snapshot()
         if (plan := self.checks.in_time(best)) is not best:
             status = self._status(plan, lower)
             run.halt(stopped_by or "time")
         if self._options.certificate:
+            from exactree.solver.minimize.certifying.certified import certified  # slow to import
+
             tree = self.checks.tree(plan)
             self._certified["certificate"], shown = certified(
                 shared, tree, lower, self._options, run
@@ -119,6 +121,20 @@ class Minimizing:
         # Workers begin with different trees, and must lay the search out alike.
         return plans[0] if run.team else min(plans, key=len)
 
+    def _shared(self, plan: Plan | None, board: Board) -> SharedTarget:
+        """For the race, which has nothing left to do if a small model is settled here."""
+        options, run = self._options, self._run
+        tried, fresh = (SharedTarget(self.problem, plan, options.certificate) for _ in range(2))
+        is_small = (
+            self.problem.model.size <= _SMALL_MODEL and self.problem.model.domain.rows is None
+        )
+        is_ready = kernels.is_loaded("trees") and run.team is None and not board.closed
+        if is_small and is_ready and options.engine in ("auto", "search"):
+            [entrant] = entrants(PORTFOLIO, tried, "search", run)
+            if settled_at_once(entrant, board, run):
+                return tried
+        return fresh
+
     def _race(
         self, shared: SharedTarget, board: Board, progress: OnProgress | None, result: Answering[R]
     ) -> StoppedBy | None:
@@ -162,6 +178,8 @@ def minimize_problem(
         raise InputError('the rows are used only with the scope "data"', "data")
     model = read_model(model, options)
     domain = scoped(constrained(model.domain, options.constraints), options.scope, data)
-    with suppress(Stopped):
-        require_a_point(Space(domain, run.poll))
-    return MinimizeProblem(on_domain(model, domain), options, objective)
+    if domain.constraints:
+        with suppress(Stopped):
+            require_a_point(Space(domain, run.poll))
+    model = model if domain is model.domain else on_domain(model, domain)
+    return MinimizeProblem(model, options, objective)

@@ -28,7 +28,9 @@ _SMALL_FOREST = 100  # nodes. A larger one may never unfold, so it is bounded fi
 class SharedTarget:
     """`plan` computes the model, though it may be too deep. A forest has none until unfolded."""
 
-    def __init__(self, problem: MinimizeProblem, plan: Plan | None) -> None:
+    def __init__(
+        self, problem: MinimizeProblem, plan: Plan | None, keeps_memos: bool = False
+    ) -> None:
         self.problem = problem
         self.plan = plan
         self.diagram: Searcher | None = None  # a forest's, if its bounds are the problem's
@@ -36,7 +38,7 @@ class SharedTarget:
         self.pristine: Searcher | None = None
         self.is_out_of_reach = False
         self.searchers: list[Searcher] = []  # those that have ended, if `keeps_memos`
-        self.keeps_memos = False
+        self.keeps_memos = keeps_memos
         self._target: Target | None = None
         self._failure: MemoryError | GaveUp | None = None
         self._lock = threading.Lock()

@@ -57,6 +57,16 @@ class Board:
         self.tally.add_post(engine, "bounds")
         self.changed.set()
 
+    def copy(self) -> "Board":
+        twin = Board(self._cost, self.upper, self._enough)
+        twin.adopt(self)
+        return twin
+
+    def adopt(self, other: "Board") -> None:
+        """While no engine runs."""
+        self.plan, self.upper, self.lower = other.plan, other.upper, other.lower
+        self.engine = other.engine
+
     def engine_for(self, named: EngineName) -> str:
         """The engine that an answer names."""
         return (self.engine or "search") if named == "auto" else named

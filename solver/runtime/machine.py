@@ -2,10 +2,12 @@
 
 import math
 import os
+import time
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 import psutil
 
@@ -18,6 +20,29 @@ _MEMORY_FILES = (
 _QUOTA_FILES = (("cpu.max",), ("cpu.cfs_quota_us", "cpu.cfs_period_us"))
 # A file is absent under the other version, and holds "max" where there is no limit.
 _NO_LIMIT = (OSError, ValueError)
+_LOOKS_IN_A_SECOND = 4
+
+
+class Available(NamedTuple):
+    cores: int
+    memory: int
+
+
+def lately_available() -> Available:
+    """Reading the limits takes longer than solving a small problem, so calls share a reading."""
+    return _available_at(os.getpid(), int(time.monotonic() * _LOOKS_IN_A_SECOND))
+
+
+@lru_cache(1)
+def _available_at(_process: int, _moment: int) -> Available:
+    return Available(available_cores(), available_memory())
+
+
+def this_process() -> psutil.Process:
+    return _process_with(os.getpid())
+
+
+_process_with = lru_cache(1)(psutil.Process)
 
 
 def available_cores() -> int:

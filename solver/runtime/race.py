@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import TypeVar
 
 from exactree.model.errors import InternalError
@@ -10,6 +11,7 @@ from exactree.polling import polling
 from exactree.solver.runtime.board import Board
 from exactree.solver.runtime.engine import Entrant
 from exactree.solver.runtime.run import GaveUp, Run, Stopped
+from exactree.solver.runtime.signals import POLLS_LEFT
 
 T = TypeVar("T")
 
@@ -18,6 +20,7 @@ _REPORT_SECONDS = 0.1
 _HEARTBEAT_SECONDS = 1.0
 # An engine that is inside a long library call is left to finish it alone.
 _PARTING_SECONDS = 0.3
+_MOMENT_SECONDS, _MOMENT_POLLS = 0.01, 5000
 
 
 def race(
@@ -71,6 +74,23 @@ def race(
     elif run.stopped_by is None:
         raise InternalError("every engine returned before a limit was reached")
     reporter.report_last_change()
+
+
+def settled_at_once(entrant: Entrant, board: Board, run: Run) -> bool:
+    """Give an entrant a few milliseconds on this thread, since starting another takes longer than
+    a small problem does. Unless it closes the board it leaves no trace, so that the clock
+    decides nothing."""
+    trial = board.copy()
+    with run.stage(_MOMENT_SECONDS) as stage, polling(stage.poll):
+        stage.tally, stage.threads = trial.tally, 1
+        # No thread watches the clock for the kernels, so they count their polls.
+        stage.signals[POLLS_LEFT] = stage.signals[POLLS_LEFT] or _MOMENT_POLLS
+        with suppress(Stopped, MemoryError, GaveUp):
+            entrant.solve(trial, stage)
+    if trial.closed:
+        board.adopt(trial)
+        run.tally = trial.tally
+    return trial.closed
 
 
 def within_limits(work: Callable[[], T], run: Run) -> T | None:

@@ -11,12 +11,11 @@ from types import FrameType
 from typing import Protocol, Self
 
 import numpy as np
-import psutil
 
 from exactree.polling import polling
 from exactree.problem.options import MIB, Options
 from exactree.problem.results import StoppedBy
-from exactree.solver.runtime.machine import available_cores, available_memory
+from exactree.solver.runtime.machine import lately_available, this_process
 from exactree.solver.runtime.signals import STOP
 from exactree.solver.runtime.tally import Tally
 from exactree.solver.runtime.team import current_team
@@ -63,19 +62,19 @@ class Run:
         self._is_preparing = True
         self._limit_at = self._deadline  # which no reserve moves
         self._late_since: tuple[float, float] | None = None
-        self._next_late_look = self._over_since = 0.0
+        self._next_late_look, self._over_since = self._began + _MEMORY_LOOK_SECONDS / 4, 0.0
         self._polling = polling(self._poll_while_preparing)
         self._interrupted = False
         self._whole: Run | None = None
         self._halted = False
         self._handles_interrupt = False
-        self._process = psutil.Process()
+        self._process = this_process()
         self._memory_before = self._process.memory_info().rss
         self._next_memory_look = self._began + _MEMORY_LOOK_SECONDS
         self._exemptions = 0
         limit = options.memory_limit
-        self.memory_bytes = available_memory() // 2 if limit is None else limit * MIB
-        self.threads: int = getattr(options, "threads", None) or available_cores()
+        self.memory_bytes = lately_available().memory // 2 if limit is None else limit * MIB
+        self.threads: int = getattr(options, "threads", None) or lately_available().cores
         self.signals = np.zeros(2, np.int64)
         self.stopped_by: StoppedBy | None = None
         self.tally = Tally()

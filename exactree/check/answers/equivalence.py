@@ -63,14 +63,20 @@ def disagreements(a: Model, b: Model, space: Space, whole_output: bool) -> Itera
         if states is None:
             continue
         state_a, state_b = states
-        state_a, found_a = walk_a.look(state_a, region, narrowed)
         state_b, found_b = walk_b.look(state_b, region, narrowed)
-        if isinstance(found_a, Leaf) and isinstance(found_b, Leaf):
-            if differ(found_a, found_b) and (point := space.point_in(region)) is not None:
-                yield Disagreement(dict(region), point, found_a, found_b)
-            continue
-        order = (found_b, found_a) if b_leads else (found_a, found_b)
-        feature, parts = next(found for found in order if isinstance(found, Fork))
+        if b_leads and isinstance(found_b, Fork):
+            state_a, fork = walk_a.follow(state_a, region, narrowed), found_b
+        else:
+            state_a, found_a = walk_a.look(state_a, region, narrowed)
+            if isinstance(found_a, Fork):
+                fork = found_a
+            elif isinstance(found_b, Fork):
+                fork = found_b
+            else:
+                if differ(found_a, found_b) and (point := space.point_in(region)) is not None:
+                    yield Disagreement(dict(region), point, found_a, found_b)
+                continue
+        feature, parts = fork
         stack.append((None, feature, region.get(feature)))
         stack += [((state_a, state_b), feature, part) for part, _ in parts[::-1]]
 

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 from exactree.model.domain import Condition, Domain, Never
 from exactree.model.feature import Feature, Value
@@ -32,6 +33,10 @@ class Range(NamedTuple):
         return max(self.low, other.low) <= min(self.high, other.high)
 
 
+_new_range: Callable[[Any], Range] = partial(tuple.__new__, Range)  # in a third of the time
+
+_TRUE, _FALSE = Range(1, 1, None, False), Range(0, 0, None, False)
+
 # A feature that is not named has its whole range.
 Region = Mapping[str, Range]
 
@@ -46,6 +51,7 @@ class Space:
             f.name: Range(*f.span, frozenset(f.values) if f.values else None, f.missing)
             for f in domain.features
         }
+        self._whole_numbers = {f.name for f in domain.features if f.is_whole}
         # Each constraint says that between so many and so many of its conditions hold.
         self._rules = [
             (rule.conditions, 0, len(rule.conditions) - 1)
@@ -66,15 +72,32 @@ class Space:
             values = values.intersection(listed) if outcome else values.difference(listed)
         elif test.le is None:
             low, high = (max(low, 1), high) if outcome else (low, min(high, 0))
-        elif self.domain.by_name[test.feature].is_whole:
+        elif test.feature in self._whole_numbers:
             last = math.floor(test.le)
             low, high = (low, min(high, last)) if outcome else (max(low, last + 1), high)
         elif outcome:
             high = min(high, test.le)
         else:
             low = max(low, math.nextafter(test.le, math.inf))
-        narrowed = Range(low, high, values, missing)
-        return narrowed if missing or narrowed.has_values else None
+        is_left = missing or (low <= high if values is None else values)
+        return _new_range((low, high, values, missing)) if is_left else None
+
+    def parts(self, region: Region, test: Test) -> tuple[Range | None, Range | None]:
+        """As `narrow`, for true and for false. The commonest tests take a short cut."""
+        name, le, _, is_missing, missing_as = test
+        low, high, values, missing = left = region.get(name) or self.whole[name]
+        if le is None and values is None and not (missing or is_missing):
+            return (_TRUE, _FALSE) if low < high else (left, None) if low else (None, left)
+        if le is None or values is not None or name in self._whole_numbers:
+            return self.narrow(region, test, True), self.narrow(region, test, False)
+        if not missing and not low <= le < high:
+            return (left, None) if high <= le else (None, left)
+        true = low, min(high, le), None, missing and missing_as
+        false = max(low, math.nextafter(le, math.inf)), high, None, missing and not missing_as
+        return (
+            _new_range(true) if true[3] or low <= true[1] else None,
+            _new_range(false) if false[3] or false[0] <= high else None,
+        )
 
     def point_in(self, region: Region) -> Point | None:
         """A point of the region that keeps every constraint, or None if there is none."""

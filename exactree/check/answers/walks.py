@@ -1,6 +1,7 @@
 """Follow a model into ever smaller regions until its output there is known."""
 
 from collections.abc import Iterator
+from itertools import accumulate
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -25,6 +26,9 @@ class Walk(Protocol):
     def look(self, state: Any, region: Region, narrowed: str | None) -> tuple[Any, Leaf | Fork]:
         """Go on from `state`, which held before the feature `narrowed` lost values."""
 
+    def follow(self, state: Any, region: Region, narrowed: str | None) -> Any:
+        """As `look`, where the output is not needed yet."""
+
 
 def walk_of(model: Model, space: Space, whole_output: bool) -> Walk:
     if isinstance(model, Tree):
@@ -34,14 +38,13 @@ def walk_of(model: Model, space: Space, whole_output: bool) -> Walk:
 
 def _parts(node: Split | Multiway, space: Space, region: Region) -> list[tuple[Range, int]]:
     if isinstance(node, Split):
-        branches = [(node.test, True, node.if_true), (node.test, False, node.if_false)]
+        true, false = space.parts(region, node.test)
+        if true and false:
+            return [(true, node.if_true), (false, node.if_false)]
+        branches = [(true, node.if_true), (false, node.if_false)]
     else:
-        branches = [(node.test_of(case), True, case.child) for case in node.cases]
-    return [
-        (part, child)
-        for test, outcome, child in branches
-        if (part := space.narrow(region, test, outcome)) is not None
-    ]
+        branches = [(space.narrow(region, node.test_of(c), True), c.child) for c in node.cases]
+    return [(part, child) for part, child in branches if part is not None]
 
 
 def _descend(
@@ -92,6 +95,9 @@ class _TreeWalk:
                 found = found.output() if self._whole_output else Leaf(found.label)
         return (at, found), found
 
+    def follow(self, state: Any, region: Region, narrowed: str | None) -> Any:
+        return self.look(state, region, narrowed)[0]
+
 
 class _ForestWalk:
     """The state is the leaves that the region can still reach.
@@ -109,26 +115,35 @@ class _ForestWalk:
             for number, tree in enumerate(forest.trees)
             for at, region in leaf_regions(tree, space)
         ]
+        firsts = [0, *accumulate(len(tree.nodes) for tree in forest.trees)]
         self._regions = [region for _, _, region in leaves]
         self._tree_of = np.array([number for number, _, _ in leaves])
         self._numbers = np.arange(len(forest.trees))
-        self._scores = np.array([forest.scores[number][at] for number, at, _ in leaves])
+        self._scores = np.concatenate(forest.scores)[
+            [firsts[number] + at for number, at, _ in leaves]
+        ]
         self._ranges: dict[str, tuple[list[Range], NDArray[np.intp]]] = {}
         self._meeting: dict[tuple[str, Range], NDArray[np.bool_]] = {}
         self.start = (np.arange(len(leaves)), None)
 
-    def look(self, state: Any, region: Region, narrowed: str | None) -> tuple[Any, Leaf | Fork]:
+    def follow(self, state: Any, region: Region, narrowed: str | None) -> Any:
         live, found = state
+        if narrowed is None or isinstance(found, Leaf):
+            return state
+        return live[self._meets(narrowed, region[narrowed], live)], None
+
+    def look(self, state: Any, region: Region, narrowed: str | None) -> tuple[Any, Leaf | Fork]:
+        live, found = state = self.follow(state, region, narrowed)
         if isinstance(found, Leaf):
             return state, found
-        if narrowed is not None:
-            live = live[self._meets(narrowed, region[narrowed], live)]
-        firsts, scores = self._tree_of[live].searchsorted(self._numbers), self._scores[live]
+        firsts, scores = self._tree_of[live].searchsorted(self._numbers), self._scores.take(live, 0)
         least, most = np.minimum.reduceat(scores, firsts), np.maximum.reduceat(scores, firsts)
-        low, high = (ends.cumsum(axis=0)[-1] / self._forest.divisor for ends in (least, most))
+        low, high = np.add.accumulate(least)[-1], np.add.accumulate(most)[-1]
+        if (divisor := self._forest.divisor) != 1:
+            low, high = low / divisor, high / divisor
         found = self._output(low, high)
         if found is None:
-            widest = self._forest.trees[int((most - least).max(axis=1).argmax())]
+            widest = self._forest.trees[int((most - least).argmax()) // most.shape[1]]
             found = _descend(widest.nodes, 0, self._space, region)[1]
         return (live, found), found
 
@@ -137,7 +152,7 @@ class _ForestWalk:
             return self._forest.output(low) if (low == high).all() else None
         leader = int(low.argmax())
         high[leader] = low[leader]
-        return Leaf(self._forest.output(low).label) if high.argmax() == leader else None
+        return Leaf((self._forest.labels or ())[leader]) if high.argmax() == leader else None
 
     def _meets(self, feature: str, part: Range, live: NDArray[np.intp]) -> NDArray[np.bool_]:
         if feature not in self._ranges:

@@ -22,7 +22,7 @@ def is_out_of_reach(forest: Forest, problem: MinimizeProblem, poll: Poll) -> boo
     A random walk reaches each node at `_DEPTH` with a chance of at most 2 ** -_DEPTH. So if some
     of a few walks end at a node that still holds two outputs, there are billions of such nodes.
     """
-    if forest.size < _DEPTH:
+    if sum(tree.depth for tree in forest.trees) < _DEPTH:
         return False
     random, open_ends = np.random.default_rng(0), 0
     order = np.argsort([-_spread(scores) for scores in forest.scores], kind="stable").tolist()

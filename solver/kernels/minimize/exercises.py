@@ -4,7 +4,7 @@ import numpy as np
 
 from exactree.solver.kernels.minimize import corners, diagram, ensemble, memo, search, space
 from exactree.solver.kernels.minimize.diagram import NO_DIAGRAM
-from exactree.solver.kernels.minimize.faces import NO_COVER, describe, find_faces
+from exactree.solver.kernels.minimize.faces import NO_COVER, Cover, describe, find_faces
 from exactree.solver.kernels.minimize.fooling import NO_PROBES
 from exactree.solver.kernels.minimize.replay import replay
 
@@ -16,9 +16,7 @@ def _empty_memo() -> memo.Memo:
     )
 
 
-def trees() -> None:
-    """On the function with no boxes at all."""
-    table, signals = _empty_memo(), np.zeros(2, np.int64)
+def _no_boxes() -> tuple[memo.Memo, space.Space, diagram.Diagram, Cover, search.Stack]:
     nothing, row = np.zeros((0, space.COLUMNS), np.int32), np.zeros(1, np.int32)
     no_tests = space.Space(nothing, row, np.zeros(0, np.uint64), False, False, False, False)
     frames, (work, tally, pause) = (
@@ -28,7 +26,13 @@ def trees() -> None:
     stack = search.Stack(
         frames, nothing, row.copy(), NO_PROBES, work, tally, 1, row[:0], pause, nothing
     )
-    arrays = (table, no_tests, NO_DIAGRAM, NO_COVER, stack)
+    return _empty_memo(), no_tests, NO_DIAGRAM, NO_COVER, stack
+
+
+def trees() -> None:
+    """On the function with no boxes at all."""
+    table, no_tests, *_ = arrays = _no_boxes()
+    nothing, row, signals = no_tests.tests, np.zeros(1, np.int32), np.zeros(2, np.int64)
     find_faces(nothing, nothing, row, nothing, nothing, 0, signals)
     memo.rehash(table)
     root = describe(table, NO_COVER, False)
@@ -36,8 +40,12 @@ def trees() -> None:
     space.apply_plane_bound(table, no_tests, root)
     search.solve(*arrays, space.limited(table, no_tests, root, 1), 1, signals)
     search.best_tree(*arrays, root, row.copy())
-    replay(*arrays, root, nothing)
     memo.evict(table, root, 0, 0)
+
+
+def replays() -> None:
+    """Only a search that workers share needs it."""
+    replay(*_no_boxes(), 0, np.zeros((0, search.RECORD_COLUMNS), np.int32))
 
 
 def forests() -> None:

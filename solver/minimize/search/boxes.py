@@ -1,5 +1,7 @@
 """A searcher for the smallest tree that labels some boxes rightly."""
 
+from itertools import groupby
+
 import numpy as np
 
 from exactree.problem.boxes import lowest_atom
@@ -19,8 +21,10 @@ from exactree.solver.minimize.search.searcher import EVERY_TEST, Searcher, space
 from exactree.solver.runtime.run import Run
 
 _FACE_BYTES = 24
+_CELLS_AT_ONCE = 1 << 16  # boxes times axes
 _PROBE_PAIRS = 2
 _MOST_PROBE_BITS = 1 << 24
+_SEED = np.random.SeedSequence(0)
 
 
 def searcher_on(
@@ -29,9 +33,16 @@ def searcher_on(
     """Raises MemoryError if its tables would not fit in the allowance."""
     count, words = len(boxes.labels), words_for(len(boxes.labels))
     tests = BoxTests(boxes, problem, allowance // 4)
-    for at, axis in enumerate(problem.grid):
-        run.poll()
-        (tests.add_ordered if axis.ordered else tests.add_categorical)(at, axis)
+    grid, at_once = problem.grid, 1 + _CELLS_AT_ONCE // count
+    for (is_ordered, _), axes in groupby(
+        range(len(grid)), lambda at: (grid[at].ordered, at // at_once)
+    ):
+        if is_ordered:
+            tests.add_ordered(list(axes), run.poll)
+            continue
+        for at in axes:
+            run.poll()
+            tests.add_categorical(at, grid[at])
     table = np.array(tests.rows, np.int32).reshape(-1, COLUMNS)
     is_plain = is_total and bool(table[:, ALONE].all()) and len(table) == tests.planes
     space = space_of(
@@ -95,9 +106,12 @@ def searcher_on(
 def _probes(boxes: Boxes, cuts: list[Cut], cover: Cover, grid: Grid) -> Probes:
     """Random corners of each box, in opposite pairs: far-apart points seldom share a leaf."""
     count, words = len(boxes.labels), words_for(len(cuts))
-    at_top = np.random.default_rng(0).random((_PROBE_PAIRS, *boxes.low.shape)) < 0.5
+    at_top = (
+        np.random.Generator(np.random.PCG64(_SEED)).random((_PROBE_PAIRS, *boxes.low.shape)) < 0.5
+    )
     corners = np.where(np.concatenate([at_top, ~at_top]), boxes.high, boxes.low).swapaxes(0, 1)
-    high = [cut.children_of(grid[cut.axis], corners[:, :, cut.axis].ravel()) > 0 for cut in cuts]
+    atoms = corners.reshape(-1, len(grid)).T
+    high = [cut.children_of(grid[cut.axis], atoms[cut.axis]) > 0 for cut in cuts]
     meets = np.unpackbits(cover.sides.view(np.uint8), 1, count, bitorder="little")
     misses = meets.reshape(len(cuts), 2, count).T.reshape(2 * count, -1) == 0
     return Probes(

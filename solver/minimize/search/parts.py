@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from exactree.model.nodes import Leaf
 from exactree.problem.minimize.problem import MinimizeProblem
+from exactree.solver import kernels
 from exactree.solver.kernels.minimize.search import LEVEL
 from exactree.solver.kernels.numba_ext.cache import code_of
 from exactree.solver.minimize.search.searcher import Searcher
@@ -30,6 +31,7 @@ class Parts:
                 Leaf._make(tuple(f) if isinstance(f, list) else f for f in fields)
             )
 
+        kernels.load("replays", searcher.run)
         self._searcher = searcher
         self._logs: dict[int, list[NDArray[np.int32]]] = {}
         topic = topic_of(
