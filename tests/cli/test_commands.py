@@ -10,6 +10,7 @@ import pytest
 import exactree
 from benchmarks.cases import README_TREE, endless, noise_csv
 from exactree.cli.main import main
+from exactree.solver.kernels import warm
 from exactree.verbs import VERBS
 from tests.solver.test_formulas import answer_to
 
@@ -177,6 +178,23 @@ def test_the_command_line_starts_without_the_heavy_libraries():
     code = "import sys, exactree.cli.main, exactree.cli.serve; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     assert not loaded & {"numba", "polars", "ortools", "fastapi", "dbos", "sqlalchemy", "httpx"}
+
+
+def test_minimize_imports_neither_the_other_verbs_nor_what_the_compiler_needs(tmp_path):
+    (tmp_path / "tree.txt").write_text("p(q(3,r(1,2)),r(q(0,1),2))")
+    warm("trees")
+    code = (
+        "import atexit, sys; atexit.register(lambda: print(*sys.modules)); import exactree.cli.main"
+    )
+    command = [sys.executable, "-c", f"{code} as cli; cli.main()", "minimize", "tree.txt"]
+    loaded = set(subprocess.check_output(command, cwd=tmp_path, text=True).split())
+    assert "exactree.solver.kernels.minimize.search" in loaded
+    assert not loaded & {
+        "scipy.linalg",
+        "jinja2",
+        "exactree.problem.fit.options",
+        "exactree.theory",
+    }
 
 
 def test_a_certificate_is_written_and_verified(run, where, tmp_path):

@@ -8,6 +8,9 @@ import exactree
 from exactree import InputError, InternalError, decide, load, minimize
 from exactree.formats.tables import read_table
 from exactree.problem.minimize.problem import MinimizeProblem
+from exactree.solver.minimize import minimizing
+from exactree.solver.runtime import race
+from tests.random_models import random_forest, random_tree
 
 TREE = "p(q(3,r(1,2)),r(q(0,1),2))"
 ENGINES = ["search", "sat", "cpsat"]
@@ -168,3 +171,44 @@ def test_a_chain_deeper_than_any_recursion_limit_is_minimised():
         nodes += [split("x", 2 * at + 1, 2 * at + 2, le=at), {"label": at // 2 % 2}]
     result = minimize(document([{"name": "x", "type": "integer"}], [*nodes, {"label": 0}]))
     assert (result.status, result.size) == ("optimal", 1500)
+
+
+@pytest.mark.parametrize("kind", ["boolean", "real", "one feature"])
+def test_a_long_chain_is_proven_without_a_search(kind):
+    names = ["f0" if kind == "one feature" else f"f{at}" for at in range(3000)]
+    nodes = []
+    for at, name in enumerate(names):
+        test = {} if kind == "boolean" else {"le": at, "missing_as": at % 3 == 2}
+        nodes += [split(name, 2 * at + 1, 2 * at + 2, **test), {"label": at % 2}]
+    declared = {"type": "boolean"} if kind == "boolean" else {"type": "real", "missing": True}
+    features = [{"name": name, **declared} for name in dict.fromkeys(names)]
+    result = minimize(document(features, [*nodes, {"label": 0}]), threads=1)
+    assert (result.status, result.size, result.statistics.subproblems) == ("optimal", 3000, 0)
+
+
+def test_a_forest_s_categories_count_by_the_classes_that_it_tells_apart():
+    """Five trees part 32 values by their bits, and the vote tells only two classes apart."""
+    values = [f"v{number}" for number in range(32)]
+    with_bit = [[v for at, v in enumerate(values) if at >> bit & 1] for bit in range(5)]
+    trees = [
+        {"nodes": [split("c", 1, 2, **{"in": v}), {"label": 1}, {"label": 0}]} for v in with_bit
+    ]
+    features = [{"name": "c", "type": "categorical", "values": values}]
+    forest = {"format": "exactree/1", "features": features, "labels": [0, 1], "combine": "vote"}
+    result = minimize(forest | {"trees": trees}, threads=1)
+    assert (result.status, result.size) == ("optimal", 1)
+
+
+@pytest.mark.parametrize("polls", [1, 30, 10**6])
+@pytest.mark.parametrize("model", [random_tree(30, 6, 1), random_forest(5, 6)])
+def test_the_first_moment_on_the_caller_s_thread_changes_no_answer(model, polls, monkeypatch):
+    monkeypatch.setattr(minimizing, "_SMALL_MODEL", 0)
+    raced = minimize(model, threads=1)
+    monkeypatch.setattr(minimizing, "_SMALL_MODEL", 100)
+    monkeypatch.setattr(race, "_MOMENT_POLLS", polls)
+    result = minimize(model, threads=1)
+    assert (result.status, result.tree, result.statistics) == (
+        "optimal",
+        raced.tree,
+        raced.statistics,
+    )
