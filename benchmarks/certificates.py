@@ -40,7 +40,7 @@ def measured(path: Path, options: Row, is_reference: bool) -> Row | None:
         solve = partial(exactree.fit, *table.split_off(table.headers[-1]))
     solve = partial(solve, threads=1, memory_limit=MEMORY_LIMIT, **options)
     exactree.verify(solve(max_depth=1, certificate=True).certificate)  # imports all that is needed
-    plain, solving = timed(solve, time_limit=2 * SLOWEST if is_reference else 60)
+    plain, solving = timed(solve, time_limit=4 * SLOWEST if is_reference else 60)
     if is_reference and not (plain.status == "optimal" and FASTEST <= solving <= SLOWEST):
         return None
     limits = {"time_limit": LONG_ENOUGH if is_reference else 60}

@@ -1,8 +1,11 @@
 """What users stored with a release opens whole. These files are added to, and never changed."""
 
+import hashlib
 import json
 import pickle
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -12,6 +15,8 @@ import pytest
 from sklearn.base import clone
 
 import exactree
+from exactree.encodings.cnf import Cnf
+from exactree.formats.tables import read_table
 from tests.service import Api
 
 FOLDER = Path(__file__).parent
@@ -32,6 +37,33 @@ def test_a_tree_file_loses_nothing_and_predicts_as_it_did(path):
 @files("certificates/*.json")
 def test_a_certificate_verifies(path):
     assert exactree.verify(path.read_bytes()).optimal
+
+
+@files("certificates/answers/*.json")
+def test_a_certificate_of_an_answer_verifies(path):
+    assert exactree.verify(path.read_bytes()).value == "yes"
+
+
+@files("certificates/without-rows/*.json")
+def test_a_certificate_without_rows_verifies_beside_its_table(path):
+    assert exactree.verify(path.read_bytes(), data=read_table(path.with_suffix(".csv"))).optimal
+
+
+def test_the_clauses_that_stored_refutations_rest_on_are_written_as_they_were():
+    formula = Cnf()
+    for count in range(30):
+        literals = [formula.variable("x", at) for at in range(count)]
+        formula.at_most_one(literals)
+        formula.clause(formula.at_most(literals, count // 2))
+    digest = hashlib.sha256("\n".join(formula.lines(())).encode()).hexdigest()
+    assert digest == "ff5bfe6f82d34f496cde68408c2b3c5746dfa4b030c857a3c6a13f2a6f8283c5"
+
+
+def test_a_refutation_is_checked_without_pysat():
+    path = FOLDER / "certificates/minimize-drat.json"
+    script = "import sys; sys.modules['pysat'] = None; import exactree\n"
+    script += "assert exactree.verify(open(sys.argv[1]).read()).optimal"
+    assert subprocess.run([sys.executable, "-c", script, path]).returncode == 0
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")

@@ -26,6 +26,7 @@ from exactree.solver.fit.search.memory import grow_memo, require_memory
 from exactree.solver.fit.search.searcher import Searcher
 from exactree.solver.fit.search.threads import SearchThread, SearchThreads
 from exactree.solver.kernels.certificates import fits as kernel
+from exactree.solver.kernels.certificates.index import reindex
 from exactree.solver.kernels.fit import search as searching
 from exactree.solver.kernels.fit.stack import INFINITE
 from exactree.solver.runtime.run import Run
@@ -288,5 +289,5 @@ def _longer(draft: kernel.Draft, run: Run) -> kernel.Draft:
     longer = kernel.new_draft(max(steps, len(draft.steps)), max(used, len(draft.uses)))
     longer.cells[:], longer.uses[: len(draft.uses)] = draft.cells, draft.uses
     longer.steps[: len(draft.steps)], longer.keys[: len(draft.keys)] = draft.steps, draft.keys
-    kernel.reindex(longer)
+    reindex(longer, int(draft.cells[kernel.STEPS]))
     return longer

@@ -57,6 +57,7 @@ from exactree.check.certificates.loops import (
     lowest,
     put,
 )
+from exactree.solver.kernels.certificates.index import key_of, reindex, slot_of
 from exactree.solver.kernels.certificates.rules_of_fits import no_items
 from exactree.solver.kernels.fit import stack as frames
 from exactree.solver.kernels.fit.memo import Memo, hash_of, recall
@@ -86,7 +87,7 @@ Place = tuple[int, int, int]
 class Draft(NamedTuple):
     cells: Indices
     steps: Indices  # [step, field]
-    keys: Indices  # [step]: the hash of its entry in the memo
+    keys: Indices  # [step]: a hash of its rows and limits
     slots: NDArray[np.int32]  # an open-addressed index by those: a step, or 0
     uses: Indices
 
@@ -202,7 +203,9 @@ def _recall_sides(work: Work, share: int, min_rows: int) -> None:
         for side in range(2):
             limits = _limits_below(items, sides.step, (share, min_rows, at), side)
             root = _recalled(crew.memo, stack, limits, bridge.sets[1 + side])
-            known[side, at], bridge.keys[side, at] = _cost(bridge, root.lower), root.hash
+            if root.lower:
+                known[side, at] = _cost(bridge, root.lower)
+                bridge.keys[side, at] = key_of(limits, bridge.sets[1 + side])
     for at in range(1, 0 if min_rows else moves):
         if node.goes_on[at] and known[0, at - 1] >= known[0, at]:
             known[0, at], sources[0, at] = known[0, at - 1], sources[0, at - 1]
@@ -218,7 +221,8 @@ def _ask(work: Work, place: Place, side: int, wanted: float) -> int:
     rows, at = stack.rows[0, 0], place[2]
     side_of(items, node.rows, node.tests[at], side, bridge.part)
     _translate(bridge, bridge.part, rows)
-    root = _recalled(crew.memo, stack, _limits_below(items, sides.step, place, side), rows)
+    limits = _limits_below(items, sides.step, place, side)
+    root = _recalled(crew.memo, stack, limits, rows)
     if _cost(bridge, root.lower) < wanted and root.lower < root.upper:
         budget = frames.INFINITE
         if wanted < math.inf:
@@ -228,23 +232,9 @@ def _ask(work: Work, place: Place, side: int, wanted: float) -> int:
         reason = search(crew, stack, bridge.branch, bridge.brancher, _ENDLESS, signals)
         if reason != FINISHED:
             return reason
-    bridge.known[side, at], bridge.keys[side, at] = _cost(bridge, root.lower), root.hash
+    bridge.known[side, at], bridge.keys[side, at] = _cost(bridge, root.lower), key_of(limits, rows)
     bridge.sources[side, at] = at
     return FINISHED
-
-
-@inlined
-def _slot_of(draft: Draft, key: int) -> int:
-    slot = key & len(draft.slots) - 1
-    while draft.slots[slot] and draft.keys[draft.slots[slot]] != key:
-        slot = slot + 1 & len(draft.slots) - 1
-    return slot
-
-
-@kernel(allocates=False)
-def reindex(draft: Draft) -> None:
-    for number in range(1, draft.cells[STEPS]):
-        draft.slots[_slot_of(draft, draft.keys[number])] = number
 
 
 @register_jitable
@@ -269,7 +259,7 @@ def _use(work: Work, place: Place, side: int, needed: float) -> None:
     bound, source = bridge.known[side, at], bridge.sources[side, at]
     if needed <= 4 * prices.leaf_cost and not _is_last_below(work, bound):
         bound = 4 * prices.leaf_cost
-    slot = _slot_of(draft, bridge.keys[side, source])
+    slot = slot_of(draft, bridge.keys[side, source])
     number = draft.slots[slot]
     if not number or claim_of(draft.steps[number]) < needed:
         if number <= cells[DONE]:  # a step that is finished cannot claim more
@@ -453,6 +443,6 @@ def exercise() -> None:
     bridge = new_bridge(items, node, 1, **sets, ratio=1.0, bonus=0.0, branch=0, brancher=0)
     crew = Crew(Memo(1), np.zeros((0, 1), np.uint64), np.zeros(0, np.int64), 0)
     stack, draft = frames.Stack(1, 1, False), new_draft(1, 1)
-    reindex(draft)
+    reindex(draft, 0)
     recalled_bound(crew.memo, stack, (0, 0, 0), node.rows)
     extract(Work(items, prices, node, sides, bridge, draft, crew, stack, np.zeros(2, np.int64)))

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from exactree.check.certificates.loops import UNLIMITED, Indices
 from exactree.check.certificates.trees.rules import BOUND, DEPTH, FIELDS, PARENT, POINTS, USES
 from exactree.check.certificates.trees.rules import SIDE as BY_SIDE
+from exactree.solver.kernels.certificates.index import key_of, reindex, slot_of
 from exactree.solver.kernels.minimize.diagram import NO_DIAGRAM, Diagram
 from exactree.solver.kernels.minimize.faces import NO_COVER, Cover, describe
 from exactree.solver.kernels.minimize.fooling import NO_PROBES, Probes, fooling_bound
@@ -46,7 +47,6 @@ from exactree.solver.kernels.numba_ext.jit import (
     inner,
     kernel,
     lowest_bit,
-    mixed,
     must_stop,
 )
 
@@ -70,20 +70,6 @@ class Draft(NamedTuple):
 
 
 @inlined
-def _slot_of(draft: Draft, key: int) -> int:
-    slot = key & len(draft.slots) - 1
-    while draft.slots[slot] and draft.keys[draft.slots[slot]] != key:
-        slot = slot + 1 & len(draft.slots) - 1
-    return slot
-
-
-@kernel(allocates=False)
-def reindex(draft: Draft) -> None:
-    for number in range(1, draft.cells[STEPS]):
-        draft.slots[_slot_of(draft, draft.keys[number])] = number
-
-
-@inlined
 def _depth(memo: Memo, entry: int) -> int:
     return UNLIMITED if function_of(memo, entry) == entry else depth_of(memo, entry)
 
@@ -91,10 +77,8 @@ def _depth(memo: Memo, entry: int) -> int:
 @inner
 def _key(memo: Memo, entry: int) -> int:
     """Entries get new numbers when the memo forgets, so they are known by their content."""
-    state, function = mixed(np.uint64(1), _depth(memo, entry)), function_of(memo, entry)
-    for word in range(KEY, KEY + memo.key_words):
-        state = mixed(state, memo.words[function, word])
-    return np.int64(mixed(state, 0))  # type: ignore[return-value]
+    boxes = memo.words[function_of(memo, entry), KEY : KEY + memo.key_words]
+    return key_of((_depth(memo, entry), np.int64(0), np.int64(0)), boxes)  # type: ignore[arg-type]
 
 
 @inlined
@@ -130,7 +114,7 @@ def _label_bound(memo: Memo, cover: Cover, function: int) -> int:
 def _use(memo: Memo, space: Space, draft: Draft, side: int, entry: int, bound: int) -> None:
     """Rest the current step on one that gives the entry, which lies on that side, this bound."""
     cells, key = draft.cells, _key(memo, entry)
-    slot = _slot_of(draft, key)
+    slot = slot_of(draft, key)
     number = draft.slots[slot]
     if not number or draft.steps[number, BOUND] < bound:
         if number <= cells[DONE]:  # a step that is finished cannot claim more
@@ -171,7 +155,7 @@ def _share_out(memo: Memo, space: Space, draft: Draft, test: int, need: int) -> 
     first, claims = space.tests[test, SIDE], draft.claims
     end, lacking = first + space.tests[test, ARITY], need - space.tests[test, COST]
     for side in range(first, end):
-        number = draft.slots[_slot_of(draft, _key(memo, draft.children[side]))]
+        number = draft.slots[slot_of(draft, _key(memo, draft.children[side]))]
         claims[side] = _plain_bound(memo, space, draft.children[side])
         claims[side] = max(claims[side], draft.steps[number, BOUND] if number else 0)
         lacking -= 0 if space.by_depth else claims[side]
@@ -320,5 +304,5 @@ def exercise() -> None:
     words, none = np.zeros((1, 4), np.uint64), np.zeros(1, np.int32)
     memo = Memo(words, words.view(np.int32), none, np.zeros(1, np.int64), 1, 0, -1)
     space = Space(np.zeros((0, COLUMNS), np.int32), none, words[0], False, False, False, False)
-    reindex(draft := new_draft(1, 1, 1, 1))
+    reindex(draft := new_draft(1, 1, 1, 1), 0)
     extract(memo, space, NO_DIAGRAM, NO_COVER, NO_PROBES, draft, np.zeros(2, np.int64))

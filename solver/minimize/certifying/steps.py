@@ -11,6 +11,7 @@ from exactree.check.certificates.trees.boxes import Atoms
 from exactree.check.certificates.trees.rules import BOUND, DEPTH
 from exactree.model.errors import InternalError
 from exactree.solver.kernels.certificates import trees as kernel
+from exactree.solver.kernels.certificates.index import reindex
 from exactree.solver.kernels.minimize.memo import FIRST, FULL, LOWER, PLAIN, TAG
 from exactree.solver.minimize.certifying.bridge import Bridge
 from exactree.solver.minimize.search.searcher import Searcher
@@ -96,5 +97,5 @@ def _longer(draft: kernel.Draft, room: int, run: Run) -> kernel.Draft:
     longer = kernel.new_draft(steps, uses, points, len(draft.children))
     for name in ("cells", "steps", "keys", "uses", "points"):
         getattr(longer, name)[: len(getattr(draft, name))] = getattr(draft, name)
-    kernel.reindex(longer)
+    reindex(longer, int(draft.cells[kernel.STEPS]))
     return longer
