@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exactree.solver.kernels.minimize.diagram import Diagram, goes_on
+from exactree.solver.kernels.minimize.lossy import recall, remember
 from exactree.solver.kernels.minimize.memo import CORNERS, FIRST, SECOND, TAG, WEIGHT, Memo, int64
 from exactree.solver.kernels.numba_ext.jit import inlined, inner, kernel, mixed, must_stop
 
@@ -102,9 +103,9 @@ def _count(memo: Memo, diagram: Diagram, function: int, side: int, trial: int) -
             first, second = _key(diagram, start, end)
             state = mixed(mixed(mixed(stamp + at, first), second), 0)
             slot = int64(state & np.uint64(len(cache) - 1))
-            is_same = cache[slot, 0] == at + 1 and cache[slot, 1] == first
-            if is_same and cache[slot, 2] == second and cache[slot, 3] & ~0xFFFF == stamp:
-                count = cache[slot, 3] & 0xFFFF
+            is_known, its_second, stamped = recall(cache[slot], at, first)
+            if is_known and its_second == second and stamped & ~0xFFFF == stamp:
+                count = stamped & 0xFFFF
         if count == _NONE:
             level += 1
             if level == len(path) or 2 * end - start + 64 > len(diagram.neighbours):
@@ -116,9 +117,9 @@ def _count(memo: Memo, diagram: Diagram, function: int, side: int, trial: int) -
             row = path[level]
             count += row[_TOTAL]
             if row[_SLOT] != _NONE:
-                cached = cache[row[_SLOT]]
-                cached[1], cached[2] = _key(diagram, row[_START], row[_END])
-                cached[0], cached[3] = row[_HEAD] + 1, stamp + count
+                first, second = _key(diagram, row[_START], row[_END])
+                is_shared = memo.scratch >= 0
+                remember(cache[row[_SLOT]], row[_HEAD], first, second, stamp + count, is_shared)
             level -= 1
         if level < 0:
             return count

@@ -17,6 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exactree.solver.kernels.minimize.faces import NO_PLANE
+from exactree.solver.kernels.minimize.lossy import new_cache, recall, remember
 from exactree.solver.kernels.minimize.memo import (
     FIRST,
     FULL,
@@ -45,12 +46,12 @@ class Diagram(NamedTuple):
     planes_of: NDArray[np.uint64]  # [axis, word]
     first_plane: NDArray[np.int32]  # [axis + 1]
     is_unordered: NDArray[np.bool_]  # [axis]
-    recent: NDArray[np.int32]  # [slot, (node + 1, test, low, high)]: a lossy cache of restrictions
+    recent: NDArray[np.int64]  # a lossy cache: by a node and a test, the two sides
     stack: NDArray[np.int32]  # [level, (node, phase, low, high)], scratch
     atoms: NDArray[np.int32]  # [3, atom of an unordered axis], scratch
     facing: NDArray[np.int32]  # [label, axis]: 1 to look for the label's corners at the high end
     shares_facing: bool  # there may be more labels than rows
-    counted: NDArray[np.int32]  # [slot, (node + 1, two neighbours, count)]: a lossy cache
+    counted: NDArray[np.int64]  # a lossy cache: by a node and two neighbours, the corners
     path: NDArray[np.int32]  # [level, column], scratch
     neighbours: NDArray[np.int32]  # scratch
 
@@ -59,7 +60,7 @@ class Diagram(NamedTuple):
 _ROW, _ROWS = np.zeros(0, np.int32), np.zeros((0, 0), np.int32)
 _WORDS, _FLAGS = np.zeros((0, 0), np.uint64), np.zeros(0, np.bool_)
 NO_DIAGRAM = Diagram(
-    _ROW, _WORDS, _ROW, _FLAGS, _ROWS, _ROWS, _ROWS, _ROWS, False, _ROWS, _ROWS, _ROW
+    _ROW, _WORDS, _ROW, _FLAGS, new_cache(0), _ROWS, _ROWS, _ROWS, False, new_cache(0), _ROWS, _ROW
 )
 
 
@@ -166,19 +167,19 @@ def restrict(
                     low = node(memo, diagram, gap, first, second)
                     if low == FULL:
                         return FULL, FULL
-            elif recent[slot, 0] == at + 1 and recent[slot, 1] == key:
-                low, high = recent[slot, 2], recent[slot, 3]
-            elif members and own >= plane:
-                low = _on_members(memo, diagram, at, members)
-                high = _on_members(memo, diagram, at, ~members)
-                if low == FULL or high == FULL:
-                    return FULL, FULL
             else:
-                is_tail = axis_of[own] == axis
-                stack[top, 1] = _AFTER_TAIL if is_tail else _AFTER_LOW
-                top += 1
-                stack[top, 0], stack[top, 1] = second if is_tail else first, _ENTER
-                continue
+                is_known, low, high = recall(recent[slot], at, key)
+                if not is_known and members and own >= plane:
+                    low = _on_members(memo, diagram, at, members)
+                    high = _on_members(memo, diagram, at, ~members)
+                    if low == FULL or high == FULL:
+                        return FULL, FULL
+                elif not is_known:
+                    is_tail = axis_of[own] == axis
+                    stack[top, 1] = _AFTER_TAIL if is_tail else _AFTER_LOW
+                    top += 1
+                    stack[top, 0], stack[top, 1] = second if is_tail else first, _ENTER
+                    continue
         elif phase == _AFTER_LOW:
             stack[top, 1], stack[top, 2], stack[top, 3] = _AFTER_HIGH, low, high
             top += 1
@@ -192,8 +193,7 @@ def restrict(
                 high = node(memo, diagram, own, stack[top, 3], high)
             if low == FULL or high == FULL:
                 return FULL, FULL
-            recent[slot, 0], recent[slot, 1] = at + 1, key
-            recent[slot, 2], recent[slot, 3] = low, high
+            remember(recent[slot], at, key, low, high, memo.scratch >= 0)
         top -= 1
     return low, high
 

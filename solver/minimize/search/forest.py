@@ -14,6 +14,7 @@ from exactree.solver.kernels.minimize import ensemble as kernels
 from exactree.solver.kernels.minimize.corners import FACINGS, PATH_COLUMNS, face_the_most_corners
 from exactree.solver.kernels.minimize.diagram import Diagram, on_each_atom
 from exactree.solver.kernels.minimize.faces import NO_COVER, NO_PLANE
+from exactree.solver.kernels.minimize.lossy import new_cache
 from exactree.solver.kernels.minimize.memo import FIRST, FULL, KEY
 from exactree.solver.kernels.minimize.space import COLUMNS, GAP, present
 from exactree.solver.minimize.search.bits import bit_rows, words_for
@@ -109,7 +110,7 @@ class ForestDiagram:
             return line
         parts = np.empty(len(line.classes), np.int32)
         slots = max(len(self._store.memo.slots) // 2, _FIRST_CACHE_SLOTS)
-        diagram = self._diagram._replace(recent=np.zeros((slots, 4), np.int32))
+        diagram = self._diagram._replace(recent=new_cache(slots))
         while not on_each_atom(self._store.memo, diagram, self._root, axis, parts):
             self._grow(self._store)
         return line.merged(parts.tolist())
@@ -130,12 +131,12 @@ def _diagram(lines: list[Line], labels: int | None) -> Diagram:
         planes_of=bit_rows(axis_of == np.arange(len(lines))[:, None]),
         first_plane=np.array([0, *accumulate(planes)], np.int32),
         is_unordered=is_unordered,
-        recent=np.zeros((_FIRST_CACHE_SLOTS, 4), np.int32),
+        recent=new_cache(_FIRST_CACHE_SLOTS),
         stack=np.empty((len(axis_of) + 2, 4), np.int32),
         atoms=np.empty((3, MOST_SUBSET_VALUES), np.int32),
         facing=np.repeat(is_unordered[None], min(labels or 1, FACINGS), 0).astype(np.int32),
         shares_facing=labels is None or labels > FACINGS,
-        counted=np.zeros((_FIRST_CACHE_SLOTS, 4), np.int32),
+        counted=new_cache(_FIRST_CACHE_SLOTS),
         path=np.empty((_LONGEST_PATH, PATH_COLUMNS), np.int32),
         neighbours=np.empty(_MOST_NEIGHBOURS, np.int32),
     )

@@ -89,7 +89,7 @@ def _close(
     # What holds without the depth limit bounds the search under it.
     limits: list[int | None] = [None] if max_depth is None else [None, max_depth]
     board.raise_bound(searcher.bounds(None).lower, "search")
-    work, parts = _FIRST_WORK, None
+    work, parts = _FIRST_WORK // 4, None  # a short slice, since the other threads wait for its end
     # Each slice starts again from the root, so slices grow until that costs little. Workers trade
     # between slices, and so keep them short.
     longest = _FIRST_WORK + searcher.levels * len(searcher.cuts) if run.team else math.inf
@@ -121,7 +121,7 @@ def _close(
                 run.poll()
                 others, searcher.work_of_others = searcher.work_of_others, 0
                 yield work - max(left, 0) + others
-            work = int(min(work + work // 4, longest))
+            work = int(min(max(work + work // 4, _FIRST_WORK), longest))
             if limits and not board.closed:
                 searcher.enlist(run.threads)
 

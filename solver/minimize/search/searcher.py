@@ -15,6 +15,7 @@ from exactree.solver.kernels.minimize import search
 from exactree.solver.kernels.minimize.diagram import Diagram
 from exactree.solver.kernels.minimize.faces import Cover
 from exactree.solver.kernels.minimize.fooling import NO_PROBES, Probes
+from exactree.solver.kernels.minimize.lossy import new_cache
 from exactree.solver.kernels.minimize.memo import BEST, FULL, INFINITE, LOWER, SEEN, UPPER, Memo
 from exactree.solver.kernels.minimize.replay import replay
 from exactree.solver.kernels.minimize.space import ARITY, COST, Space, apply_plane_bound, limited
@@ -77,7 +78,9 @@ class Searcher:
 
     def narrowed(self, width: int, allowance: int) -> "Searcher":
         """A searcher of its own that tries only the most promising tests."""
-        return self._twin(self.store.copy(allowance), min(width, self.width))
+        twin = self._twin(self.store.copy(allowance), min(width, self.width))
+        twin._forget_restrictions()
+        return twin
 
     def enlist(self, threads: int) -> None:
         """From now on the other threads search on after each `solve`, until `rest`."""
@@ -195,7 +198,7 @@ class Searcher:
         return _ENDLESS - int(self._stack.work[0])
 
     def _twin(self, store: MemoStore, width: int) -> "Searcher":
-        """With scratch arrays of its own."""
+        """With scratch arrays of its own, and the same caches."""
         twin = copy(self)
         twin.store, twin.width = store, width
         scratch = ("stack", "atoms", "path", "neighbours")
@@ -206,7 +209,6 @@ class Searcher:
             touched=self.cover.touched.copy(), has_label=self.cover.has_label.copy()
         )
         twin.__post_init__()
-        twin._forget_restrictions()
         return twin
 
     def _new_stack(self) -> search.Stack:
@@ -241,12 +243,12 @@ class Searcher:
         if not self.store.grow():
             self.root = self.store.evict(self.root)
             self._forget_restrictions()
-        elif len(self.diagram.recent) < min(len(self.store.memo.slots), _MOST_RECENT):
+        elif len(self.diagram.recent) < min(len(self.store.memo.slots) // 4, _MOST_RECENT):
             self._forget_restrictions()
 
     def _forget_restrictions(self) -> None:
         if self.space.is_diagram:
-            slots = min(len(self.store.memo.slots) // 2, _MOST_RECENT)
+            slots = min(len(self.store.memo.slots) // 4, _MOST_RECENT)
+            recent, counted = new_cache(slots), new_cache(slots)
             for each in (self, *self._others):
-                recent, counted = np.zeros((2, slots, 4), np.int32)
                 each.diagram = each.diagram._replace(recent=recent, counted=counted)
