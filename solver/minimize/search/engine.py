@@ -15,9 +15,9 @@ from exactree.solver.runtime.run import GaveUp, Run
 _HEAD_START = 1 << 20  # splits
 _PROVER_SHARE = 4  # splits for each of the improver's
 # On given rows, the search by tails is nearly always the faster. That on boxes starts after so many
-# of its steps, and pays so many for a split, which leaves it about a sixth of the time.
-_ROWS_HEAD_START, _ROWS_PRICE = 1 << 19, 100
-_ROWS_PROVER_SHARE = 3
+# of its steps, and pays so many for a split, which leaves it about a tenth of the time.
+_ROWS_HEAD_START, _ROWS_PRICE = 1 << 19, 200
+_ROWS_PROVER_SHARE = 4
 
 Slices = Generator[int, None, None]  # it yields the work done after each slice of it
 

@@ -50,6 +50,7 @@ class Sample(Struct):
             floors=np.empty(2 * width, np.int16),
             open=np.empty(2 * width // LANES, np.int64),
             listed=np.empty(height, np.int16),
+            few=np.empty(128, np.int16),  # as `listed`, but kept for longer
             taken=np.zeros((height + 63) // 64, np.uint64),  # positions, left empty
             has_label=np.empty(int(labels.max()) + 1, np.bool_),
         )

@@ -4,6 +4,7 @@ One test is enough for two labels exactly if their boxes lie apart in some colum
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from exactree.solver.kernels.minimize.rows.sample import (
     Rows,
@@ -11,12 +12,14 @@ from exactree.solver.kernels.minimize.rows.sample import (
     holds,
     list_in_order,
     list_rows,
+    opposite,
 )
 from exactree.solver.kernels.numba_ext.jit import inlined, inner, lowest_bit
 from exactree.solver.kernels.numba_ext.vectors import LANES, larger, load, smaller, store
 
 NO, YES, UNDECIDED = range(3)
 _FAR = 1 << 14  # above every value
+_PIVOTS = 4
 _FIRST_ROWS = 64  # which are nearly always enough for a yes
 
 
@@ -88,6 +91,42 @@ def needs_two(sample: Sample, rows: Rows) -> bool:
     return False
 
 
+@inlined
+def _listed_need_two(sample: Sample, rows: NDArray[np.int16], direction: int, floor: int) -> bool:
+    """Those of them whose value in a direction is at least the floor. It leaves their boxes."""
+    first, second, apart = -1, -1, 0
+    _clear(sample)
+    for row in rows:
+        if sample.values[row, direction] >= floor:
+            label = sample.labels[row]
+            first = label if first < 0 else first
+            second = label if second < 0 and label != first else second
+            _add(sample, row, label != first)
+            apart = _apart_from(sample, apart)
+            if apart == 2 * sample.width or (label != first and label != second):
+                return True
+    return False
+
+
+@inner
+def has_two_each_side(sample: Sample, count: int, direction: int) -> bool:
+    """Whether a short search finds a threshold with two tests needed on each side, among `few`."""
+    rows, low, high, tries = sample.few[:count], -_FAR, _FAR, 0
+    for row in rows:
+        value = sample.values[row, direction]
+        if low < value < high:
+            if not _listed_need_two(sample, rows, direction, value):
+                high = value
+            elif not _listed_need_two(sample, rows, opposite(sample, direction), 1 - value):
+                low = value
+            else:
+                return True
+            tries += 1
+            if tries == _PIVOTS:
+                break
+    return False
+
+
 @inner
 def needs_three(sample: Sample, rows: Rows) -> int:
     """UNDECIDED if there are more than two labels."""
@@ -119,15 +158,8 @@ def _listed_need_three(sample: Sample, count: int) -> int:
         sample.open[block] = smaller(ours, theirs) < larger(ours, theirs)
     for block in range(len(sample.open)):
         while sample.open[block]:
-            direction, apart = block * LANES + lowest_bit(sample.open[block]), 0
-            _clear(sample)
-            for at in range(count):
-                if sample.values[listed[at], direction] >= floors[direction]:
-                    _add(sample, listed[at], sample.labels[listed[at]] != first)
-                    apart = _apart_from(sample, apart)
-                    if apart == 2 * sample.width:
-                        break
-            else:
+            direction = block * LANES + lowest_bit(sample.open[block])
+            if not _listed_need_two(sample, listed[:count], direction, floors[direction]):
                 return NO
             for later in range(block, len(sample.open)):
                 both = smaller(load(least[0], later * LANES), load(least[1], later * LANES))

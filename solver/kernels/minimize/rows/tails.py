@@ -26,6 +26,7 @@ from exactree.solver.kernels.minimize.rows.small import (
     UNDECIDED,
     YES,
     first_too_many,
+    has_two_each_side,
     needs_three,
     needs_two,
 )
@@ -45,7 +46,8 @@ _FRESH, _MEASURING, _GROUPING, _GALLOPING, _NARROWING, _ONE_TAIL, _MANY_TAILS = 
 # end before _BASE were refuted at earlier levels. The rows before _EASY need at most LEVEL tests.
 _END, _NEEDS, _BASE, _EASY, _LOSS, _MARKS = range(6)
 _UNIT = 1 << 16  # of a set's worth
-_FIRST_SHARE, _SHARE_FOR_A_LEVEL = 30, 10  # the percentage of it that tails may take at once
+_FIRST_SHARE, _SHARE_FOR_A_LEVEL = 33, 8  # the percentage of it that tails may take at once
+_PREFIX_SHARE = 60  # the percentage of its fair part that a prefix must have to be tried
 
 
 class Stack(Struct):
@@ -105,6 +107,14 @@ def _count_leaves(sample: Sample, stack: Stack, rows: Rows, counts: NDArray[np.i
 
 
 @inner
+def _worth(stack: Stack, counts: NDArray[np.int32]) -> int:
+    worth = 0
+    for count in counts:
+        worth += stack.worths[count]
+    return worth
+
+
+@inner
 def _open(sample: Sample, stack: Stack, top: int) -> int:
     """Answer at once, or prepare the frame. The first one takes no short cut that hides a tree."""
     frame, rows = stack.frames[top], stack.rows[top]
@@ -127,9 +137,7 @@ def _open(sample: Sample, stack: Stack, top: int) -> int:
         return NO  # the known tree, without the leaves that no row reaches
     stack.opened += 1
     stack.work -= 2 * sample.columns
-    frame[_HEIGHT], frame[_WORTH] = height_of(rows), 0
-    for count in stack.counts[top]:
-        frame[_WORTH] += stack.worths[count]
+    frame[_HEIGHT], frame[_WORTH] = height_of(rows), _worth(stack, stack.counts[top])
     for direction in range(2 * sample.width):
         mark = stack.marks[top, direction]
         mark[_END] = mark[_LOSS] = 0
@@ -211,10 +219,12 @@ def _gallop(sample: Sample, stack: Stack, top: int, end: int, is_refused: bool) 
             step = half + 1 - height
         following = _after(sample, rows, direction, end, step)
         if not is_refused and 2 * level < frame[SIZE] - 1:
-            # A prefix with barely enough leaves is slow to settle, so a longer one is better.
+            # A prefix that is barely enough is slow to settle, so a longer one is better.
             leaves = _count_leaves(sample, stack, prefix, stack.counts[-1])
             is_last = 8 * (following - end) > len(sample.listed)
-            if leaves >= level + (2 if is_last else 3):
+            share = 100 * _worth(stack, stack.counts[-1]) // frame[_WORTH]
+            is_rich = share * frame[SIZE] >= _PREFIX_SHARE * (level + 1)
+            if leaves >= level + 2 and (is_last or is_rich):
                 frame[_PROBE] = end
                 return True
         end, is_refused = following, False
@@ -227,10 +237,21 @@ def _measure(sample: Sample, stack: Stack, top: int) -> bool:
     A column is done once the prefixes at its two ends together need size - 1.
     """
     frame, marks, level = stack.frames[top], stack.marks[top], stack.frames[top, LEVEL]
+    count = (
+        list_rows(sample, stack.rows[top], len(sample.few))
+        if frame[SIZE] == 4 and level == 1
+        else 0
+    )
+    for at in range(count):
+        sample.few[at] = sample.listed[at]
     for direction in range(frame[DIRECTION], len(marks)):
         mark, frame[DIRECTION] = marks[direction], direction
         other = marks[opposite(sample, direction), _NEEDS]
         if mark[_NEEDS] != level or level + other >= frame[SIZE] - 1:
+            continue
+        if count and has_two_each_side(sample, count, direction):
+            # Each test has a side that needs two, and level 0 has refuted those with a pure side.
+            mark[_NEEDS] = frame[SIZE]
             continue
         mark[_BASE], mark[_EASY] = mark[_END], mark[_END] - 1
         if level < 2:

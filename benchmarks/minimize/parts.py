@@ -1,11 +1,6 @@
-"""Minimise the reference trees and forests, large scikit-learn trees, and with each engine alone.
-
-Each case runs in a process of its own, with 4 GiB of address space and warm kernels.
-"""
+"""Minimise the reference trees and forests, other libraries' models, and trees on their rows."""
 
 import json
-import multiprocessing
-import resource
 import statistics
 import time
 import tracemalloc
@@ -17,41 +12,15 @@ from typing import Any
 import numpy as np
 
 import exactree
-from benchmarks.harness import ADDRESS_SPACE, Row, print_table, references, run_parts
+from benchmarks.harness import Row, print_table, references
+from benchmarks.minimize.children import in_child, on_the_clock, solve
+from benchmarks.minimize.costs import small, threads
 from exactree.formats.tables import read_table
 from exactree.solver import kernels
 
-TIMEOUT = 900
 
-
-def in_child(case: Callable[..., Row], *arguments: Any) -> Row:
-    with multiprocessing.get_context("spawn").Pool(1, _limit_and_warm) as pool:
-        return pool.apply_async(case, arguments).get(TIMEOUT)
-
-
-def _limit_and_warm() -> None:
-    resource.setrlimit(resource.RLIMIT_AS, (ADDRESS_SPACE, ADDRESS_SPACE))
-    kernels.warm("trees", "forests")
-    exactree.minimize("p(q(3,r(1,2)),r(q(0,1),2))")
-
-
-def solve(model: Path | Row, options: Row) -> Row:
-    began = time.perf_counter()
-    result = exactree.minimize(
-        exactree.load(model) if isinstance(model, Path) else model, **options
-    )
-    return {
-        "input": result.input_size,
-        "size": result.size,
-        "bound": result.lower_bound,
-        "status": result.status,
-        "seconds": time.perf_counter() - began,
-        "peak MiB": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024,
-    }
-
-
-def against_reference(shared: Path, reference: Row, options: Row) -> Row:
-    row = in_child(solve, shared / "data" / reference["model"], options)
+def against_reference(shared: Path, reference: Row, seconds: float) -> Row:
+    row = in_child(solve, shared / "data" / reference["model"], {}, seconds)
     known = reference["smallest_size"]
     if known and not row["bound"] <= int(known) <= row["size"]:
         raise SystemExit(f"{reference['model']}: {row} disagrees with the reference, {known}")
@@ -59,19 +28,19 @@ def against_reference(shared: Path, reference: Row, options: Row) -> Row:
 
 
 def trees(shared: Path) -> None:
-    rows = (against_reference(shared, row, {}) for row in references(shared, "minimize.csv"))
-    printed = print_table("Trees, default options", rows)
+    rows = (against_reference(shared, row, 60) for row in references(shared, "minimize.csv"))
+    printed = print_table("Trees", rows)
     print(f"\nProven: {sum(row['status'] == 'optimal' for row in printed)} of {len(printed)}")
 
 
 def forests(shared: Path) -> None:
     def row_of(reference: Row) -> Row:
         theirs = float(reference["born_again_seconds"] or "nan")
-        row = against_reference(shared, reference, {"threads": 1} if theirs > 0 else {})
+        row = against_reference(shared, reference, 600)
         return row | {"Born-Again seconds": theirs, "ratio": theirs / row["seconds"]}
 
     rows = print_table(
-        "Forests: one thread beside Born-Again Trees, and all threads where that fails",
+        "Forests, beside Born-Again Trees",
         map(row_of, references(shared, "forests.csv")),
     )
     ratios = [row["ratio"] for row in rows if row["Born-Again seconds"] > 0.1]
@@ -100,7 +69,56 @@ def libraries(_: Path) -> None:
                 row = in_child(solve, model, {"missing": missing})
                 yield {"table": table, "model": name, "missing": missing, **row}
 
-    print_table("Other libraries' forests, default options", rows())
+    print_table("Other libraries' forests", rows())
+
+
+def raw_table(shared: Path, name: str) -> tuple[Any, Any]:
+    """Without its columns of dates or names, which no library's tree takes as they are."""
+    import pandas as pd
+
+    table = pd.read_csv(shared / f"data/raw/{name}.csv")
+    X, y = table.iloc[:, :-1], table.iloc[:, -1]
+    texts = [column for column in X if not pd.api.types.is_numeric_dtype(X[column])]
+    X = X.astype(dict.fromkeys(texts, "category"))
+    return X.drop(columns=[column for column in texts if X[column].nunique() > len(X) / 4]), y
+
+
+def categories(shared: Path) -> None:
+    from lightgbm import LGBMClassifier
+    from xgboost import XGBClassifier
+
+    shape = {"n_estimators": 5, "max_depth": 3, "learning_rate": 0.3}
+    estimators = {
+        "LightGBM": LGBMClassifier(**shape, verbose=-1),
+        "XGBoost": XGBClassifier(**shape, enable_categorical=True),
+    }
+
+    def cases() -> Iterator[Row]:
+        one_test = in_child(solve, shared / "faults/files/lightgbm-35-categories.txt", {})
+        yield {"table": "35 categories", "model": "LightGBM, one test", **one_test}
+        for table, name in product(("german", "credit", "adult"), estimators):
+            X, y = raw_table(shared, table)
+            model = exactree.export(estimators[name].fit(X, y.factorize()[0]))
+            yield {"table": table, "model": name, **in_child(solve, model, {"missing": False})}
+
+    print_table("Five rounds of depth 3 on tables with categories, none missing", cases())
+
+
+def rows(shared: Path) -> None:
+    import pandas as pd
+    from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+    def row_of(path: Path) -> Row:
+        X, y = raw_table(shared, path.stem)
+        X, is_number = pd.get_dummies(X).astype(float), pd.api.types.is_numeric_dtype(y)
+        cart = DecisionTreeRegressor if is_number else DecisionTreeClassifier
+        model = exactree.export(cart(max_depth=5, random_state=0).fit(X, y))
+        merged = exactree.minimize(model, time_limit=0).size
+        row = in_child(solve, model, {"scope": "data", "data": X})
+        return {"table": path.stem, "merged": merged, **row, "share": row["bound"] / row["size"]}
+
+    paths = sorted((shared / "data/raw").glob("*.csv"))
+    print_table("CART of depth 5, on the rows of its table", map(row_of, paths))
 
 
 def knowledge(shared: Path) -> None:
@@ -134,6 +152,15 @@ def grown_tree(size: int, is_binary: bool) -> Row:
         nodes.append(leaf if low < 0 else test | {"if_true": int(low), "if_false": int(high)})
     features = [{"name": f"x{at}", "type": "real"} for at in range(X.shape[1])]
     return {"format": "exactree/1", "features": features, "nodes": nodes}
+
+
+def chain(size: int) -> Row:
+    nodes: list[Row] = []
+    for at in range(size):
+        nodes += [{"feature": f"x{at}", "if_true": 2 * at + 1, "if_false": 2 * at + 2}]
+        nodes += [{"label": at % 2}]
+    features = [{"name": f"x{at}", "type": "boolean"} for at in range(size)]
+    return {"format": "exactree/1", "features": features, "nodes": [*nodes, {"label": size % 2}]}
 
 
 def merged_size(document: Row) -> int:
@@ -174,7 +201,8 @@ def large(_: Path) -> None:
             **in_child(solve, document, {}),
         }
 
-    print_table("10,000 nodes from scikit-learn, default options", map(shrunk, ("real", "binary")))
+    print_table("10,000 nodes from scikit-learn", map(shrunk, ("real", "binary")))
+    print_table("Chains", (in_child(solve, chain(size), {}) for size in (3000, 30_000)))
     print_table(
         "Reading, merging and checking",
         (
@@ -204,7 +232,7 @@ def engines(shared: Path) -> None:
         "Seconds to a proof, each engine alone, within 30 s",
         (
             {"model": Path(r["model"]).stem, "optimum": r["smallest_size"]}
-            | cells(solve, shared / "data" / r["model"])
+            | cells(on_the_clock, shared / "data" / r["model"])
             for r in small
         ),
     )
@@ -224,8 +252,18 @@ def engines(shared: Path) -> None:
     )
 
 
-PARTS = {part.__name__: part for part in (trees, forests, libraries, knowledge, large, engines)}
-
-
-if __name__ == "__main__":
-    run_parts(__doc__, PARTS)
+PARTS = {
+    part.__name__: part
+    for part in (
+        trees,
+        forests,
+        threads,
+        small,
+        libraries,
+        categories,
+        knowledge,
+        rows,
+        large,
+        engines,
+    )
+}
