@@ -13,7 +13,7 @@ from exactree.problem.fit.training import Training
 from exactree.problem.results import Result
 from exactree.solver.fit.automatic.choice import Choice
 from exactree.solver.fit.automatic.columns import is_quantity
-from exactree.solver.fit.certifying.certified import certified, seconds_to_state
+from exactree.solver.fit.certifying.certified import certified
 from exactree.solver.fit.fitting import Fitting, begun, prepared, read_training
 from exactree.solver.fit.portfolio import portfolio
 from exactree.solver.fit.search.engine import Search
@@ -67,8 +67,6 @@ def _solved(
     explained: Callable[[FitResult], FitResult],
 ) -> FitResult:
     """The search has all the time, so that asking for a certificate never costs a better tree."""
-    if options.certificate:
-        run.reserve(seconds_to_state(training))
     with run.stage() as stage:
         fitting = (
             begun(training, options, options.penalty or 0, stage)

@@ -147,13 +147,14 @@ class FitResult(Result):
             trees += f" of at least {_counted(least, 'row')} each"
         trees += ", that obeys the rules" if self.unrestricted_bound is not None else ","
         goal = f"{LOSS_WORDS[self.loss]} + {self.penalty:g} × leaves on these rows"
-        if self.status == "optimal":
+        if (self.uncertified or self).status == "optimal":
             return f"Proven: no {trees} has a lower {goal}."
         return f"Not proven best: a {trees} might reach {self.lower_bound:.4g} in {goal}."
 
     def _price(self, objective: float, bound: float) -> str:
         best = bound if self.unrestricted_objective is None else self.unrestricted_objective
-        least, most = max((self.lower_bound or 0) - best, 0), objective - bound
+        proven = (self.uncertified or self).lower_bound or 0
+        least, most = max(proven - best, 0), objective - bound
         price = f"{most:.4g}" if least >= most - 1e-12 else f"between {least:.4g} and {most:.4g}"
         return f"The rules cost {price}: without them the best objective found is {best:.6g}."
 

@@ -14,7 +14,7 @@ from exactree.model.errors import InternalError
 from exactree.polling import polling
 from exactree.problem.fit.options import FitOptions
 from exactree.problem.fit.results import FitResult
-from exactree.problem.fit.training import Training
+from exactree.problem.plan import leaves_of
 from exactree.problem.results import Uncertified
 from exactree.solver.certificates.shortfall import BY_LIMIT
 from exactree.solver.fit.certifying.statement import statement_of, written
@@ -23,14 +23,7 @@ from exactree.solver.fit.relay import RuledBoard
 from exactree.solver.fit.search.engine import Search
 from exactree.solver.runtime.run import Run, Stopped
 
-_SECONDS_FOR_A_CELL, _SECONDS_FOR_A_ROW = 1e-7, 2e-6
 _DECIMALS = 10**18
-
-
-def seconds_to_state(training: Training) -> float:
-    """What writing the table down takes, beyond the moment by which any answer may be late."""
-    for_a_row = _SECONDS_FOR_A_ROW + _SECONDS_FOR_A_CELL * len(training.data.columns)
-    return max(0.0, for_a_row * training.data.height - 0.1)
 
 
 def certified(
@@ -62,10 +55,11 @@ def certified(
             certificate["lower_bound"] = "infinity" if bound == INFINITE else str(bound)
     changes: dict[str, Any] = {"certificate": certificate, "seconds": run.seconds}
     if certificate is None:
-        return result.model_copy(update=changes)
+        least = fitting.problem.objective_bound(0)
+        return result.model_copy(update=changes | _falling_short(result, least, [], run))
     is_met = bound == INFINITE if value is None else bound >= value - tolerance
     if not (is_met and result.status in ("optimal", "infeasible")):
-        changes |= _falling_short(result, bound, statement, run)
+        changes |= _falling_short(result, bound, statement.relaxed, run)
     return result.model_copy(update=changes)
 
 
@@ -73,24 +67,27 @@ def _proven(
     statement: Statement, fitting: Fitting, value: Fraction | None, search: Search, run: Run
 ) -> tuple[Bound, list[dict[str, Any]]]:
     with run.loading_code():
-        from exactree.solver.fit.certifying.evidence import evidence_for
+        from exactree.solver.fit.certifying.evidence import Goal, evidence_for
 
     problem, board = fitting.problem, fitting.board
     goal = problem.objective_bound(board.lower) if value is None else value
+    cost = board.lower
     if isinstance(board, RuledBoard):
         problem, board = board.free_problem, board.free
-    if statement.relaxed or not board.closed:
-        goal = min(goal, problem.objective_bound(board.lower)) if statement.loss == "f1" else goal
+        cost = cost if statement.top else board.lower
+    if statement.loss == "f1" and (statement.relaxed or (not board.closed and not statement.top)):
+        goal = min(goal, problem.objective_bound(board.lower))
+    if statement.top and value is None:
+        return least_loss(statement) + statement.penalty, []  # its tests may not be the problem's
+    leaves = leaves_of(board.plan or fitting.plan or [0])
     try:
-        return evidence_for(statement, problem, board.lower, goal, search, run)
+        return evidence_for(statement, problem, Goal(cost, goal, leaves), search, run)
     except MemoryError:
         run.halt("memory")
         raise Stopped from None
 
 
-def _falling_short(
-    result: FitResult, bound: Bound, statement: Statement, run: Run
-) -> dict[str, Any]:
+def _falling_short(result: FitResult, bound: Bound, relaxed: list[str], run: Run) -> dict[str, Any]:
     proved = INFINITE if result.status == "infeasible" else result.lower_bound
     shown = min(float(bound), INFINITE if result.objective is None else result.objective)
     stopped_by = result.stopped_by or run.stopped_by
@@ -101,8 +98,8 @@ def _falling_short(
     reason = "the verifier's rules, with their rounding, reach no further"
     if stopped_by:
         reason = BY_LIMIT[stopped_by]
-    elif statement.relaxed:
-        rules = " and ".join(statement.relaxed)
-        reason = f"its bound makes no use of {rules}, which it only shows that a tree obeys"
+    elif relaxed:
+        rules = " and ".join(relaxed)
+        reason = f"its bound is that of the trees that may also break {rules}"
     short = Uncertified(status=result.status, lower_bound=result.lower_bound, reason=reason)
     return changes | {"uncertified": short}

@@ -28,11 +28,18 @@ from exactree.solver.fit.certifying.proofs import (
 )
 from exactree.solver.fit.search.engine import Search
 from exactree.solver.fit.search.prove import doubt_of
-from exactree.solver.kernels.fit import stack
 from exactree.solver.runtime.race import within_limits
 from exactree.solver.runtime.run import Run
 
 _RATIO_STEP = Fraction(1, 2**32)
+
+
+class Goal(NamedTuple):
+    """What the engines have shown."""
+
+    cost: int  # no tree is below it: of those that obey every rule if there is a `top`, else of all
+    objective: Fraction  # no bound above it is wanted
+    leaves: int  # of the best tree
 
 
 class Evidence(NamedTuple):
@@ -41,18 +48,15 @@ class Evidence(NamedTuple):
 
 
 def evidence_for(
-    statement: Statement, problem: FitProblem, lower: int, goal: Fraction, search: Search, run: Run
+    statement: Statement, problem: FitProblem, goal: Goal, search: Search, run: Run
 ) -> Evidence:
-    """The engines have shown that no tree of `problem`, which has no rules, is below `lower`.
-
-    No bound above `goal` is wanted. If a limit comes first, this gives what needs no search.
-    """
+    """`problem` has no rules. If a limit comes first, this gives what needs no search."""
     game = Game(statement, Fraction() if statement.loss == "f1" else None)
     proofs: list[Proof] = []
     if game.ratio is None:
-        rates = rates_of(game, problem, goal)
+        rates = rates_of(game, problem, goal.objective)
         floor = int(problem.loss.sums()[1].sum()) + problem.loss.scatter
-        lower -= floor * problem.error_cost + doubt_of(problem)
+        lower = goal.cost - floor * problem.error_cost - doubt_of(problem)
         root = root_of(problem, rates.cost(lower))
         if statement.top is None and is_last(problem, rates, root):
             proofs.append(proof_of(game, problem, rates, [root], [], [[0]]))
@@ -63,7 +67,7 @@ def evidence_for(
                 for proof in _of_ratios(game, problem, goal, stage):
                     proofs.append(proof)  # one by one, since a limit may come
             elif statement.top is not None:
-                proofs.append(Prover(game, problem, rates, search, stage).of_search(stack.INFINITE))
+                proofs.append(Prover(game, problem, rates, search, stage).of_search(max(lower, 1)))
             else:
                 proofs.append(Prover(game, problem, rates, search, stage).of_bound(lower))
 
@@ -75,12 +79,10 @@ def evidence_for(
     if not found and game.ratio is None:
         # The verifier needs no further step for the trees of up to three leaves.
         found = [_of_small_trees(game, rates, problem, rates.cost(lower))]
-    bound = min(objectives(game, [proof.claim for proof in found], goal), default=INFINITE)
-    return (
-        Evidence(bound, [proof.written for proof in found])
-        if found
-        else Evidence(statement.penalty, [])
+    bound = min(
+        objectives(game, [proof.claim for proof in found], goal.objective), default=INFINITE
     )
+    return Evidence(bound if found else statement.penalty, [proof.written for proof in found])
 
 
 def _of_small_trees(game: Game, rates: Rates, problem: FitProblem, bound: int) -> Proof:
@@ -90,16 +92,16 @@ def _of_small_trees(game: Game, rates: Rates, problem: FitProblem, bound: int) -
     return proof_of(game, problem, rates, [root], [], [[0]])
 
 
-def _of_ratios(game: Game, problem: FitProblem, goal: Fraction, run: Run) -> Iterator[Proof]:
+def _of_ratios(game: Game, problem: FitProblem, goal: Goal, run: Run) -> Iterator[Proof]:
     """A tree of k leaves is below the goal only if 1 - F1 is below goal - penalty × k, which is a
     fit with weights. With a price on leaves, one such fit may also cover every larger k."""
     statement = game.statement
     claims: list[Claim] = []
     for leaves in range(len(game.parts), game.most_leaves + 1):
-        if (wanted := goal - statement.penalty * leaves - TOLERANCE / 2) <= 0:
+        if (wanted := goal.objective - statement.penalty * leaves - TOLERANCE / 2) <= 0:
             return
         ratio = min((wanted + TOLERANCE / 2) // _RATIO_STEP * _RATIO_STEP, Fraction(1))
-        for is_capped in (False, True):
+        for is_capped in (False, True) if leaves >= goal.leaves else (True,):
             run.poll()
             if any(
                 leaves <= claim.leaves and claim.least_loss(leaves) >= wanted for claim in claims

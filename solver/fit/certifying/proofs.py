@@ -166,26 +166,33 @@ class Prover:
         return self._finished([(0, 0, *limits, root[BOUND], 0)], [[0]])
 
     def of_search(self, budget: int) -> Proof:
-        """Of the optimum, or else of the budget, in each part, which is searched for here."""
+        """Of the budget, or else of the optimum, which is searched for here, part by part.
+
+        Each part may at first take all the spare leaves. If that falls short, they are shared out.
+        """
         searcher, parts = self._searcher, self._game.parts
         steps, places = self._paths()
         roots: list[list[int]] = [[] for _ in parts]
         most = self._problem.limits.leaves
         spare = _limit(most and max(most - len(parts) + 1, 1), MOST_LEAVES)
+
+        def solved(at: int, leaves: int) -> int:
+            rows, depth = np.unique(self._problem.merged[parts[at].rows]), _limit(parts[at].depth)
+            is_implied = not searcher.fans and depth < 30 and leaves >= 2**depth
+            limits = depth, UNLIMITED if is_implied else leaves, searcher.limits.min_rows
+            for _ in threads.solve(Subproblem(rows, Limits(*limits), budget)):
+                pass
+            roots[at].append(len(steps))
+            steps.append((*places[at], *limits, self._rates.cost(min(threads.lower, budget)), 0))
+            return threads.lower
+
         with closing(SearchThreads(searcher, self._run.threads)) as threads:
-            for part, place, numbers in zip(parts, places, roots, strict=True):
-                rows, depth = np.unique(self._problem.merged[part.rows]), _limit(part.depth)
-                fullest = UNLIMITED if searcher.fans or depth >= 30 else 2**depth
-                fewer = (
-                    range(1, min(spare, fullest)) if len(parts) > 1 and spare < UNLIMITED else ()
-                )
-                for leaves in (*fewer, UNLIMITED if spare >= fullest else spare):
-                    limits = Limits(depth, leaves, searcher.limits.min_rows)
-                    for _ in threads.solve(Subproblem(rows, limits, budget)):
-                        pass
-                    numbers.append(len(steps))
-                    bound = self._rates.cost(min(threads.lower, budget))
-                    steps.append((*place, depth, leaves, limits.min_rows, bound, 0))
+            optima = [solved(at, spare) for at in range(len(parts))]
+            is_shared = len(parts) > 1 and spare < UNLIMITED and sum(optima) < budget
+            for at, optimum in enumerate(optima if is_shared else ()):
+                for leaves in range(1, spare):
+                    if solved(at, leaves) <= optimum:
+                        break
         return self._finished(steps, roots)
 
     def _paths(self) -> tuple[list[Step], list[tuple[int, int]]]:

@@ -22,7 +22,7 @@ from exactree.problem.fit.training import Training
 def statement_of(problem: FitProblem, options: FitOptions) -> Statement:
     """With no rows among its options as yet."""
     training, top = problem.training, problem.restriction(Top)
-    rows, labels = _rows_of(training, options), training.labels
+    rows, labels = _rows_of(training, options, top), training.labels
     # The verifier finds quantiles for itself. Any other cuts that come from the data are listed.
     lists_bins = options.bins is not None and (options.binning != "quantiles" or top is not None)
     is_weighted = set(training.class_weight) - {1}
@@ -82,11 +82,11 @@ def _values(feature: Feature, codes: Any) -> list[Any]:
     return np.array(list(map(feature.value_of, polled(distinct.tolist()))), object)[at].tolist()
 
 
-def _rows_of(training: Training, options: FitOptions) -> Rows:
+def _rows_of(training: Training, options: FitOptions, top: Top | None) -> Rows:
     """Without the ignored columns. That of `fairness` is never tested, and names the groups."""
     columns = dict(training.data.columns)
     features = {name: training.data.domain.by_name[name] for name in columns}
-    if options.fairness is not None:
+    if options.fairness is not None and not (top and options.fairness.column in top.tree.tested):
         raw = training.raw.column(name := options.fairness.column)
         columns[name], gaps = np.full(len(raw), np.nan), gaps_in(raw)
         groups, columns[name][~gaps] = encode_labels(raw[~gaps])

@@ -342,18 +342,21 @@ def _close_binary_tests(work: Work, share: int, min_rows: int) -> int:
 
 @inner
 def _close_fan(work: Work, fan: int) -> int:
+    """With the children's bounds in the memo and then, if those fall short, with their optima."""
     items, _, node, sides, bridge, draft, _, _, _ = work
-    need = claim_of(sides.step)
-    for test in range(items.fans[fan], items.fans[fan + 1]):
-        at = test - items.fans[0] + node.sizes[PADDED]
-        for share in range(shares_of(sides.step) * fan_is_open(items, node, sides, fan)):
-            if sides.lower[share, 0, at] >= min(need, sides.leaf[0, at]) < math.inf:
-                continue
-            place = share, sides.step[MIN_ROWS], at
-            reason = DRAFT_FULL if _is_full(draft) else _ask(work, place, 0, need)
-            if reason != FINISHED:
-                return reason
-            _use(work, place, 0, bridge.known[0, at])
+    for wanted in (0.0, claim_of(sides.step)):
+        for test in range(items.fans[fan], items.fans[fan + 1]):
+            at = test - items.fans[0] + node.sizes[PADDED]
+            if not fan_is_open(items, node, sides, fan):
+                return FINISHED
+            for share in range(shares_of(sides.step)):
+                if sides.lower[share, 0, at] >= sides.leaf[0, at] < math.inf:
+                    continue
+                place = share, sides.step[MIN_ROWS], at
+                reason = DRAFT_FULL if _is_full(draft) else _ask(work, place, 0, wanted)
+                if reason != FINISHED:
+                    return reason
+                _use(work, place, 0, bridge.known[0, at])
     return REFUTED if fan_is_open(items, node, sides, fan) else FINISHED
 
 

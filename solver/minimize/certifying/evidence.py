@@ -14,6 +14,7 @@ from exactree.solver.minimize.certifying.bridge import to_new, to_searched
 from exactree.solver.minimize.certifying.steps import searched_bound, steps_from, written
 from exactree.solver.minimize.shared import SharedTarget
 from exactree.solver.runtime.run import Run
+from exactree.solver.runtime.team import Seating
 
 Evidence = tuple[int, dict[str, Any]]  # a cost that no tree is below, and what shows that
 
@@ -43,7 +44,7 @@ def ever_better_evidence(
     if reference and isinstance(source, Tree) and reference.leaves <= 4 * source.leaves:
         boxes = Boxes(reference, statement, complete=True)
         for bridge in filter(None, (to_searched(boxes, each) for each in searchers)):
-            bridge.searcher.run = run
+            bridge.searcher.run, bridge.searcher.seating = run, Seating()
             if bridge.searcher.bounds(depth).lower >= cost:
                 named = {} if reference == source else {"reference": reference.to_dict()}
                 yield cost, steps_from(bridge, cost, depth, run) | {"complete": True} | named

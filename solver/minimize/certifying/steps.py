@@ -38,8 +38,7 @@ def searched_bound(searcher: Searcher, cost: int, max_depth: int | None, run: Ru
 
 def steps_from(bridge: Bridge, cost: int, max_depth: int | None, run: Run) -> dict[str, Any]:
     """Evidence that no tree costs less."""
-    searcher = bridge.searcher.narrowed(bridge.searcher.width, run.memory_bytes // 2)
-    searcher.run, cover = run, searcher.cover
+    searcher, cover = bridge.searcher, bridge.searcher.cover
     room = 4 * (len(cover.sides) + len(cover.labels)) + 256
     draft = kernel.new_draft(room, room, room, len(cover.sides))
     depth = UNLIMITED if max_depth is None or max_depth >= searcher.levels else max_depth
@@ -81,7 +80,10 @@ def _derive_again(searcher: Searcher, entry: int, depth: int, bound: int) -> Non
     cells, limit = searcher.store.memo.cells, None if depth == UNLIMITED else depth
     cells[entry, LOWER] = 0
     searcher.root = entry if cells[entry, TAG] == PLAIN else int(cells[entry, FIRST])
-    searcher.solve(bound, limit, _ENDLESS)
+    try:
+        searcher.solve(bound, limit, _ENDLESS)
+    finally:
+        searcher.rest()
     searcher.run.poll()
     if searcher.bounds(limit).lower < bound:
         raise InternalError("the engine's lower bound is wrong: a cheaper tree exists")

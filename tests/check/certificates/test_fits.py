@@ -260,3 +260,23 @@ def test_real_tables_are_certified(shared, name, options):
     X, y = table.split_off(table.headers[-1])
     result = fit(X, y, penalty=0.001, certificate=True, certificate_rows=False, **options)
     assert verify(stored(result), data=table).optimal
+
+
+FAIR = {"fairness": {"column": "x0", "gap": 0.5}}
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        FAIR | {"monotone": {"x0": "increasing"}},
+        FAIR | {"ignore": ["x0"]},
+        FAIR | {"top": "x0(1,0)"},
+        {"top": "x0(1,0)", "thresholds": {"x0": []}},
+        {"top": "x0(x1(1,0),0)", "max_depth": 1},
+        {"top": "x0(1,0)", "min_samples_leaf": 40},
+    ],
+    ids=range(6),
+)
+def test_options_that_get_in_each_others_way_still_give_a_true_certificate(options):
+    result = fit(*noisy(8, 50, 3), penalty=0.02, certificate=True, **options)
+    assert float(Fraction(verify(stored(result)).lower_bound)) == pytest.approx(result.lower_bound)

@@ -52,7 +52,7 @@ def _options_met(
     if (directions := options["monotone"]) is not None:
         for name, direction in directions.items():
             expect.choice(direction, "monotone", ("increasing", "decreasing"))
-            yield "monotone", statement.rows.data.domain.by_name[name].type != "categorical"
+            yield "monotone", name not in tree.tested or not tree.domain.by_name[name].values
         share_of = statement.positive if statement.loss in ("brier", "log") else None
         yield "monotone", is_monotone(tree, directions, share_of)
     if (rule := options["fairness"]) is not None:

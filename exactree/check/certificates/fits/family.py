@@ -136,7 +136,7 @@ def _distinct(axes: list[Axis], rows: Indices) -> Iterator[Chain]:
                 yield Chain(first[atoms], length)
                 continue
             fails = first[atoms] > 0
-            fails ^= 2 * np.count_nonzero(fails) + fails[0] <= len(rows)
+            fails ^= 2 * np.count_nonzero(fails) + fails[rows.argmin()] <= len(rows)
             if (key := np.packbits(fails).tobytes()) not in seen:
                 seen.add(key)
                 yield Chain(fails)

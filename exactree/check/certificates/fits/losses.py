@@ -22,7 +22,6 @@ Whole = NDArray[Any]  # of Python's integers
 BITS = 50
 TOLERANCE = Fraction(1, 10**9)
 _EXACT_BITS = 36
-_SMALL_COSTS = 10
 _DECIMALS = 10**18  # to which a value that is not exact is rounded up
 _DIGITS = decimal.Context(prec=80)
 _LOG_ERROR = Fraction(1, 10**70)
@@ -161,7 +160,7 @@ def tolerance_of(statement: Statement) -> Fraction:
         if size.bit_length() <= _EXACT_BITS:
             return Fraction()
     widest = statement.cost_matrix.max(initial=1) if costs is None else np.ptp(costs, axis=0).max()
-    return TOLERANCE * Fraction(max(float(widest), _SMALL_COSTS)) / _SMALL_COSTS
+    return TOLERANCE * Fraction(max(float(widest), 1))
 
 
 def least_loss(statement: Statement) -> Fraction:
