@@ -32,6 +32,8 @@ CASES = [
     ("fit", VERBS["fit"].example | {"penalty": None}),
     ("minimize", VERBS["minimize"].example | {"certificate": True}),
     ("decide", VERBS["decide"].example | {"certificate": True}),
+    ("prove", VERBS["prove"].example | {"certificate": True}),
+    ("equivalent", {"a": FOREST["model"], "b": FOREST["model"], "certificate": True}),
     ("fit", NOISE | {"penalty": 0.02}),
     ("fit", NOISE | {"penalty": 0.02, "certificate": True}),
     (

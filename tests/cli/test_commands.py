@@ -205,6 +205,14 @@ def test_a_certificate_is_written_and_verified(run, where, tmp_path):
     assert run(f"verify - {where}", json.dumps(forged))[0] == 1
 
 
+def test_a_certificate_without_rows_is_verified_beside_its_table(run, where):
+    fit = "fit buyers.csv --target buys --penalty 0.1 --certificate proof.json"
+    assert run(f"{fit} --no-certificate-rows {where}")[0] == 0
+    assert run(f"verify proof.json --data buyers.csv {where}")[1].startswith("yes: optimal")
+    assert run(f"verify proof.json --data noise.csv {where}")[0] == 1
+    assert "leaves its rows out" in run(f"verify proof.json {where}")[2]
+
+
 def test_a_formula_is_encoded_and_its_answer_decoded(run, tmp_path):
     assert run("encode tree.txt --max-size 4 -o tree.cnf")[0] == 0
     assert (

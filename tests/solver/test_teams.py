@@ -9,7 +9,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from benchmarks.simulated_team import Simulation
-from exactree import fit, fit_cv, minimize
+from exactree import fit, fit_cv, minimize, verify
 from exactree.solver.fit.search import engine as fit_engine
 from exactree.solver.fit.search import parts as fit_parts
 from exactree.solver.fit.search import threads
@@ -173,3 +173,17 @@ def test_a_tree_that_another_worker_found_is_built_again_from_its_bounds(monkeyp
             team.deliver(p for _, p in simulation.posted if not p.topic.endswith("board"))
             again = verb(threads=1, engine="search")
     assert (again.status, again.size, bool(rebuilt)) == ("optimal", first.result.size, True)
+
+
+@pytest.mark.parametrize(
+    "verb",
+    [
+        partial(fit, *noisy(1, 100, 6, values=3, noise=0.4), penalty=0.02),
+        partial(minimize, random_tree(120, 8)),
+    ],
+    ids=["fit", "minimize"],
+)
+def test_bounds_that_other_workers_sent_are_certified_too(verb):
+    with short_slices(fit_work=30_000, minimize_work=200):
+        result = together(3, partial(verb, certificate=True))[0].result
+    assert (result.status, verify(result.certificate).optimal) == ("optimal", True)
