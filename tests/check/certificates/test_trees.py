@@ -76,8 +76,9 @@ def test_sat_gives_a_refutation_of_the_problems_own_formula(document, options):
 def test_a_refutation_that_is_cut_short_is_rejected():
     certificate = decide(TREE, max_size=3, engine="sat", certificate=True).certificate
     assert verify(certificate).lower_bound == "4"
-    certificate["evidence"]["proof"] = "0\n"
-    assert "does not refute" in verify(certificate).reason
+    for proof in ("0\n", f"{10**12} 0\n0\n"):
+        certificate["evidence"]["proof"] = proof
+        assert "does not refute" in verify(certificate).reason
 
 
 @pytest.mark.parametrize("threads", [1, 2])
