@@ -75,6 +75,7 @@ class Atomiser:
             features = (feature for feature in domain.features if feature.name in matter)
             self.grid = tuple(self._tested_axis(f, thresholds[f.name]) for f in polled(features))
         self.axis_of = {axis.feature.name: at for at, axis in enumerate(self.grid)}
+        self._all_atoms = {axis.feature.name: all_atoms(axis) for axis in self.grid}
 
     def atoms_where(self, test: Test) -> int:
         """The mask of the atoms on which a test holds."""
@@ -94,18 +95,18 @@ class Atomiser:
         """The atoms that go to each child, and that child."""
         if isinstance(node, Multiway):
             return [(self.atoms_where(node.test_of(case)), case.child) for case in node.cases]
-        true = self.atoms_where(node.test)
-        false = all_atoms(self.grid[self.axis_of[node.feature]]) ^ true
-        return [(true, node.if_true), (false, node.if_false)]
+        test, if_true, if_false = node
+        true = self.atoms_where(test)
+        return [(true, if_true), (self._all_atoms[test.feature] ^ true, if_false)]
 
     def visit(self, tree: Tree, poll: Poll) -> Iterator[tuple[int, Box, int]]:
         """Each node that some point reaches, with its region and its depth."""
         stack: list[tuple[int, Box, int]] = [(0, {}, 0)]
         while stack:
-            poll()
             yield (visited := stack.pop())
             number, region, depth = visited
             if not isinstance(node := tree.nodes[number], Leaf):
+                poll()
                 at = self.axis_of[node.feature]
                 for atoms, child in self.branches(node):
                     if side := atoms & region.get(at, -1):

@@ -68,13 +68,19 @@ def leaf_regions(
     """
     stack: list[tuple[int, Region]] = [(top, {})]
     while stack:
-        space.poll()
         at, region = stack.pop()
-        at, found = _descend(tree.nodes, at, space, region)
-        if isinstance(found, Leaf) or len(region) == most_features:
+        if isinstance(node := tree.nodes[at], Leaf):
+            yield at, region
+            continue
+        space.poll()
+        parts, feature = _parts(node, space, region), node.feature
+        if len(parts) == 1:
+            stack.append((parts[0][1], region))
+        elif len(region) == most_features:
             yield at, region
         else:
-            stack += [(child, {**region, found.feature: part}) for part, child in found.parts]
+            for part, child in parts:
+                stack.append((child, {**region, feature: part}))
 
 
 class _TreeWalk:

@@ -1,8 +1,8 @@
 """The function that a tree must compute, as engines ask about it."""
 
-from collections.abc import Container, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 from itertools import islice, product
 from types import MappingProxyType
 from typing import NamedTuple
@@ -65,7 +65,10 @@ class TreeTarget:
         """Boxes that hold every point, or None if that takes more than `most`."""
         alike = self._alike() if self.splits == "subset" else {}
         leaves = self._router.leaves(self.region, poll)
-        boxes = ((box, label) for leaf, label in leaves for box in self._simple(leaf, poll, alike))
+        spans_of = cache(partial(self._spans, alike=alike))
+        boxes = (
+            (box, label) for leaf, label in leaves for box in self._simple(leaf, poll, spans_of)
+        )
         listed = list(islice(boxes, most + 1))
         return self._boxes(listed)._replace(alike=alike) if len(listed) <= most else None
 
@@ -77,7 +80,7 @@ class TreeTarget:
                 (box, label)
                 for part, label in self._router.leaves(leaf, poll)
                 if label != said
-                for box in islice(self._simple(part, poll, {}), 1)
+                for box in islice(self._simple(part, poll), 1)
             )
             found += islice(wrong, 1)
             if len(found) == most:
@@ -99,12 +102,12 @@ class TreeTarget:
         return {(at, lowest_atom(c)): tuple(atoms_in(c)) for at in classes for c in classes[at]}
 
     def _simple(
-        self, region: Box, poll: Poll, alike: Container[tuple[int, int]]
+        self, region: Box, poll: Poll, spans_of: Callable[[int, int], list[Span]] | None = None
     ) -> Iterator[dict[int, Span]]:
+        spans_of = spans_of or partial(self._spans, alike={})
         for part in feasible_parts(region, self.constraints, self.grid, poll):
             part = {**self._always_split, **part}
-            choices = (self._spans(at, atoms, alike) for at, atoms in part.items())
-            for spans in product(*choices):
+            for spans in product(*map(spans_of, part, part.values())):
                 yield dict(zip(part, spans, strict=True))
 
     @cached_property
@@ -137,9 +140,9 @@ class TreeTarget:
         listed = list(listed)
         low = np.zeros((len(listed), len(self.grid)), np.int32)
         high = low + np.array([axis.atoms - 1 for axis in self.grid], np.int32)
-        for number, (box, _) in enumerate(listed):
-            for at, (first, last) in box.items():
-                low[number, at], high[number, at] = first, last
+        for first, last, (box, _) in zip(low, high, listed, strict=True):
+            for at, span in box.items():
+                first[at], last[at] = span
         return Boxes(low, high, np.array([label for _, label in listed], np.int32))
 
     def narrower(self, poll: Poll) -> Narrow:

@@ -36,7 +36,7 @@ class RowSearcher:
             raise GaveUp  # it has tests of more than two children
         self._target, self.known, self._problem, self._run = target, known, problem, run
         self._memo_bytes = memo_bytes
-        self._leaf_of = np.unique(route(known, target.grid, target.atoms), return_inverse=True)[1]
+        self._leaf_of = route(known, target.grid, target.atoms)
         # Each leaf gives a row in turn, so that any first rows are as hard as so few can be.
         self._chosen = np.argsort(_turns(self._leaf_of), kind="stable")[:_FIRST_ROWS]
         self._build()
@@ -65,8 +65,8 @@ class RowSearcher:
         target, run, chosen = self._target, self._run, self._chosen
         self._rows = RowsTarget(target.atoms[chosen], target.labels[chosen], target.grid)
         self._columns = Columns(self._rows, self._problem, run.memory_bytes // 8, run.poll)
-        labels = np.unique(self._rows.labels, return_inverse=True)[1].astype(np.int32)
-        self._sample = Sample(self._columns.ranks, labels, self._leaf_of[chosen].astype(np.int32))
+        labels, leaves = _from_zero(self._rows.labels), _from_zero(self._leaf_of[chosen])
+        self._sample = Sample(self._columns.ranks, labels, leaves)
         self._stack = tails.Stack(self._sample, min(self._memo_bytes, run.memory_bytes // 32))
 
     def _for_the_sample(self, size: int) -> Generator[int, None, Plan | None]:
@@ -108,6 +108,10 @@ class RowSearcher:
         if answer == tails.TOO_DEEP:
             raise GaveUp
         return answer == YES
+
+
+def _from_zero(numbers: NDArray[np.integer]) -> NDArray[np.int32]:
+    return np.unique(numbers, return_inverse=True)[1].astype(np.int32)
 
 
 def _turns(groups: NDArray[np.intp]) -> NDArray[np.intp]:

@@ -14,10 +14,10 @@ from exactree.solver.runtime.run import GaveUp, Run
 
 _HEAD_START = 1 << 20  # splits
 _PROVER_SHARE = 4  # splits for each of the improver's
-# On given rows, the search by tails is nearly always the faster. That on boxes starts after so many
+# On given rows, the search by tails is mostly the faster. That on boxes starts after so many
 # of its steps, and pays so many for a split, which leaves it about a tenth of the time.
 _ROWS_HEAD_START, _ROWS_PRICE = 1 << 19, 200
-_ROWS_PROVER_SHARE = 4
+_FEW_PLANES = 32
 
 Slices = Generator[int, None, None]  # it yields the work done after each slice of it
 
@@ -64,14 +64,15 @@ def _turns(shared: SharedTarget, board: Board, run: Run) -> list[_Turn]:
     if leads:
         turns.append(_Turn(_improve(shared, board, run), _PROVER_SHARE, _HEAD_START))
     if leads and isinstance(target, RowsTarget) and shared.problem.objective != "depth":
-        kernels.load("rows", run)
-        from exactree.solver.minimize.rows import turns as on_rows
-
-        return [
-            _Turn(on_rows.prove(target, shared, board, run)),
-            _Turn(on_rows.improve(target, shared, board, run), _ROWS_PROVER_SHARE),
-            *(_Turn(t.slices, t.price * _ROWS_PRICE, t.spent + _ROWS_HEAD_START) for t in turns),
-        ]
+        # Tails know nothing of a depth limit, and rows on few planes have many faces to prune by.
+        planes = sum(axis.atoms - 1 for axis in target.grid)
+        assists = shared.problem.max_depth is not None or planes <= _FEW_PLANES
+        for turn in [] if assists else turns:
+            turn.price, turn.spent = turn.price * _ROWS_PRICE, turn.spent + _ROWS_HEAD_START
+        price, start = (_PROVER_SHARE, _ROWS_HEAD_START) if assists else (1, 0)
+        turns.append(_Turn(_on_rows("prove", target, shared, board, run), price, start))
+        price *= _PROVER_SHARE
+        turns.append(_Turn(_on_rows("improve", target, shared, board, run), price, start))
     return turns
 
 
@@ -87,3 +88,10 @@ def _improve(shared: SharedTarget, board: Board, run: Run) -> Slices:
     from exactree.solver.minimize.search.improve import improve
 
     yield from improve(shared, board, run)
+
+
+def _on_rows(job: str, target: RowsTarget, shared: SharedTarget, board: Board, run: Run) -> Slices:
+    kernels.load("rows", run)
+    from exactree.solver.minimize.rows import turns
+
+    yield from {"prove": turns.prove, "improve": turns.improve}[job](target, shared, board, run)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from exactree.model.forest import Forest
 from exactree.model.nodes import Leaf
+from exactree.polling import polled
 from exactree.problem.boxes import Box, all_atoms, atoms_in
 from exactree.problem.minimize.problem import MinimizeProblem
 from exactree.problem.plan import Cut, Groups, Threshold
@@ -69,11 +70,10 @@ class ForestLayout:
             raise MemoryError
         # For each axis, the leaves with each set of its atoms.
         by_atoms: dict[int, dict[int, int]] = {at: {} for at, _ in importance.most_common()}
-        for leaf, region in enumerate(regions):
-            run.poll()
+        for leaf, region in enumerate(polled(regions, 256)):
             for at, atoms in region.items():
                 by_atoms[at][atoms] = by_atoms[at].get(atoms, 0) | 1 << leaf
-        lines = (self._line(at, leaves, run) for at, leaves in by_atoms.items())
+        lines = (self._line(at, leaves) for at, leaves in by_atoms.items())
         self.lines = [line for line in lines if len(line.holding) > 1]
 
     @property
@@ -116,15 +116,15 @@ class ForestLayout:
             others += tests[len(line.holding) - 1 :]
         return of_planes + others
 
-    def _line(self, at: int, by_atoms: dict[int, int], run: Run) -> Line:
+    def _line(self, at: int, by_atoms: dict[int, int]) -> Line:
         """Where missing reaches the same leaves as some value, a tree can send it wherever that
         value goes, at no cost. It then needs no atom. Nor does a category that is like another."""
         axis, every = self._problem.grid[at], (1 << len(self.leaves)) - 1
         changes = [0] * axis.atoms  # the leaves that hold an atom or the one before it, not both
-        for atoms, leaves in by_atoms.items():
-            run.poll()
-            lacking = all_atoms(axis) ^ atoms
-            for atom in atoms_in((lacking ^ lacking << 1) & all_atoms(axis)):
+        whole = all_atoms(axis)
+        for atoms, leaves in polled(by_atoms.items(), 64):
+            lacking = whole ^ atoms
+            for atom in atoms_in((lacking ^ lacking << 1) & whole):
                 changes[atom] ^= leaves
         holding = [every := every ^ change for change in changes]
         if not axis.ordered:

@@ -5,6 +5,8 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import exactree
+from exactree.solver.minimize.rows import searcher
+from exactree.solver.minimize.search import engine as engine_module
 from exactree.solver.minimize.search import prove
 from tests.minimize_brute_force import INFINITE, optimum, output_at, points_of
 from tests.random_models import features, forests, numbers_with_gaps, plain_features, randoms, trees
@@ -86,6 +88,17 @@ def test_on_given_rows_any_threshold_may_be_used(engine, document, options, rand
     points = points_of(document)
     rows = random.sample(points, min(len(points), 20 if engine == "search" else 6))
     assert_agrees(document, rows, options, engine, scope="data", data=rows)
+
+
+@settings(max_examples=200)
+@given(models, choices, randoms)
+def test_tails_lead_to_the_optimum_in_every_family(document, options, random):
+    points = points_of(document)
+    rows = random.sample(points, min(len(points), 30))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(engine_module, "_FEW_PLANES", -1)
+        patch.setattr(searcher, "_FIRST_ROWS", random.choice([3, 30]))
+        assert_agrees(document, rows, options, scope="data", data=rows)
 
 
 @given(models, choices)

@@ -13,6 +13,7 @@ from exactree.solver.kernels.minimize.rows import tails
 from exactree.solver.kernels.minimize.rows.sample import Sample
 from exactree.solver.kernels.minimize.rows.small import NO, UNDECIDED, YES
 from exactree.solver.minimize.rows import searcher
+from exactree.solver.minimize.search import engine
 from exactree.solver.minimize.search.bits import bit_rows
 
 
@@ -67,6 +68,7 @@ def test_a_sample_grows_until_its_tree_is_right_on_all_rows(table, first_rows):
     grown = DecisionTreeClassifier(splitter="random", random_state=1).fit(X, y)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(searcher, "_FIRST_ROWS", first_rows)
+        patch.setattr(engine, "_FEW_PLANES", 0)
         result = exactree.minimize(grown, data=X, scope="data", threads=1)
     assert (result.status, result.size) == ("optimal", smallest(X, y))
     assert list(result.tree.predict(X)) == list(y)
