@@ -48,8 +48,14 @@ def solve(model: Path | Row | str, options: Row, seconds: float = 60) -> Row:
         "bound": result.lower_bound,
         "status": result.status,
         "seconds": time.process_time() - began,
-        "peak MiB": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024,
+        "peak MiB": _peak_kib() // 1024,
     }
+
+
+def _peak_kib() -> int:
+    """`getrusage` would count the parent's peak too."""
+    facts = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text().splitlines())
+    return int(facts["VmHWM"].split()[0])
 
 
 def on_the_clock(model: Path, options: Row) -> Row:

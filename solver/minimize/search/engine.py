@@ -14,6 +14,8 @@ from exactree.solver.runtime.run import GaveUp, Run
 
 _HEAD_START = 1 << 20  # splits
 _PROVER_SHARE = 4  # splits for each of the improver's
+# On so many boxes a proof is unlikely and each split is slow, so the improver pays less.
+_LARGE_PLAN, _LARGE_PRICE = 4000, 0.1
 # On given rows, the search by tails is mostly the faster. That on boxes starts after so many
 # of its steps, and pays so many for a split, which leaves it about a tenth of the time.
 _ROWS_HEAD_START, _ROWS_PRICE = 1 << 19, 200
@@ -61,7 +63,9 @@ def _turns(shared: SharedTarget, board: Board, run: Run) -> list[_Turn]:
     target = shared.target(board, run)
     leads = run.team is None or run.team.leads  # the leader's trees reach all
     turns = [_Turn(_prove(shared, board, run))]
-    if leads:
+    if leads and shared.diagram is None and len(shared.plan or ()) > _LARGE_PLAN:
+        turns.append(_Turn(_improve(shared, board, run), _LARGE_PRICE, 1))
+    elif leads:
         turns.append(_Turn(_improve(shared, board, run), _PROVER_SHARE, _HEAD_START))
     if leads and isinstance(target, RowsTarget) and shared.problem.objective != "depth":
         # Tails know nothing of a depth limit, and rows on few planes have many faces to prune by.
