@@ -58,22 +58,24 @@ class SharedTarget:
                 self.plan = self.problem.pruned(plan, self.problem.target_of(plan), run.poll)
                 board.offer(self.plan)
                 self._target = self.problem.target_of(self.plan)
-                if self._target.is_total and self.diagram is None:
-                    self._post_essential_planes(self.plan, board, run)
             return self._target
 
     def post_witnessed_bound(self, board: Board, run: Run) -> None:
         """For models too large for any other bound."""
-        self._post_tests(witnessed_planes(self.problem, run.poll), board)
+        board.raise_bound(self._cost_for(witnessed_planes(self.problem, run.poll)))
 
-    def _post_essential_planes(self, plan: Plan, board: Board, run: Run) -> None:
+    def post_essential_planes(self, board: Board, run: Run) -> None:
         """The search starts from this bound too, but a small tree then needs no search, and a
         large one takes long to lay out."""
-        if planes_tested(plan) >= board.upper or len(plan) > _LARGE_PLAN:
-            self._post_tests(essential_planes(plan, self.problem.grid, run.poll), board)
+        if not self.target(board, run).is_total or self.diagram is not None or not self.plan:
+            return
+        if planes_tested(self.plan) >= board.upper or len(self.plan) > _LARGE_PLAN:
+            planes = essential_planes(self.plan, self.problem.grid, run.poll)
+            board.raise_bound(self._cost_for(planes), "search")
 
-    def _post_tests(self, tests: int, board: Board) -> None:
-        board.raise_bound(min(tests, 1) if self.problem.objective == "depth" else tests, "search")
+    def _cost_for(self, tests: int) -> int:
+        """No tree with so many tests costs less."""
+        return min(tests, 1) if self.problem.objective == "depth" else tests
 
     def _first_plan(self, board: Board, run: Run) -> Plan:
         problem, model = self.problem, self.problem.model

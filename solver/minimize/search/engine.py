@@ -61,6 +61,7 @@ def _take_turns(shared: SharedTarget, board: Board, run: Run) -> None:
 
 def _turns(shared: SharedTarget, board: Board, run: Run) -> list[_Turn]:
     target = shared.target(board, run)
+    shared.post_essential_planes(board, run)
     leads = run.team is None or run.team.leads  # the leader's trees reach all
     turns = [_Turn(_prove(shared, board, run))]
     if leads and shared.diagram is None and len(shared.plan or ()) > _LARGE_PLAN:
