@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exactree.check.certificates.trees import rules
-from exactree.check.certificates.trees.bound import game_of, with_points
+from exactree.check.certificates.trees.bound import first_planes, game_of, with_points
 from exactree.check.certificates.trees.boxes import Atoms, Boxes
 from exactree.problem.options import Objective
 from exactree.problem.plan import Threshold
@@ -89,17 +89,30 @@ def to_new(boxes: Boxes, objective: Objective, run: Run) -> Bridge:
     root = describe(store.memo, cover, game.is_plain)
     probes, points = NO_PROBES, np.zeros((0, len(boxes.features) + 1), np.int32)
     if not game.by_depth and game.widest == 2 and 0 < count * len(tests) <= _MOST_PROBE_BITS:
-        probes = _probes(with_points(game, boxes, points := _corners(boxes)))
+        probes = _probes(with_points(game, boxes, points := _corners(boxes, game)))
     cuts: Any = [Threshold(0, 0)] * len(tests)  # which only `plan` would read
     arrays = store, space, NO_DIAGRAM, cover, root, cuts
     levels = min(count, len(tests)) + 1
     return Bridge(Searcher(*arrays, lambda *_: [], levels, run, probes=probes), points)
 
 
-def _corners(boxes: Boxes) -> Atoms:
-    """Random ones of each box, in opposite pairs: far-apart points seldom share a leaf."""
+def _facing(boxes: Boxes, game: rules.Game) -> NDArray[np.bool_]:
+    """[label, feature]: whether more of its faces there have it below than above."""
+    lead = np.zeros((game.labels.max() + 1, len(boxes.features)), np.int64)
+    features = np.searchsorted(first_planes(boxes), game.faces[:, 0], "right") - 1
+    faces, bits = np.nonzero(_truths(game.faces[:, 2:].astype(np.uint64), 64))
+    below = np.repeat(game.labels, np.diff(game.faces_from))[faces]
+    np.add.at(lead, (below, features[faces]), 1)
+    np.add.at(lead, (game.labels[64 * game.faces[faces, 1] + bits], features[faces]), -1)
+    return lead > 0
+
+
+def _corners(boxes: Boxes, game: rules.Game) -> Atoms:
+    """Of each box: the one that faces other labels most, and then random ones in opposite pairs,
+    since far-apart points seldom share a leaf."""
     at_top = np.random.default_rng(0).random((2, *boxes.low.shape)) < 0.5
-    corners = np.where(np.concatenate([at_top, ~at_top]), boxes.high, boxes.low).swapaxes(0, 1)
+    at_top = np.concatenate([_facing(boxes, game)[None, game.labels], at_top, ~at_top])
+    corners = np.where(at_top, boxes.high, boxes.low).swapaxes(0, 1)
     corners = corners[:, :1] if boxes.low is boxes.high else corners
     owners = np.repeat(np.arange(len(corners), dtype=np.int32), corners.shape[1])
     return np.column_stack([owners, corners.reshape(len(owners), -1)])
