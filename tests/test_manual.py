@@ -111,7 +111,9 @@ def test_the_examples_run(example, saying, run):
 )
 def test_every_link_leads_to_a_file_and_a_heading(page):
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
-        text = (page.parent / target if target else page).read_text()
+        path = page.parent / target if target else page
+        assert path.is_file(), target
+        text = path.read_text() if anchor else ""
         headings = re.findall(r"^#+ (.*)", text, re.MULTILINE)
         slugs = [re.sub(r"[^\w -]", "", line.lower()).replace(" ", "-") for line in headings]
         assert not anchor or anchor in slugs, f"{target}#{anchor}"

@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import re
 import signal
 import sys
 from xml.etree import ElementTree
@@ -133,8 +134,8 @@ def test_digits_given_as_text_are_categories_and_the_tree_says_so():
 def test_a_report_shows_the_leaves_that_no_row_reaches():
     X = np.arange(20)[:, None]
     tree = as_model(DecisionTreeClassifier().fit(X, X[:, 0] % 2))
-    page = str(exactree.report(tree, data={"x0": [0, 1, 2, 3, 4]}))
-    assert (tree.leaves, page.count("<td>no rows</td>")) == (20, 15)
+    page = exactree.report(tree, data={"x0": [0, 1, 2, 3, 4]}).html
+    assert (tree.leaves, len(re.findall(r"no rows\s*</td>", page))) == (20, 15)
 
 
 def test_a_probe_at_scikit_learns_own_threshold_goes_right():

@@ -3,6 +3,8 @@
 import logging
 import sqlite3
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -120,8 +122,24 @@ def _migrate_queue(engine: sa.Engine) -> None:
     while True:
         with engine.begin() as connection:
             if connection.exec_driver_sql(lock).scalar():
-                return DBOS.migrate(full_url(engine))
+                with _connecting_as(engine):
+                    return DBOS.migrate(full_url(engine))
         time.sleep(0.1)
+
+
+@contextmanager
+def _connecting_as(engine: sa.Engine) -> Iterator[None]:
+    """`DBOS.migrate` makes its own engine, and takes no arguments for its connections."""
+
+    def amend(dialect: sa.Dialect, _record: Any, _args: Any, arguments: dict[str, Any]) -> None:
+        if dialect.name == engine.dialect.name:
+            arguments.update(connect_arguments(engine.url))
+
+    sa.event.listen(sa.Engine, "do_connect", amend)
+    try:
+        yield
+    finally:
+        sa.event.remove(sa.Engine, "do_connect", amend)
 
 
 def _await_server(engine: sa.Engine) -> None:

@@ -72,6 +72,22 @@ def test_through_pgbouncer(launch, postgres, mode):
         assert [entry for entry in server.logs() + worker.logs() if "exception" in entry] == []
 
 
+def test_no_connection_prepares_statements_while_a_database_is_migrated(postgres):
+    thresholds = []
+
+    def note(connection, _record):
+        thresholds.append(connection.prepare_threshold)
+
+    with pgbouncer(postgres, "transaction") as url:
+        sa.event.listen(sa.Engine, "connect", note)
+        try:
+            open_database(url).dispose()
+        finally:
+            sa.event.remove(sa.Engine, "connect", note)
+    assert len(thresholds) > 1
+    assert set(thresholds) == {None}
+
+
 def test_probes_may_use_head_and_preferences_may_come_in_several_headers(api):
     assert api.head("/healthz").status_code == api.head("/readyz").status_code == 200
     id = api.start_endless(time_limit=2)["id"]

@@ -43,10 +43,16 @@ def test_a_restrictions_own_check_stops_a_tree_that_breaks_it(monkeypatch):
         fit(X, Y, penalty=0.001, max_leaves=2)
 
 
-def test_an_engine_that_cannot_take_a_problem_says_why(monkeypatch):
+def test_an_engine_that_cannot_take_a_problem_says_why():
+    with pytest.raises(InputError, match="only the search engine does the loss brier"):
+        fit(X, Y, penalty=0.001, loss="brier", engine="sat")
+
+
+def test_a_restriction_on_the_whole_tree_is_met_by_listing(monkeypatch):
+    expected = fit(X, Y, penalty=0.001, max_leaves=2)
     monkeypatch.setattr(problem_module, "RESTRICTIONS", (Whole,))
-    with pytest.raises(InputError, match="search cannot keep to the option max_leaves"):
-        fit(X, Y, penalty=0.001, max_leaves=2, engine="search")
+    found = fit(X, Y, penalty=0.001, max_leaves=2, engine="search")
+    assert (found.status, found.objective) == ("optimal", expected.objective)
 
 
 def test_a_subproblem_is_solved_alone_after_a_round_trip():

@@ -92,7 +92,7 @@ class Audit:
             return
         for side, child in enumerate(children):
             self.check(stack.rows[level + 1, side], child, child["lower"], child["upper"])
-        if isinstance(state := worker._brancher, pairs.Pairs):
+        if isinstance(state := worker.brancher, pairs.Pairs):
             rows, sides = stack.rows[level, frame["side"]], state.sides[frame["slot"]]
             for test, bits in enumerate(state.bits):
                 for side, part in enumerate((rows & bits, rows & ~bits)):

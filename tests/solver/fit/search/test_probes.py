@@ -92,7 +92,7 @@ def test_every_tree_below_the_best_so_far_stays_in_an_open_interval(seed, labels
     with patch.multiple(threads_module, _FIRST_SLICE=1, _LONGEST_SLICE=1):
         threads = SearchThreads(searcher, 1)
         for _ in threads.solve(Subproblem(audit.rows, searcher.limits, INFINITE)):
-            state, stack = threads._all[0]._brancher, threads._all[0].stack
+            state, stack = threads._all[0].brancher, threads._all[0].stack
             if stack.level < 0 or stack.frames[0]["step"] != RESUME:
                 continue
             costs = stump_costs(state.chains, state.stats, stack) if costs is None else costs
