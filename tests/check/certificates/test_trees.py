@@ -19,7 +19,7 @@ from exactree.solver.kernels.minimize.memo import LOWER
 from exactree.solver.minimize.certifying import certified, evidence
 from exactree.solver.runtime.board import Board
 from tests.minimize_brute_force import INFINITE, optimum, output_at, points_of
-from tests.random_models import forests, plain_features, random_forest, randoms, trees
+from tests.random_models import forests, plain_features, randoms, trees
 from tests.solver.minimize.test_optimum import choices, models
 
 TREE = "p(q(3,r(1,2)),r(q(0,1),2))"
@@ -150,7 +150,7 @@ def test_a_function_too_large_to_list_keeps_its_tree_and_claims_no_bound(monkeyp
 
 
 def test_a_stopped_answer_certifies_its_lower_bound():
-    result = minimize(random_forest(11, 16), certificate=True, time_limit=3)
+    result = minimize(random_tree(0, 10, 14), certificate=True, time_limit=1)
     checked = verify(stored(result.certificate))
     assert result.stopped_by == "time"
     assert (checked.answer, checked.lower_bound) == ("yes", str(result.lower_bound))
