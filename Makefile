@@ -8,7 +8,7 @@ SHARED ?= ../shared
 .PHONY: bench-limits bench-workers bench-automatic bench-rules bench-forests bench-certificates reproduce format lock clean
 
 install: $(VENV)/runtime.stamp
-	@echo "Loading the solver's kernels. The first time, compiling them takes a minute or two."
+	@echo "Loading the solver's kernels. The first time, compiling them takes a few minutes."
 	$(BIN)/python -m exactree.solver.kernels
 	$(BIN)/python -m compileall -q exactree solver api encodings
 

@@ -1,6 +1,6 @@
-"""One hard problem on more threads, on more workers, and on many simulated ones.
+"""One hard problem on two workers, and on many simulated ones.
 
-Each worker has one thread and one slot. The first two parts need two idle cores.
+Each worker has one thread and one slot. The first part needs two idle cores.
 """
 
 import contextlib
@@ -22,31 +22,20 @@ from exactree.formats.tables import read_table
 from exactree.solver import kernels
 
 LIMITS = {"threads": 1, "time_limit": 900, "memory_limit": 6000}
-FORESTS = ("seeds-1", "seeds-2", "pima-1", "breast-cancer-1")
 
 
 def requests(shared: Path) -> dict[str, Row]:
-    table = (shared / "data/binary/german-credit.csv").read_text()
+    table = (shared / "data/continuous/rice.csv").read_text()
     target = table.partition("\n")[0].split(",")[-1]
-    forest = json.loads((shared / "data/forests/breast-cancer-1.json").read_text())
+    forest = json.loads((shared / "data/forests/breast-cancer-2.json").read_text())
     return {
-        "fit": {"data": table, "target": target, "penalty": 0.004, "max_depth": 6},
+        "fit": {"data": table, "target": target, "penalty": 0, "max_depth": 4},
         "minimize": {"model": forest},
     }
 
 
 def value_of(result: Row) -> Any:
     return result["status"], result.get("size") or round(result["objective"], 9)
-
-
-def threads(shared: Path) -> None:
-    def row(name: str) -> Row:
-        model = exactree.load(shared / f"data/forests/{name}.json")
-        one, two = (exactree.minimize(model, **LIMITS | {"threads": n}).seconds for n in (1, 2))
-        return {"forest": name, "one thread": one, "two threads": two, "times faster": one / two}
-
-    kernels.warm("forests", "replays")
-    print_table("Minimising, in wall seconds", map(row, FORESTS))
 
 
 def on_workers(count: int, database: str | None, verb: str, body: Row, kill_at: float = 0) -> Row:
@@ -120,4 +109,4 @@ def simulated(shared: Path) -> None:
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, {"threads": threads, "workers": workers, "simulated": simulated})
+    run_parts(__doc__, {"workers": workers, "simulated": simulated})
