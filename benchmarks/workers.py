@@ -83,11 +83,12 @@ def workers(shared: Path) -> None:
 
 def simulated(shared: Path) -> None:
     """Repeated work is the share of all processor time that one worker would not have needed."""
-    fit, minimize = requests(shared).values()
+    fit = requests(shared)["fit"]
+    forest = exactree.load(shared / "data/forests/breast-cancer-3.json")  # 128 of it fit in memory
     X, y = read_table(fit.pop("data").encode()).split_off(fit.pop("target"))
     verbs = {
         "fit": partial(exactree.fit, X, y, **fit),
-        "minimize": partial(exactree.minimize, **minimize),
+        "minimize": partial(exactree.minimize, forest),
     }
 
     def rows() -> Iterator[Row]:
