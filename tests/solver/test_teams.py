@@ -8,7 +8,7 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from benchmarks.simulated_team import Simulation
+from benchmarks.workers.simulation import Simulation
 from exactree import fit, fit_cv, minimize, verify
 from exactree.solver.fit.search import engine as fit_engine
 from exactree.solver.fit.search import parts as fit_parts

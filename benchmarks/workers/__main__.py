@@ -17,7 +17,7 @@ import exactree
 from benchmarks.harness import Row, print_table, run_parts
 from benchmarks.postgres import Postgres
 from benchmarks.processes import Process, scratch_folder
-from benchmarks.simulated_team import Simulation
+from benchmarks.workers.simulation import Simulation
 from exactree.formats.tables import read_table
 from exactree.solver import kernels
 
