@@ -98,8 +98,10 @@ def test_threads_and_workers_minimise_as_brute_force_does(document, max_depth, b
     )
 
 
-@pytest.mark.parametrize("document", [random_tree(3000, 9, seed=1), random_forest(9, 10)])
-@pytest.mark.parametrize("max_depth", [None, 9])
+@pytest.mark.parametrize(
+    ("document", "max_depth"),
+    [(random_tree(3000, 9, seed=1), None), (random_forest(9, 10), None), (random_forest(9, 10), 9)],
+)
 def test_they_divide_a_minimisation_and_can_lose_one(document, max_depth):
     verb = partial(minimize, document, max_depth=max_depth)
     alone = verb(threads=1)

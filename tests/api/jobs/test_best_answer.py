@@ -15,7 +15,7 @@ from tests.service import Api
 
 FIT = {"data": noise_csv(0, 400, 30), "target": "y", "penalty": 0.003, "time_limit": 600}
 JOBS = {
-    "forest": ("minimize", {"model": random_forest(11, 16), "time_limit": 600}, "size"),
+    "forest": ("minimize", {"model": random_forest(11, 20), "time_limit": 600}, "size"),
     "rows": ("minimize", endless(), "size"),
     "fit": ("fit", FIT, "objective"),
     "certified fit": ("fit", FIT | {"certificate": True}, "objective"),

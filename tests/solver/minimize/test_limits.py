@@ -51,7 +51,7 @@ def test_with_no_time_and_no_tree_the_answer_is_unknown():
 @pytest.mark.parametrize("engine", ["auto", "sat", "cpsat"])
 @pytest.mark.parametrize("by_signal", [False, True])
 def test_a_cancel_or_ctrl_c_gives_the_best_tree_so_far(engine, by_signal, monkeypatch):
-    document, cancel, seen = random_forest(11, 16), threading.Event(), []
+    document, cancel, seen = random_forest(11, 20), threading.Event(), []
     on_main = threading.current_thread() is threading.main_thread()
 
     def progress(state):
@@ -122,7 +122,7 @@ def test_a_tree_that_progress_has_shown_needs_no_more_time(monkeypatch):
             monkeypatch.setattr(run_module.Run, "poll_late", too_late)
             cancel.set()
 
-    assert minimize(random_forest(11, 16), progress=progress, cancel=cancel).size == shown[-1] > 0
+    assert minimize(random_forest(11, 20), progress=progress, cancel=cancel).size == shown[-1] > 0
 
 
 def too_late(*_):
