@@ -124,16 +124,16 @@ class Minimizing:
     def _shared(self, plan: Plan | None, board: Board) -> SharedTarget:
         """For the race, which has nothing left to do if a small model is settled here."""
         options, run = self._options, self._run
-        tried, fresh = (SharedTarget(self.problem, plan, options.certificate) for _ in range(2))
         is_small = (
             self.problem.model.size <= _SMALL_MODEL and self.problem.model.domain.rows is None
         )
         is_ready = kernels.is_loaded("trees") and run.team is None and not board.closed
         if is_small and is_ready and options.engine in ("auto", "search"):
+            tried = SharedTarget(self.problem, plan, options.certificate)
             [entrant] = entrants(PORTFOLIO, tried, "search", run)
             if settled_at_once(entrant, board, run):
                 return tried
-        return fresh
+        return SharedTarget(self.problem, plan, options.certificate)
 
     def _race(
         self, shared: SharedTarget, board: Board, progress: OnProgress | None, result: Answering[R]

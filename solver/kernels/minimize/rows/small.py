@@ -72,38 +72,47 @@ def first_too_many(sample: Sample, rows: Rows, direction: int, tests: int) -> in
     return sample.positions[direction, order[at]]
 
 
+@inlined
+def _take(
+    sample: Sample, row: int, seen: tuple[int, int, int]
+) -> tuple[bool, tuple[int, int, int]]:
+    """Whether the rows need two tests once this one joins them, and what is then `seen`.
+
+    That is their first two labels, and where to go on looking for a direction that parts them.
+    """
+    first, second, apart = seen
+    label = sample.labels[row]
+    first = label if first < 0 else first
+    second = label if second < 0 and label != first else second
+    _add(sample, row, label != first)
+    apart = _apart_from(sample, apart)
+    is_needed = apart == 2 * sample.width or (label != first and label != second)
+    return is_needed, (first, second, apart)
+
+
 @inner
 def needs_two(sample: Sample, rows: Rows) -> bool:
-    first, second, apart = -1, -1, 0
+    seen = -1, -1, 0
     _clear(sample)
     for word in range(len(rows)):
         bits = rows[word]
         while bits:
-            row = 64 * word + lowest_bit(bits)
-            bits &= bits - np.uint64(1)
-            label = sample.labels[row]
-            first = label if first < 0 else first
-            second = label if second < 0 and label != first else second
-            _add(sample, row, label != first)
-            apart = _apart_from(sample, apart)
-            if apart == 2 * sample.width or (label != first and label != second):
+            is_needed, seen = _take(sample, 64 * word + lowest_bit(bits), seen)
+            if is_needed:
                 return True
+            bits &= bits - np.uint64(1)
     return False
 
 
 @inlined
 def _listed_need_two(sample: Sample, rows: NDArray[np.int16], direction: int, floor: int) -> bool:
     """Those of them whose value in a direction is at least the floor. It leaves their boxes."""
-    first, second, apart = -1, -1, 0
+    seen = -1, -1, 0
     _clear(sample)
     for row in rows:
         if sample.values[row, direction] >= floor:
-            label = sample.labels[row]
-            first = label if first < 0 else first
-            second = label if second < 0 and label != first else second
-            _add(sample, row, label != first)
-            apart = _apart_from(sample, apart)
-            if apart == 2 * sample.width or (label != first and label != second):
+            is_needed, seen = _take(sample, row, seen)
+            if is_needed:
                 return True
     return False
 
