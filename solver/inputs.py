@@ -10,13 +10,15 @@ from exactree.model.alignment import with_booleans
 from exactree.model.dataset import Dataset
 from exactree.model.domain import Domain
 from exactree.model.errors import InputError, placed, quote
-from exactree.model.forest import Model, on_domain
+from exactree.model.forest import Model, on_domain, require_outputs
 from exactree.model.tree import Tree
 from exactree.problem.options import DomainOptions, Scope
 
 
-def read_model(model: Any, options: DomainOptions) -> Model:
-    model = with_booleans(as_model(model), named_as_booleans(options.constraints))
+def read_model(model: Any, options: DomainOptions, data: Any) -> Model:
+    model = with_booleans(as_model(model, data), named_as_booleans(options.constraints))
+    if getattr(options, "keep", None) == "output":
+        require_outputs(model)
     if options.missing or not any(feature.missing for feature in model.domain.features):
         return model
     features = tuple(replace(feature, missing=False) for feature in model.domain.features)

@@ -65,6 +65,12 @@ class Solved:
     result: bytes
     seconds: float
     stopped_by: str | None
+    lacks_its_certificate: bool = False
+
+    @property
+    def is_final(self) -> bool:
+        """Whether other limits could add nothing to it, so that it may answer later requests."""
+        return self.stopped_by is None and not self.lacks_its_certificate
 
 
 @dataclass(frozen=True)

@@ -48,7 +48,7 @@ def trial(parent: Parent, limits: Limits, verb: str, seconds: float) -> Solved:
     request = _request(parent, limits, verb)
     arguments = request.arguments(parent.blobs)
     arguments |= _resources(request, limits, 1) | {"time_limit": min(seconds, request.time_limit)}
-    return _solved(request.verb.call(arguments).to_dict())
+    return _solved(request.verb.call(arguments).to_dict(), request)
 
 
 def solve(parent: Parent, limits: Limits, verb: str, concurrency: int, spent: float) -> Solved:
@@ -62,6 +62,8 @@ def solve(parent: Parent, limits: Limits, verb: str, concurrency: int, spent: fl
     spent = (0 if start is None else spent) + time.monotonic() - began
     arguments["time_limit"] = max(0.0, request.time_limit - spent)
     parent.send(Started(arguments["time_limit"], arguments["memory_limit"]))
+    if best and _lacks_its_certificate(best, request):
+        best = None  # its bound must not end this search before the certificate is written
     checkpoints = Checkpoints(parent, spent, best)
     with in_team(parent, 0, request.workers):
         result = request.verb.call(arguments, progress=checkpoints, cancel=checkpoints, start=start)
@@ -69,7 +71,7 @@ def solve(parent: Parent, limits: Limits, verb: str, concurrency: int, spent: fl
     if result.stopped_by:
         found = better(checkpoints.best, found)
         found["stopped_by"] = None if is_settled(found) else result.stopped_by
-    return _solved(found | {"seconds": spent + result.seconds})
+    return _solved(found | {"seconds": spent + result.seconds}, request)
 
 
 def assist(
@@ -84,7 +86,7 @@ def assist(
     with in_team(parent, number, request.workers):
         result = request.verb.call(arguments, cancel=parent)
     found = result.to_dict() | {"seconds": spent + result.seconds}
-    return _solved(found) if is_settled(found) and not is_certified else None
+    return _solved(found, request) if is_settled(found) and not is_certified else None
 
 
 def _can_go_on(request: Request, best: Answer) -> bool:
@@ -143,5 +145,10 @@ def _resources(request: Request, limits: Limits, concurrency: int) -> dict[str, 
     return resources
 
 
-def _solved(answer: Answer) -> Solved:
-    return Solved(to_json(answer), answer["seconds"], answer["stopped_by"])
+def _lacks_its_certificate(answer: Answer, request: Request) -> bool:
+    return bool(request.options.get("certificate")) and not answer.get("certificate")
+
+
+def _solved(answer: Answer, request: Request) -> Solved:
+    lacks = _lacks_its_certificate(answer, request)
+    return Solved(to_json(answer), answer["seconds"], answer["stopped_by"], lacks)

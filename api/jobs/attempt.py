@@ -115,7 +115,7 @@ class Attempt:
         if self._lost:
             log("job dropped")
         elif solved and solved.stopped_by != "cancel":
-            self._end("done", result=solved.result, proven=solved.stopped_by is None)
+            self._end("done", result=solved.result, proven=solved.is_final)
         elif self._cancelled:
             self._end("cancelled", result=stopped(self._best, "cancel"))
         else:

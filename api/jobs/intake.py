@@ -155,9 +155,9 @@ class Intake:
             solved: Solved = child.call(
                 "trial", self._limits, job.verb, quick, blobs=blobs, seconds=most
             )
-            if solved.stopped_by is None or admitted.time_limit <= quick:
+            if solved.is_final or admitted.time_limit <= quick:
                 job.done, job.result, job.inputs = True, solved.result, {}
-                job.fingerprint = None if solved.stopped_by else job.fingerprint
+                job.fingerprint = job.fingerprint if solved.is_final else None
             elif not admitted.must_repeat:
                 job.result = stopped(solved.result, None)
 

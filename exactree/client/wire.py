@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 from fractions import Fraction
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -28,7 +29,8 @@ def write_fields(verb: str, fields: Mapping[str, Any]) -> dict[str, Any]:
                 value = as_table(
                     value, any(as_model(m).domain.absent_is_missing for m in models if m)
                 )
-            write = {"model": _write_model, "table": _write_table}.get(given.kind)
+            write_model = partial(_write_model, data=fields.get("data", fields.get("row")))
+            write: Any = {"model": write_model, "table": _write_table}.get(given.kind)
             written[given.name] = write(value) if write else value
     return written
 
@@ -66,8 +68,9 @@ def read_job(envelope: Mapping[str, Any]) -> Job[Any]:
     return Job.model_validate({**envelope, "result": result})
 
 
-def _write_model(model: Any) -> Any:
-    return model if isinstance(model, dict | str) else as_model(model).to_dict()
+def _write_model(model: Any, data: Any) -> Any:
+    """JSON does not show the types of the rows, so the model is imported for them here."""
+    return model if isinstance(model, dict | str) else as_model(model, data).to_dict()
 
 
 def _write_table(data: Any) -> dict[str, Any]:

@@ -20,7 +20,7 @@ from exactree.model.columns.spellings import GAP_WORDS
 from exactree.model.dataset import Dataset
 from exactree.model.errors import InputError, placed, quote
 from exactree.model.feature import MOST_LABELS, Feature, Value, json_type
-from exactree.model.forest import Model
+from exactree.model.forest import Model, has_outputs
 from exactree.model.nodes import Leaf
 from exactree.model.table import Column, Table, as_column, as_table
 from exactree.model.tree import Tree
@@ -41,7 +41,7 @@ def evaluate(
     """
     is_named = isinstance(target, str)
     settings = EvaluateOptions.of(target=target if is_named else "", group=group, positive=positive)
-    model = as_model(model)
+    model = as_model(model, data)
     whole = as_table(data, model.domain.absent_is_missing)
     table, y = _with_target(model, whole, target) if is_named else (whole, as_column(target))
     if len(y) != table.height:
@@ -100,10 +100,10 @@ class _Outcomes:
         others = _other_labels(own, y)
         labels = sorted([*own, *others])
         feature = Feature("target", "categorical", tuple(labels), missing=True)
-        shares = np.zeros((rows.height, len(labels)))
-        shares[:, [feature.codes[label] for label in own]] = model.proba_codes(
-            rows.columns, rows.height
-        )
+        shares = None
+        if has_outputs(model):
+            shares, places = np.zeros((rows.height, len(labels))), [feature.codes[x] for x in own]
+            shares[:, places] = model.proba_codes(rows.columns, rows.height)
         at = label_position(labels, own[-1] if positive is None else positive)
         doubts = [f"the model has no label {', '.join(map(quote, others[:5]))}"] * bool(others)
         said = encode(feature, said).astype(np.intp)
@@ -116,17 +116,21 @@ class _Outcomes:
         truth, said = self.truth[rows], self.said[rows]
         fields: dict[str, Any] = {"rows": len(rows)}
         found: dict[str, Measured | None]
-        if self.shares is None:
+        if self.labels is None:
             found = {"r2": measures.r2(truth, said), "mae": measures.mae(truth, said)}
         else:
-            truth, shares, count = truth.astype(np.intp), self.shares[rows], self.shares.shape[1]
+            truth, count = truth.astype(np.intp), len(self.labels)
             found = {
                 "accuracy": measures.accuracy(truth, said),
                 "balanced_accuracy": measures.balanced_accuracy(truth, said),
-                "auc": measures.auc(truth, shares),
-                "brier": measures.brier(truth, shares),
             }
-            fields["calibration"] = measures.calibration(truth, shares, self.positive)
+            if self.shares is not None:
+                shares = self.shares[rows]
+                found |= {
+                    "auc": measures.auc(truth, shares),
+                    "brier": measures.brier(truth, shares),
+                }
+                fields["calibration"] = measures.calibration(truth, shares, self.positive)
             if with_confusion:
                 cells = np.bincount(truth * count + said, minlength=count**2)
                 fields["confusion"] = cells.reshape(count, count).tolist()

@@ -8,7 +8,8 @@ from typing import Any
 from exactree.formats import strict_json, tree_file, ubjson
 from exactree.formats.files import decode, read_with
 from exactree.formats.notation import parse_notation
-from exactree.model.errors import InputError, quote
+from exactree.model.columns.arrays import has_rounded_integers, require_known_gaps
+from exactree.model.errors import InputError, placed, quote
 from exactree.model.forest import Model
 from exactree.model.tree import Tree
 
@@ -100,8 +101,20 @@ def _no_model(what: str) -> InputError:
     )
 
 
-def as_model(model: Any) -> Model:
-    """From a model of ours, a JSON document, a file's content, or another library's object."""
+def as_model(model: Any, data: Any = None) -> Model:
+    """From a model of ours, a JSON document, a file's content, or another library's object.
+
+    `data` has rows as the library would be given them, since their types bear on its answers.
+    """
+    imported = _imported(model, data)
+    with placed("data"):
+        require_known_gaps(imported.domain, data)
+    if has_rounded_integers(imported.domain, data):
+        return _importer("pipelines").on_float32(imported)
+    return imported
+
+
+def _imported(model: Any, data: Any) -> Model:
     if isinstance(model, Model):
         return model
     if isinstance(model, dict):
@@ -110,16 +123,14 @@ def as_model(model: Any) -> Model:
         return parse(model if isinstance(model, str) else bytes(model))
     if isinstance(model, os.PathLike):
         raise InputError("expected a model, not a path; exactree.load reads a file")
-    if isinstance(getattr(model, "tree_", None), Tree):  # an estimator of ours
-        return model.tree_
-    if _importer("pipelines").is_pipeline(model):
-        return _importer("pipelines").from_object(model, _from_object)
-    imported = _from_object(model)
-    return _importer("audit").audited(imported, model) if hasattr(model, "fit") else imported
+    _importer("wrappers").require_own_predictions(model)
+    if isinstance(getattr(model, "tree_", None), Tree) or not hasattr(model, "fit"):
+        return _from_object(model)
+    return _importer("pipelines").from_object(model, _from_object, data)
 
 
 def _from_object(model: Any) -> Model:
-    if isinstance(getattr(model, "tree_", None), Tree):  # at the end of a Pipeline
+    if isinstance(getattr(model, "tree_", None), Tree):  # an estimator of ours
         return model.tree_
     libraries = {kind.__module__.partition(".")[0] for kind in type(model).__mro__}
     for library in _LIBRARIES:

@@ -15,7 +15,7 @@ from exactree.formats.domain_file import (
     read_test,
     read_values,
 )
-from exactree.model.document import FORMAT, FORMATS, READING
+from exactree.model.document import FORMAT, FORMATS, READING, READING_BY_COLUMN
 from exactree.model.domain import Domain
 from exactree.model.errors import InputError, quote
 from exactree.model.feature import Value, json_type, require_one_type
@@ -46,6 +46,14 @@ def from_dict(document: Any) -> Model:
         if meta.get(key) == word:
             del meta[key]
             changes: dict[str, Any] = {flag: True}
+            domain = replace(domain, **changes)
+    for key, words in READING_BY_COLUMN.items():
+        if (
+            isinstance(said := meta.get(key), dict)
+            and said
+            and all(w in words for w in said.values())
+        ):
+            changes = {key: tuple(meta.pop(key).items())}
             domain = replace(domain, **changes)
     if not is_forest:
         nodes = _NodeReader(domain, task, labels).read(document["nodes"], "nodes")

@@ -7,6 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from exactree.model.columns.arrays import (
+    doubts_about_types,
+    has_rounded_integers,
+    require_known_gaps,
+)
 from exactree.model.columns.codes import encode, strays
 from exactree.model.columns.spellings import GAP_WORDS, paired
 from exactree.model.domain import Columns, Domain
@@ -41,6 +46,9 @@ class Dataset:
         """
         is_counted = check_domain is None and domain.is_open
         check_domain = check_domain is not False and not is_counted
+        require_known_gaps(domain, data)
+        if has_rounded_integers(domain, data):
+            data = data.astype(np.float32)
         table = as_table(data, domain.absent_is_missing)
         given = match_columns(domain, table)
         for feature in domain.features:
@@ -60,6 +68,7 @@ class Dataset:
         notes += [
             f"column {quote(n)} {table.doubt_about(n)}" for n in table.repeated if n in needed
         ]
+        notes += doubts_about_types(domain, data)
         return cls(domain, columns, table.height, tuple(notes))
 
     def warn(self) -> None:

@@ -15,7 +15,13 @@ FORMAT = "exactree/1"
 LATER_FORMAT = "exactree/2"
 FORMATS = (FORMAT, LATER_FORMAT)
 # How rows are read does not change the function, so `meta` holds it, which any release can skip.
-READING = {"is_open": ("new_rows", "routed"), "absent_is_missing": ("sparse", "absent is missing")}
+READING = {
+    "is_open": ("new_rows", "routed"),
+    "absent_is_missing": ("sparse", "absent is missing"),
+    "rounds_integers": ("integer_arrays", "as float32"),
+}
+# The same for single columns, with the words that each entry may say of one.
+READING_BY_COLUMN = {"gaps": ("NaN", "None"), "scaled_in": ("float16", "float32", "float64")}
 _QUOTED = re.compile(r'"(?:[^"\\]|\\.)*"?')
 
 
@@ -26,7 +32,8 @@ def model_to_dict(
     body: Mapping[str, Any],
     meta: Mapping[str, Any],
 ) -> dict[str, Any]:
-    reading = dict(entry for flag, entry in READING.items() if getattr(domain, flag))
+    reading: dict[str, Any] = dict(e for flag, e in READING.items() if getattr(domain, flag))
+    reading |= {key: dict(said) for key in READING_BY_COLUMN if (said := getattr(domain, key))}
     return _given(
         format=LATER_FORMAT if _needs_later_keys(domain, body) else FORMAT,
         task=None if task == "classification" else task,

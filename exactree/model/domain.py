@@ -49,7 +49,10 @@ class Domain:
     """The product of the features' ranges, cut down by `constraints` and, if given, to `rows`.
 
     A domain `is_open` if it was only inferred from the rows of a fit, so that new rows may lie
-    outside it. `absent_is_missing` says how a sparse matrix is read. Neither changes its points.
+    outside it. The fields after that say how an imported model's library reads arrays, and none
+    changes the points. `absent_is_missing` is about a sparse matrix, and `rounds_integers` about an
+    array of integers. `gaps` names the columns whose gaps must be NaN, or None, and `scaled_in`
+    the type of number in which a Pipeline was taken to scale a column.
     """
 
     features: tuple[Feature, ...]
@@ -57,6 +60,9 @@ class Domain:
     rows: tuple[Row, ...] | None = None
     is_open: bool = field(default=False, compare=False)
     absent_is_missing: bool = field(default=False, compare=False)
+    rounds_integers: bool = field(default=False, compare=False)
+    gaps: tuple[tuple[str, str], ...] = field(default=(), compare=False)
+    scaled_in: tuple[tuple[str, str], ...] = field(default=(), compare=False)
 
     @cached_property
     def by_name(self) -> dict[str, Feature]:

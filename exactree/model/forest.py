@@ -132,6 +132,7 @@ class Forest:
         """The whole output for one row of `totals`."""
         if self.labels is None:
             return Leaf(float(self._values(totals[None])[0]))
+        require_outputs(self)
         return Leaf(self.labels[int(totals.argmax())], scores=tuple(totals.tolist()))
 
     def to_dict(self) -> dict[str, Any]:
@@ -155,6 +156,17 @@ Model = Tree | Forest
 
 def trees_of(model: Model) -> tuple[Tree, ...]:
     return model.trees if isinstance(model, Forest) else (model,)
+
+
+def has_outputs(model: Model) -> bool:
+    """Say whether more is known of a model than its labels."""
+    return not (isinstance(model, Forest) and model.link and model.link.kind == "unknown")
+
+
+def require_outputs(model: Model) -> None:
+    """Refuse a model of which only the labels are known."""
+    if isinstance(model, Forest) and model.link is not None:
+        model.link.require_known()
 
 
 def on_domain(model: Model, domain: Domain) -> Model:

@@ -10,14 +10,14 @@ from numpy.typing import NDArray
 from exactree.model.errors import InputError
 from exactree.model.feature import Value
 
-LinkKind = Literal["softmax", "share", "logistic", "identity", "step", "exp"]
+LinkKind = Literal["softmax", "share", "logistic", "identity", "step", "exp", "unknown"]
 
 
 class Link(NamedTuple):
     """`softmax` and `share` (each total over their sum) compare the totals, and `step` gives all
     to the largest. `logistic` and `identity` take each total alone; of two labels they take the
     second's, and the first gets the rest. `exp` is for a regression. The totals are first
-    multiplied by `scale`.
+    multiplied by `scale`. Under `unknown` the totals give the label, and nothing else.
     """
 
     kind: LinkKind
@@ -31,8 +31,16 @@ class Link(NamedTuple):
         is_scale = type(raw["scale"]) in (int, float) and 0 < raw["scale"] < 1e300
         return cls(**raw) if is_scale and raw["kind"] in get_args(LinkKind) else None
 
+    def require_known(self) -> None:
+        if self.kind == "unknown":
+            raise InputError(
+                "only the labels of this model are known: its CalibratedClassifierCV has a curve "
+                "that no link follows, so it has no probabilities or scores here"
+            )
+
     def __call__(self, totals: NDArray[np.floating]) -> NDArray[np.float64]:
         """Both are [row, label]."""
+        self.require_known()
         scaled = totals.astype(np.float64) * self.scale
         if self.kind == "step":
             return np.eye(scaled.shape[1])[scaled.argmax(axis=1)]
@@ -42,7 +50,8 @@ class Link(NamedTuple):
             scaled = np.exp(scaled - scaled.max(axis=1, keepdims=True))
         if self.kind in ("softmax", "share"):
             scaled[~scaled.any(axis=1)] = 1
-            return scaled / scaled.sum(axis=1, keepdims=True)
+            # Added in sorted order, the sum is the same however the labels are listed.
+            return scaled / np.sort(scaled, axis=1).sum(axis=1, keepdims=True)
         if self.kind == "logistic":
             # NumPy's exp may round a number by where it stands in the array.
             scaled = np.vectorize(_logistic, [np.float64])(scaled)

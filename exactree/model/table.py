@@ -142,7 +142,7 @@ def as_row(row: Any) -> Any:
     if not _is_list(row):
         return row
     cells = (as_column([value]).tolist()[0] for value in row)
-    return [None if cell != cell else cell for cell in cells]
+    return [None if type(cell).__name__ == "NAType" or cell != cell else cell for cell in cells]
 
 
 def from_rows(rows: Sequence[Sequence[Any]], names: Sequence[str] | None = None) -> Table:

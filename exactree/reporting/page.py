@@ -83,7 +83,10 @@ def report(
 ) -> HtmlReport:
     """Describe a model: what the solver's `results` and a `certificate` say of it, and how it does
     on the rows of `data` and `held_out`, whose labels are in the column `target`."""
-    settings, model = ReportOptions.of(**options), as_model(model)
+    settings, model = (
+        ReportOptions.of(**options),
+        as_model(model, held_out if data is None else data),
+    )
     if settings.target is not None and data is None and held_out is None:
         raise InputError("needs data", "target")
     if settings.group is not None and settings.target is None:

@@ -9,6 +9,7 @@ from pydantic import Field
 from exactree.check.certificates.certificate import FIRST_FORMAT, FORMAT, Tools, check
 from exactree.check.certificates.claims import Rejected, Shown, exact
 from exactree.check.certificates.fits.table import leaves_out_rows
+from exactree.check.certificates.wording import statement_of
 from exactree.formats import strict_json
 from exactree.formats.files import decode
 from exactree.model.errors import InputError, placed, quote
@@ -34,8 +35,14 @@ class VerifyResult(YesOrNo):
     relaxed: list[str] = Field(
         [], description="The rules that the tree is shown to obey, and that the bound leaves out."
     )
+    statement: str | None = Field(
+        None, description="With a yes: the question, options, claim and domain that were checked."
+    )
 
     def __str__(self) -> str:
+        return "\n".join(filter(None, [self._verdict(), self.statement]))
+
+    def _verdict(self) -> str:
         if self.answer != "yes":
             return f"{self.answer}: {self.reason or 'not finished'} {self._run_summary()}"
         if self.lower_bound is None:
@@ -89,12 +96,13 @@ def verify(
         certificate = read_certificate(certificate)
         if data is None and leaves_out_rows(certificate.get("problem")):
             raise InputError("the certificate leaves its rows out, so give their table", "data")
-        answer, reason, shown = "unknown", None, Shown(None)
+        answer, reason, shown, statement = "unknown", None, Shown(None), None
         try:
             with suppress(Stopped), polling(run.poll):
                 with placed("data"):
                     table = None if data is None else as_table(data)
-                shown, answer = check(certificate, tools_for(run), table), "yes"
+                checked = check(certificate, tools_for(run), table)
+                shown, statement, answer = checked, statement_of(certificate), "yes"
         except Rejected as rejection:
             answer, reason = "no", str(rejection)
         except MemoryError:
@@ -112,6 +120,7 @@ def verify(
             and shown.value - shown.tolerance <= exact(claims["lower_bound"]),
             tolerance=float(shown.tolerance),
             relaxed=list(shown.relaxed),
+            statement=statement,
             engine="verifier",
             seconds=run.seconds,
             stopped_by=run.stopped_by,

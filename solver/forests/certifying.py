@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from exactree.check.answers.equivalence import Comparison
 from exactree.check.certificates.certificate import FORMAT
+from exactree.check.certificates.claims import Rejected
 from exactree.check.certificates.forests.certificate import subject_of
 from exactree.check.certificates.forests.ways import open_ways
 from exactree.model.document import model_to_dict
@@ -76,18 +77,20 @@ def _evidence(problem: dict[str, Any], pairs: Sequence[Any], run: Run) -> dict[s
 
 
 def _certified(result: R, parts: Callable[[], tuple[Any, Any]], run: Run) -> R:
-    """The answer stands whether or not a certificate comes of it."""
+    """The answer stands whether or not a certificate comes of it. `stopped_by` names the limit that
+    came before one did."""
     if result.answer == "unknown":
         return result
     evidence, reason = None, _OUT_OF_REACH
     try:
         with suppress(Stopped), polling(run.poll_late):
             problem, evidence = parts()
-    except InputError as error:
+    except (InputError, Rejected) as error:
         reason = f"its problem cannot be written down ({error})"
     changes: dict[str, Any] = {"seconds": run.seconds}
     if evidence is None:
         reason = BY_LIMIT[run.stopped_by] if run.stopped_by else reason
+        changes["stopped_by"] = run.stopped_by
         changes["notes"] = [
             *result.notes,
             f"there is no certificate of this answer, since {reason}",

@@ -101,9 +101,9 @@ def comparison_of(
 ) -> tuple[Comparison, list[str]]:
     """The two models on one domain, with notes on how that was found."""
     with placed("a"):
-        a = read_model(a, settings)
+        a = read_model(a, settings, data)
     with placed("b"):
-        b = read_model(b, settings)
+        b = read_model(b, settings, data)
     a, b, notes = on_common_domain(a, b)
     domain = _shared_domain(a.domain, b.domain, settings, data)
     return _comparison(on_domain(a, domain), on_domain(b, domain), settings), notes

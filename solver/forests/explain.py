@@ -10,7 +10,9 @@ import numpy as np
 
 from exactree.check.answers.claims import named_label
 from exactree.formats.domain_file import named_feature
-from exactree.model.errors import InputError, InternalError
+from exactree.formats.models import as_model
+from exactree.model.columns.arrays import require_known_gaps
+from exactree.model.errors import InputError, InternalError, placed
 from exactree.model.feature import Value
 from exactree.model.table import as_row
 from exactree.problem.forests.distances import Distances
@@ -40,6 +42,10 @@ def explain(
     """
     settings = ExplainOptions.of(row=as_row(row), **_as_lists(options))
     with Run(settings, cancel) as run:
+        # The settings hold the row as JSON, which no longer shows its types.
+        model = as_model(model, row if data is None else data)
+        with placed("row"):
+            require_known_gaps(model.domain, row)
         explaining = Explaining(Subject(model, data, settings), settings, run)
         with suppress(Stopped):
             explaining.solve()
@@ -167,14 +173,20 @@ class Explaining:
         )
 
     def _as_given(self, point: Point) -> Point:
-        """Where it keeps a category that the model does not list, it has the row's own word."""
+        """Where it keeps a category that the model does not list, it has the row's own word.
+
+        A column that the model does not use is as in the row, or absent if it is absent there.
+        """
         features, row = self._subject.domain.by_name, self._options.row
         given = row if isinstance(row, dict) else dict(zip(features, row, strict=True))
+        unread = self._subject.unread
         return {
             name: given.get(name, value)
-            if value is not None and value == self._row[name] == features[name].unseen_as
+            if name in unread
+            or (value is not None and value == self._row[name] == features[name].unseen_as)
             else value
             for name, value in point.items()
+            if name in given or name not in unread
         }
 
     @property

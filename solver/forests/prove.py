@@ -41,6 +41,8 @@ def prove(
         proving = _Proving(subject, settings, run)
         points = proving.counterexample(parts)
         checked = [subject.checked(columns) for columns in points]
+        if len(points) > 1 and checked[0][1] == checked[1][1]:
+            proving.notes.append("the two scores differ only beyond the last digit of a float")
         result = ProveResult(
             answer="no" if points else "unknown" if proving.stopped_by else "yes",
             claim=settings.claim,
@@ -96,6 +98,7 @@ class _Proving:
         subject, rows = self._subject, self._subject.rows
         if rows is None or self._options.engine != "auto" or subject.domain.rows is not None:
             return []
+        rows = Dataset(rows.domain, subject.completed(rows.columns, rows.height), rows.height)
         for point, versus, height in _tries(claim, subject.model, rows):
             self._run.poll()
             broken = broken_at(claim, subject.model, point, versus, height)

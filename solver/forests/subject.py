@@ -10,27 +10,42 @@ from exactree.check.answers.regions import Space
 from exactree.formats.domain_file import named_as_booleans, read_constraints
 from exactree.formats.models import as_model
 from exactree.model.alignment import with_booleans
-from exactree.model.dataset import Dataset
-from exactree.model.domain import Columns
+from exactree.model.columns.codes import encode
+from exactree.model.dataset import Dataset, match_columns
+from exactree.model.domain import Columns, Domain
 from exactree.model.errors import InputError, InternalError, placed
+from exactree.model.feature import Feature
 from exactree.model.nodes import Test
+from exactree.model.table import Column, Table, as_table
 from exactree.polling import polled
 from exactree.problem.forests.cells import Cells
 from exactree.problem.forests.narrowing import Narrowing
 from exactree.problem.forests.prove import Output, Point
 from exactree.problem.options import DomainOptions, Poll
-from exactree.solver.inputs import require_a_point, rows_in
+from exactree.solver.inputs import require_a_point
+
+
+def _fits(feature: Feature, column: Column) -> bool:
+    try:
+        encode(feature, column)
+    except InputError:
+        return False
+    return True
 
 
 class Subject:
     def __init__(self, model: Any, data: Any, options: DomainOptions) -> None:
-        self.model = with_booleans(as_model(model), named_as_booleans(options.constraints))
+        self.model = with_booleans(as_model(model, data), named_as_booleans(options.constraints))
         self._options = options
         # Where gaps are left out, a constraint need not say which way they go.
         stated_on = Narrowing.of(self.model.domain, options.missing, None).domain
         rules = read_constraints(options.constraints or [], stated_on)
         self.domain = self.model.domain.with_constraints(rules)
-        self.rows = None if data is None else rows_in(self.model.domain, data)
+        self.used = self.model.tested | self.domain.constrained
+        with placed("data"):
+            self.rows = None if data is None else self._read(self.model.domain, data)
+        # The features of which the row that was taken in has no value that could be read.
+        self.unread: set[str] = set()
         if self.rows is not None and not self.rows.height:
             raise InputError("the domain is empty: there are no rows", "data")
         self.narrowing = Narrowing.of(self.domain, options.missing, self.rows)
@@ -39,12 +54,40 @@ class Subject:
         """The codes of one row of the domain. Data no longer narrows that row away."""
         with placed("row"):
             whole = Narrowing.of(self.domain, self._options.missing, None).domain
-            own = Dataset.within(whole, [row], whole.by_name).columns
+            given = self._read(whole, [row]).columns
+        self.unread = whole.by_name.keys() - given.keys()
+        own = self.completed(given, 1)
         if self.rows is not None:
-            both = {name: np.append(self.rows.columns[name], own[name]) for name in polled(own, 1)}
+            columns = polled(self.rows.columns.items(), 1)
+            both = {name: np.append(codes, own[name]) for name, codes in columns}
             rows = Dataset(self.domain, both, self.rows.height + 1)
             self.narrowing = Narrowing.of(self.domain, self._options.missing, rows)
         return [float(own[name][0]) for name in whole.by_name]
+
+    def completed(self, columns: Columns, height: int) -> Columns:
+        """Give each feature with no column some value of the domain. No output depends on it."""
+        domain, categories = self.narrowing.domain, self.narrowing.categories
+        codes = {
+            f.name: categories.get(f.name, [np.clip(0.0, *f.span)])[0] for f in domain.features
+        }
+        return {
+            name: columns[name] if name in columns else np.full(height, code, np.float64)
+            for name, code in codes.items()
+        }
+
+    def _read(self, domain: Domain, data: Any) -> Dataset:
+        """Read rows, which need no column that the model does not use. As in `predict`, a fitted
+        tree also overlooks such a column if it holds what the fit did not see."""
+        table = as_table(data, domain.absent_is_missing)
+        given = match_columns(domain, table) if domain.is_open else {}
+        if unreadable := {
+            name
+            for name, column in given.items()
+            if name not in self.used and not _fits(domain.by_name[name], column)
+        }:
+            kept = {name: column for name, column in given.items() if name not in unreadable}
+            table = Table(tuple(kept), tuple(kept.values()), table.height)
+        return Dataset.within(domain, table, self.used)
 
     def cells(self, poll: Poll, also: Collection[Test] = ()) -> Cells:
         domain = self.narrowing.domain

@@ -57,7 +57,7 @@ def frontier(
     """
     settings = FrontierOptions.of(**options)
     with Run(settings, cancel) as run:
-        model = read_model(model, settings)
+        model = read_model(model, settings, data)
         model = on_domain(model, constrained(model.domain, settings.constraints))
         sweep = _Sweep(model, data, settings, run)
         with suppress(Stopped, MemoryError):

@@ -176,7 +176,7 @@ def minimize_problem(
 ) -> MinimizeProblem:
     if data is not None and options.scope != "data":
         raise InputError('the rows are used only with the scope "data"', "data")
-    model = read_model(model, options)
+    model = read_model(model, options, data)
     domain = scoped(constrained(model.domain, options.constraints), options.scope, data)
     if domain.constraints:
         with suppress(Stopped):

@@ -9,9 +9,9 @@ from exactree.formats import expect
 from exactree.formats.domain_file import named_feature, read_condition
 from exactree.model.columns.spellings import spelling
 from exactree.model.domain import Columns, Condition
-from exactree.model.errors import InputError, quote
+from exactree.model.errors import InputError, placed, quote
 from exactree.model.feature import Value
-from exactree.model.forest import Forest, Model
+from exactree.model.forest import Forest, Model, has_outputs, require_outputs
 
 
 class Change(NamedTuple):
@@ -86,6 +86,20 @@ def named_label(raw: Any, model: Model, place: str) -> Value:
 
 def scores_on(model: Model, columns: Columns, height: int) -> NDArray[np.float64]:
     """The regression total, or the greater label's total minus the other's."""
+    plus, minus = _terms_of_scores(model, columns, height)
+    return plus - minus
+
+
+def _exact_scores(model: Model, columns: Columns, height: int) -> NDArray[np.complex128]:
+    """Give each score with, as its imaginary part, what the subtraction rounds off (Knuth's
+    two-sum). NumPy orders such numbers by their real parts first, and so as the exact scores."""
+    plus, minus = _terms_of_scores(model, columns, height)
+    scores = plus - minus
+    taken = plus - scores
+    return scores + 1j * ((plus - (scores + taken)) + (taken - minus))
+
+
+def _terms_of_scores(model: Model, columns: Columns, height: int) -> tuple[Any, Any]:
     if isinstance(model, Forest):
         totals = model.totals(columns, height).astype(np.float64)
     elif model.task == "regression":
@@ -93,13 +107,13 @@ def scores_on(model: Model, columns: Columns, height: int) -> NDArray[np.float64
     else:
         totals = model.shares()[model.leaf_indices(columns, height)]
     if model.task == "regression":
-        return totals[:, 0]
+        return totals[:, 0], 0.0
     greater = int(model.classes[1] > model.classes[0])  # type: ignore[operator]
-    return totals[:, greater] - totals[:, 1 - greater]
+    return totals[:, greater], totals[:, 1 - greater]
 
 
 def has_a_score(model: Model) -> bool:
-    return model.task == "regression" or len(model.classes) == 2
+    return has_outputs(model) and (model.task == "regression" or len(model.classes) == 2)
 
 
 def broken_at(
@@ -108,7 +122,7 @@ def broken_at(
     """For each row, whether it breaks the claim. Only a `Change` looks at `versus`."""
     if isinstance(claim, Change):
         before, after = (
-            scores_on(model, columns, height)
+            _exact_scores(model, columns, height)
             if claim.of_score
             else model.predict_codes(columns, height)
             for columns in (point, versus)
@@ -133,6 +147,8 @@ def broken_at(
 
 
 def _require_a_score(model: Model, place: str) -> None:
+    with placed(place):
+        require_outputs(model)
     if not has_a_score(model):
         cause = (
             f"only a regression or two labels give a score, and this model has {len(model.classes)}"

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from exactree.check.answers.outputs import outputs_differ
 from exactree.check.answers.regions import Point, Range, Region, Space
 from exactree.check.answers.walks import Fork, walk_of
 from exactree.model.domain import Columns
@@ -47,6 +48,7 @@ class Comparison(NamedTuple):
 def disagreements(a: Model, b: Model, space: Space, whole_output: bool) -> Iterator[Disagreement]:
     """Disjoint regions that together hold every point of the space at which the outputs differ."""
     walk_a, walk_b = walk_of(a, space, whole_output), walk_of(b, space, whole_output)
+    differ = outputs_differ(a, b, whole_output)
     # A tree forks first: its leaves are regions on which the forest is likely to be constant.
     b_leads = isinstance(a, Forest)
     # One region is narrowed on the way down and widened on the way up, since a copy for each
@@ -85,9 +87,6 @@ def differing_rows(
     a: Model, b: Model, columns: Columns, height: int, whole_output: bool
 ) -> NDArray[np.intp]:
     """The positions of the rows on which the outputs differ. Both models are on one domain."""
+    differ = outputs_differ(a, b, whole_output)
     outputs = (outputs_on(model, columns, height, whole_output) for model in (a, b))
     return np.flatnonzero([differ(*pair) for pair in polled(zip(*outputs, strict=True))])
-
-
-def differ(a: Leaf, b: Leaf) -> bool:
-    return a != b or isinstance(a.label, bool) != isinstance(b.label, bool)

@@ -1,15 +1,19 @@
 """The check that every minimised tree passes before it is returned."""
 
+from dataclasses import replace
+
 from exactree.check.answers.equivalence import differing_rows, disagreements
 from exactree.check.answers.regions import Poll, Space
 from exactree.model.errors import InternalError
-from exactree.model.forest import Model
+from exactree.model.forest import Model, tree_for
 from exactree.model.nodes import Leaf, Multiway, Node, Split
 from exactree.model.tree import Tree
 
 
 def same_function(model: Model, tree: Tree, whole_output: bool, poll: Poll = lambda: None) -> bool:
     domain = model.domain
+    if whole_output:  # a tree that names no link stands for its model's scores alone
+        tree = replace(tree, meta={**tree_for(model, tree.nodes).meta, **tree.meta})
     if domain.rows is not None:
         return not len(
             differing_rows(model, tree, domain.row_columns, len(domain.rows), whole_output)

@@ -24,6 +24,8 @@ _PLAIN_SUMS = (
     *("RMSE", "MAE", "MAPE", "Quantile", "Expectile", "Huber", "Lq", "LogCosh", "LogLinQuantile"),
     *("YetiRank", "YetiRankPairwise", "PairLogit", "PairLogitPairwise", "QueryRMSE"),
 )
+# A key that a later version adds could change the predictions, so it is refused.
+_KEYS = ("features_info", "model_info", "oblivious_trees", "trees", "scale_and_bias", "ctr_data")
 _HASH = 2**32  # a test has it with a sign, and the list of categories without
 _NUMBERED_CATEGORIES = range(-1, 1000)
 
@@ -54,6 +56,7 @@ def from_document(document: Any) -> Model:
         if info.get("ctrs"):
             cause = "target statistics of categories are not supported"
             raise InputError(f"{cause}; raise one_hot_max_size until all are one-hot")
+        expect.entries(document, "", (), _KEYS)
         known = ("float_features", "categorical_features", "cat_features_hash", "ctrs")
         expect.entries(info, "features_info", (), known)
         loss = about["params"]["loss_function"]["type"]
@@ -92,6 +95,8 @@ def from_document(document: Any) -> Model:
 def _labels(about: Any, outputs: int) -> tuple[Value, ...]:
     settings = about.get("class_params", {})
     names = settings.get("class_names")
+    if not names and settings.get("classes_count"):  # it leaves out those that training did not see
+        return expect.distinct_scalars(list(map(int, settings["class_to_label"])), "class_to_label")
     if not names:
         return parts.numbered_labels(max(outputs, 2))
     kind = {"Float": float, "Integer": int}.get(settings.get("class_label_type"), lambda name: name)

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -14,7 +14,7 @@ from exactree.formats.importers import lightgbm_frames as frames
 from exactree.formats.importers import parts
 from exactree.model.errors import InputError, placed, quote
 from exactree.model.feature import Feature, Value
-from exactree.model.forest import Combine, Model
+from exactree.model.forest import Combine, Model, on_domain
 from exactree.model.nodes import Leaf
 from exactree.model.probabilities import Link
 
@@ -28,6 +28,20 @@ _PLAIN_SUMS = (
 )
 _REGRESSION_LINKS = dict.fromkeys(("poisson", "gamma", "tweedie"), Link("exp"))
 _REGRESSION_LINKS["cross_entropy"] = Link("logistic")
+# An estimator passes its parameters on when it predicts, and these then stop short of some trees.
+_CHANGING_PREDICTIONS = ("pred_early_stop", "start_iteration_predict", "num_iteration_predict")
+# A key that a later version adds could change the predictions, so it is refused.
+_HEADER_KEYS = (
+    *("tree", "name", "version", "num_class", "num_tree_per_iteration", "label_index", "objective"),
+    *("max_feature_idx", "average_output", "feature_names", "feature_infos", "tree_sizes"),
+    *("monotone_constraints", "tree_info", "feature_importances", "pandas_categorical", frames.KEY),
+)
+_TREE_KEYS = (
+    *("num_leaves", "num_cat", "split_feature", "split_gain", "threshold", "decision_type"),
+    *("left_child", "right_child", "leaf_value", "leaf_weight", "leaf_count", "shrinkage"),
+    *("internal_value", "internal_weight", "internal_count", "cat_boundaries", "cat_threshold"),
+    *("is_linear", "leaf_const", "num_features", "leaf_features", "leaf_coeff"),
+)
 
 
 class _Split(NamedTuple):
@@ -47,6 +61,9 @@ def from_object(model: Any) -> Model:
     is_estimator = hasattr(model, "__sklearn_is_fitted__")
     if is_estimator and not model.__sklearn_is_fitted__():
         raise InputError(f"the {type(model).__name__} is not fitted")
+    for name, value in model.get_params().items() if is_estimator else ():
+        if value and name in _CHANGING_PREDICTIONS:
+            raise InputError(f"the parameter {quote(name)} of LightGBM is not supported")
     booster = model.booster_ if is_estimator else model
     labels = model.classes_.tolist() if hasattr(model, "classes_") else None
     imported = from_text(booster.model_to_string(), labels)
@@ -66,6 +83,9 @@ def from_text(text: str, labels: Sequence[Value] | None = None) -> Model:
         header, *blocks = map(_entries, body.split("\nTree="))
         if "tree_sizes" in header and len(header["tree_sizes"].split()) != len(blocks):
             raise InputError("it does not hold all of the trees that tree_sizes counts")
+        _require_known([*header][1:], _HEADER_KEYS)
+        for block in blocks:  # each begins with its number
+            _require_known([*block][1:], _TREE_KEYS)
         infos = list(map(_text_info, header["feature_infos"].split(" ")))
         declared = re.search(r"^\[categorical_feature: ([\d,]+)\]", tail[0], re.MULTILINE)
         for key in ("pandas_categorical", frames.KEY):
@@ -81,10 +101,17 @@ def from_text(text: str, labels: Sequence[Value] | None = None) -> Model:
 
 def from_document(document: Any) -> Model:
     with parts.reading("LightGBM"):
+        _require_known(document, _HEADER_KEYS)
         known = document.get("feature_infos", {})
         infos = [known.get(name, {}) for name in document["feature_names"]]
         trees = [_json_nodes(tree["tree_structure"]) for tree in document["tree_info"]]
         return _model(document, infos, set(), trees, None)
+
+
+def _require_known(keys: Iterable[str], known: Sequence[str]) -> None:
+    for key in keys:
+        if key and key not in known:
+            raise InputError(f"the key {quote(key)} is not supported")
 
 
 def _text_info(info: str) -> dict[str, Any]:
@@ -154,6 +181,7 @@ def _model(
     labels: Sequence[Value] | None,
 ) -> Model:
     objective, *settings = header.get("objective", "custom").split(" ")
+    _require_known((part.partition(":")[0] for part in settings), ("sigmoid", "num_class", "sqrt"))
     count = int(header["num_tree_per_iteration"])
     if objective in ("binary", "multiclass", "multiclassova"):
         labels = labels or parts.numbered_labels(2 if objective == "binary" else count)
@@ -180,9 +208,8 @@ def _model(
             step_at = partial(_step, nodes, features, partial(margins.leaf, number % count))
             members.append(unfolder.nodes(step_at, root=0 if 0 in nodes else -1))
     combine: Combine = "mean" if is_mean and labels is None else "sum"
-    return parts.checked(
-        parts.forest(features, members, labels, combine, link=link, warnings=warnings)
-    )
+    forest = parts.forest(features, members, labels, combine, link=link, warnings=warnings)
+    return parts.checked(on_domain(forest, replace(forest.domain, rounds_integers=True)))
 
 
 def _features(

@@ -24,6 +24,8 @@ from exactree.polling import polled
 MOST_FEATURES = 100_000
 # In `meta`: the domain is what some program happens to accept, and not a statement of the user's.
 DEPLOYED = {"domain": "as deployed"}
+# The same of a library's own model, whose features have the names that it was trained with.
+TRAINED = {"domain": "as trained"}
 
 
 def feature_names(given: Iterable[Any] | None, count: int) -> list[str]:
@@ -110,7 +112,8 @@ def forest(
     link: Link | None = None,
     warnings: Sequence[str] = (),
 ) -> Forest:
-    domain, meta = Domain(tuple(features)), {"warnings": list(warnings)} if warnings else {}
+    domain = Domain(tuple(features))
+    meta = {**TRAINED, "warnings": list(warnings)} if warnings else dict(TRAINED)
     task: Task = "regression" if labels is None else "classification"
     order = None if labels is None else tuple(labels)
     members = tuple(Tree(domain, nodes, task, order) for nodes in trees)

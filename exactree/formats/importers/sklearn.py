@@ -7,7 +7,7 @@ import numpy as np
 
 from exactree.formats.floats import float32_at_most
 from exactree.formats.forks import Fork, Unfolder, at_most
-from exactree.formats.importers import parts
+from exactree.formats.importers import committees, parts
 from exactree.model.domain import Domain
 from exactree.model.errors import InputError
 from exactree.model.feature import Feature, Value
@@ -40,8 +40,10 @@ def from_object(estimator: Any) -> Model:
     boosters = (ensemble.GradientBoostingClassifier, ensemble.GradientBoostingRegressor)
     binned = (ensemble.HistGradientBoostingClassifier, ensemble.HistGradientBoostingRegressor)
     single = (tree.DecisionTreeClassifier, tree.DecisionTreeRegressor)
-    if not isinstance(estimator, (*single, *forests, *extra_trees, *boosters, *binned)):
-        cause = "pass a tree, a random forest, extra trees or a gradient booster"
+    bags = (ensemble.BaggingClassifier, ensemble.BaggingRegressor)
+    known = (*single, *forests, *extra_trees, *boosters, *binned, *bags)
+    if not isinstance(estimator, (*known, ensemble.AdaBoostClassifier)):
+        cause = "pass a tree, a forest, a gradient booster, bagged trees or an AdaBoostClassifier"
         raise InputError(f"a {name} is not supported; {cause}")
     given = getattr(estimator, "feature_names_in_", None)
     names = parts.feature_names(given, estimator.n_features_in_)
@@ -53,7 +55,11 @@ def from_object(estimator: Any) -> Model:
     if isinstance(estimator, single):
         nodes = _nodes(estimator.tree_, _Tests(features), _leaves(estimator.tree_, labels))
         task: Any = "regression" if labels is None else "classification"
-        return Tree(Domain(tuple(features)), nodes, task, labels)
+        return Tree(Domain(tuple(features)), nodes, task, labels, dict(parts.TRAINED))
+    if isinstance(estimator, bags):
+        return committees.bagged(estimator, features, labels, from_object)
+    if isinstance(estimator, ensemble.AdaBoostClassifier):
+        return committees.boosted(estimator, features, labels or (), from_object)
     if isinstance(estimator, boosters):
         return _boosted(estimator, features, labels)
     if isinstance(estimator, binned):

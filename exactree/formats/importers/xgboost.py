@@ -21,13 +21,14 @@ from exactree.model.probabilities import Link
 from exactree.polling import poll
 
 
-def _probability(margin: float) -> float:
+def probability_of(margin: float) -> float:
+    """As XGBoost computes it, in float32."""
     return as_float32(1 / as_float32(1 + as_float32(math.exp(-as_float32(margin)))))
 
 
 # The largest margin that is class 0. A slightly positive one has the probability 0.5 in float32.
 _BOUNDARIES: dict[str, Callable[[], float]] = {
-    "binary:logistic": lambda: as_float32(last_where(lambda margin: _probability(margin) <= 0.5)),
+    "binary:logistic": lambda: as_float32(last_where(lambda margin: probability_of(margin) <= 0.5)),
     "binary:logitraw": lambda: 0.5,
     "binary:hinge": lambda: 0.0,
 }
@@ -53,6 +54,19 @@ _MODEL_KEYS = (
     "cats",
     "weight_drop",
 )
+_LEARNER_KEYS = (
+    *("attributes", "feature_names", "feature_types"),
+    *("gradient_booster", "learner_model_param", "objective"),
+)
+_SETTINGS = ("base_score", "boost_from_average", "num_class", "num_feature", "num_target")
+_TREE_KEYS = (
+    *("id", "tree_param", "parents", "left_children", "right_children", "default_left"),
+    *("split_conditions", "split_indices", "split_type", "base_weights", "leaf_weights"),
+    *("categories", "categories_nodes", "categories_segments", "categories_sizes"),
+    *("loss_changes", "sum_hessian", "leaf_child_counts"),
+)
+# The numbers by which a file names the type of a feature's categories.
+_CATEGORY_TYPES = {9: "i1", 10: "u1", 11: "i2", 12: "u2", 13: "i4", 14: "u4", 15: "i8", 16: "u8"}
 
 
 def from_object(model: Any) -> Model:
@@ -67,18 +81,32 @@ def from_object(model: Any) -> Model:
     if is_estimator:
         kind = "classifier" if hasattr(model, "classes_") else "regressor"
         settings = {"missing": model.missing, "_estimator_type": kind}
-    imported = from_document(json.loads(booster.save_raw("json"), strict=False), settings)
+    document = json.loads(booster.save_raw("json"), strict=False)
+    imported = from_document(document, settings, is_booster=not is_estimator)
     if is_estimator and hasattr(model, "classes_") != (imported.task == "classification"):
         objective = quote(model.objective)
         raise InputError(f"the objective {objective} is not supported in {type(model).__name__}")
     return imported
 
 
-def from_document(document: Any, estimator: dict[str, Any] | None = None) -> Model:
-    """`estimator` holds the settings of one. A file that an estimator saved has its own."""
+def types_of_categories(estimator: Any) -> list[str | None]:
+    """Give, for each feature, the type of integer in which XGBoost expects its categories."""
+    document = json.loads(estimator.get_booster().save_raw("json"), strict=False)
+    booster = document["learner"]["gradient_booster"]
+    saved = booster.get("gbtree", booster)["model"].get("cats", {}).get("enc", [])
+    return [_CATEGORY_TYPES.get(known.get("type")) for known in saved]
+
+
+def from_document(
+    document: Any, estimator: dict[str, Any] | None = None, is_booster: bool = False
+) -> Model:
+    """`estimator` holds the settings of one. A file that an estimator saved has its own, which a
+    booster that was loaded from it keeps, and does not predict by."""
     with parts.reading("XGBoost"):
         learner = document["learner"]
         booster, settings = learner["gradient_booster"], learner["learner_model_param"]
+        expect.entries(learner, "learner", (), _LEARNER_KEYS)
+        expect.entries(settings, "learner_model_param", (), _SETTINGS)
         weights = booster.get("weight_drop")
         if is_old_dart := booster["name"] == "dart":
             booster, weights = booster["gbtree"], booster["weight_drop"]
@@ -90,6 +118,7 @@ def from_document(document: Any, estimator: dict[str, Any] | None = None) -> Mod
         objective = learner["objective"]["name"]
         count = max(int(settings["num_class"]), int(settings.get("num_target", 1)))
         labels = _labels(objective, count, estimator or {})
+        estimator = None if is_booster else estimator
         margins = parts.Margins(labels, count)
         base = [as_float32(float(score)) for score in settings["base_score"].strip("[]").split(",")]
         if objective in _LOGISTIC:
@@ -105,12 +134,12 @@ def from_document(document: Any, estimator: dict[str, Any] | None = None) -> Mod
         if weights and len(weights) != len(members):
             raise InputError(f"dart has {len(weights)} weights for {len(members)} trees")
         if "best_iteration" in attributes and estimator is not None:
-            each_round = count * int(model["gbtree_model_param"].get("num_parallel_tree", 1))
-            members = members[: (int(attributes["best_iteration"]) + 1) * each_round]
+            members = members[: count * _best_trees(attributes, model, estimator)]
         features, unfolder = _features(learner, model), Unfolder()
         gap, tests = _gap_number(estimator or {}, features), _Tests(features)
         for number, (tree, margin) in enumerate(members):
             with placed(f"tree {number}"):
+                expect.entries(tree, "", (), _TREE_KEYS)
                 leaf = partial(margins.leaf, margin)
                 if weights:
                     rounds = is_old_dart and estimator is not None
@@ -125,6 +154,16 @@ def from_document(document: Any, estimator: dict[str, Any] | None = None) -> Mod
         warnings = [f"the categories of {coded} are codes, as in cat.codes"] if coded else []
         forest = parts.forest(features, trees, labels, "sum", "float32", link, warnings)
         return parts.checked(on_domain(forest, replace(forest.domain, absent_is_missing=True)))
+
+
+def _best_trees(attributes: Any, model: Any, estimator: dict[str, Any]) -> int:
+    """Give the number of trees that each margin has up to the best iteration.
+
+    Before version 1.6 the model does not say how many grow in a round, and the estimator does.
+    """
+    holders = model["gbtree_model_param"], estimator, estimator.get("kwargs") or {}
+    each_round = max(int(holder.get("num_parallel_tree") or 1) for holder in holders)
+    return (int(attributes["best_iteration"]) + 1) * each_round
 
 
 def _labels(objective: str, count: int, estimator: dict[str, Any]) -> tuple[Value, ...] | None:

@@ -43,7 +43,7 @@ class OnePoint:
         # A limit that is met with equality, as a probability's is, needs the exact bound.
         if form @ np.where(form > 0, high, low).astype(np.float64) > limit:
             least = max(limit * sums.divisor, -float(np.finfo(np.float64).max))
-            is_exact = sums.divisor == 1 and not sums.error(form)
+            is_exact = sums.divisor == 1 and sums.is_exact
             slack = 0 if is_exact else sums.own_error(form)
             yield sums.at_least(form, least, strict=True, slack=slack)
 
@@ -82,15 +82,25 @@ class TwoPoints:
         rules = [*cells.goals_of_the_domain(), *cells.goals_of_the_domain(self.moved)]
         rules += [Goal.inside(self._in_order())] if claim.direction else []
 
+        def total_falls(form: Form) -> Goal:
+            falls = [(boxes, (ours - theirs) @ form) for boxes, ours, theirs in pairings]
+            return Goal.of(falls, 0, strict=True)
+
         def query(form: Form, labels: tuple[int, int] | None = None) -> Iterator[Query]:
             """The form is greater at the first point."""
             if (moves := some_score_moves(pairings, form)).is_out_of_reach:
                 return
             falls = [(boxes, (ours - theirs) @ form) for boxes, ours, theirs in pairings]
-            goals = [moves, Goal.of(falls, 0, first.error(form) + second.error(form), strict=True)]
+            error = first.error if labels or not first.labels else first.error_of_a_difference
+            goals = [moves, Goal.of(falls, 0, 2 * error(form), strict=True)]
+            ways = [goals]
             if labels:
                 goals += [*first.wins(labels[0]), *second.wins(labels[1])]
-            yield Query(self._grid, self.within, [*rules, *goals], [*first.steps, *second.steps])
+            elif first.is_exact and error(form):
+                # Only the division rounds. It is monotone, so one of the two exact sums must move.
+                ways = [[*goals, total_falls(part)] for part in np.diag(form)]
+            for way in ways:
+                yield Query(self._grid, self.within, [*rules, *way], [*first.steps, *second.steps])
 
         if not of_labels:
             yield from query((claim.direction or 1) * first.score)

@@ -1,5 +1,5 @@
-"""A model and its deployed file seldom declare their inputs alike. These are the points that
-both take, with a note of each thing that is left out."""
+"""Two imported models seldom declare their inputs alike. These are the points that both take, with
+a note of each thing that is left out."""
 
 from dataclasses import replace
 
@@ -9,25 +9,30 @@ from exactree.formats.importers.steps.folding import folded
 from exactree.model.alignment import aligned, renamed
 from exactree.model.errors import quote
 from exactree.model.feature import Feature, json_type
-from exactree.model.forest import Model
+from exactree.model.forest import Model, on_domain
 
 _MOST_NAMED = 5
 
 
 def on_common_domain(a: Model, b: Model) -> tuple[Model, Model, list[str]]:
     """Models that state their own domains, as tree files do, are only paired by name."""
-    is_deployed = any(parts.DEPLOYED.items() <= model.meta.items() for model in (a, b))
-    if not is_deployed or a.domain.rows is not None or b.domain.rows is not None:
+    is_deployed, is_trained = (
+        any(mark.items() <= model.meta.items() for model in (a, b))
+        for mark in (parts.DEPLOYED, parts.TRAINED)
+    )
+    if not (is_deployed or is_trained) or a.domain.rows is not None or b.domain.rows is not None:
         return *aligned(a, b), []
     notes = []
-    if names := _by_position(b, a):
+    names: dict[str, str] = {}
+    if is_deployed and (names := _by_position(b, a)):
         b = renamed(b, names)
-    elif names := _by_position(a, b):
+    elif is_deployed and (names := _by_position(a, b)):
         a = renamed(a, names)
     if names:
         old, new = map(quote, next(iter(names.items())))
         notes.append(f"features without names were paired by position, so that {old} is {new}")
     a, b = aligned(a, b)
+    a, b = _taking_what_it_ignores(a, b), _taking_what_it_ignores(b, a)
     pairs = [(f, b.domain.by_name[f.name]) for f in a.domain.features if f.name in b.domain.by_name]
     common = {f.name: _common(f, twin) for f, twin in pairs if f != twin}
     left_out = {
@@ -36,9 +41,41 @@ def on_common_domain(a: Model, b: Model) -> tuple[Model, Model, list[str]]:
     }
     for what, where in left_out.items():
         if where:
-            listed = ", ".join(map(quote, where[:_MOST_NAMED])) + ", …" * (len(where) > _MOST_NAMED)
-            notes.append(f"only one of the models takes {what} of {listed}, so those are left out")
+            cause = f"only one of the models takes {what} of {_listed(where)}"
+            notes.append(f"{cause}, so those are left out")
+    if relisted := [f.name for f, twin in pairs if _list_other_categories(f, twin)]:
+        cause = f"the models list different categories of {_listed(relisted)}"
+        notes.append(f"{cause}, and each takes one that it does not list as unseen")
     return _restated(a, common), _restated(b, common), notes
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join(map(quote, names[:_MOST_NAMED])) + (", …" if len(names) > _MOST_NAMED else "")
+
+
+def _list_other_categories(ours: Feature, theirs: Feature) -> bool:
+    are_open = ours.unseen_as is not None and theirs.unseen_as is not None
+    return are_open and set(ours.values) != set(theirs.values)
+
+
+def _taking_what_it_ignores(model: Model, other: Model) -> Model:
+    """A model that takes any category of a column, and tests none, may not know of what type they
+    are. It gets the other model's."""
+    used = model.tested | model.domain.constrained
+
+    def retyped(feature: Feature) -> Feature:
+        twin = other.domain.by_name.get(feature.name, feature)
+        if feature.unseen_as is None or feature.name in used or not twin.values:
+            return feature
+        if json_type(feature.values[0]) == json_type(twin.values[0]):
+            return feature
+        listed = [value for value in twin.values if value != twin.unseen_as]
+        return parts.open_categories(feature.name, listed, feature.missing)
+
+    features = tuple(map(retyped, model.domain.features))
+    if features == model.domain.features:
+        return model
+    return on_domain(model, replace(model.domain, features=features))
 
 
 def _by_position(model: Model, other: Model) -> dict[str, str]:

@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from exactree.check.answers.equivalence import Comparison, differ
+from exactree.check.answers.equivalence import Comparison
+from exactree.check.answers.outputs import differ, have_the_same_link
 from exactree.model.forest import Forest, Model
 from exactree.model.nodes import Leaf
 from exactree.model.probabilities import Link
@@ -62,14 +63,14 @@ class Differences:
         }
         self.pairs: list[tuple[int, int]] = []  # the trees that are set side by side
         self._pairings, is_in_order = self._paired()
-        has_same_totals = len(self._in_b) == len(a.classes) == len(b.classes) and all(
-            ours == theirs for ours, theirs in self._in_b.items()
-        )
+        self._has_same_labels = len(self._in_b) == len(a.classes) == len(b.classes)
+        self._has_same_order = all(ours == theirs for ours, theirs in self._in_b.items())
         arithmetic = {(sums.precision, sums.divisor) for sums in (self._a, self._b)}
         is_exact = self._a.is_exact and self._b.is_exact
         # If so, the two models have the same totals wherever their trees give the same scores.
-        self._add_alike = (is_in_order or is_exact) and has_same_totals and len(arithmetic) == 1
-        self._has_same_totals = has_same_totals
+        self._add_alike = (
+            (is_in_order or is_exact) and self._has_same_labels and len(arithmetic) == 1
+        )
 
     def queries(self) -> Iterator[Query]:
         a, b, whole_output, tolerance = self._comparison
@@ -121,11 +122,22 @@ class Differences:
                 yield [*goals, *a.wins(ours), *b.wins(theirs)]
 
     def _totals_differ(self) -> Iterator[list[Goal]]:
-        if not (self._has_same_totals and all(isinstance(m, Forest) for m in self._comparison[:2])):
+        """Equal totals give equal probabilities only under one link, and equal labels only if ties
+        are broken in one order."""
+        a, b = self._a, self._b
+        are_forests = isinstance(a.model, Forest) and isinstance(b.model, Forest)
+        if not (self._has_same_labels and are_forests and have_the_same_link(a.model, b.model)):
             yield []
             return
-        for form in map(self._a.form, range(len(self._a.labels))):
-            yield from self._apart(_Reading.of(self._a, form), _Reading.of(self._b, form), 0)
+        order = [self._in_b[label] for label in range(len(a.labels))]
+        by_label = [pairing._replace(second=pairing.second[:, order]) for pairing in self._pairings]
+        for label, twin in self._in_b.items():
+            ours, theirs = _Reading.of(a, a.form(label)), _Reading.of(b, b.form(twin))
+            for one, other in ((ours, theirs), (-ours, -theirs)):
+                moves = [some_score_moves(by_label, one.form)] if self._add_alike else []
+                yield [*moves, self._above(one, other, 0)]
+        if not self._has_same_order:
+            yield from self._labels_differ()
 
     def _values_differ(self) -> Iterator[list[Goal]]:
         a, b, tolerance = self._a, self._b, self._comparison.tolerance
@@ -192,7 +204,8 @@ class Differences:
             yield [*self._moves(one.form), self._above(one, other, gap)]
 
     def _moves(self, form: Form) -> list[Goal]:
-        return [some_score_moves(self._pairings, form)] if self._add_alike else []
+        is_needed = self._add_alike and self._has_same_order
+        return [some_score_moves(self._pairings, form)] if is_needed else []
 
     def _above(self, ours: _Reading, theirs: _Reading, gap: float, strict: bool = True) -> Goal:
         slack = ours.slack + theirs.slack + gap * _LINK_ROUNDING

@@ -77,7 +77,8 @@ def _scales(cells: Cells, narrowing: Narrowing, options: ExplainOptions) -> dict
     for axis in cells.grid:
         spread = 1.0
         if axis.feature.is_numeric:
-            ends = axis.feature.span if narrowing.rows else axis.thresholds.tolist()
+            has_rows = narrowing.rows is not None and axis.feature.name in narrowing.rows.columns
+            ends = axis.feature.span if has_rows else axis.thresholds.tolist()
             ends = [end for end in ends if abs(end) < 1e30] or [0]  # others stand for infinity
             spread = given if isinstance(given, int | float) else ends[-1] - ends[0]
         scales[axis.feature.name] = float(spread or 1)

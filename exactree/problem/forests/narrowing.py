@@ -24,7 +24,10 @@ class Narrowing:
 
     @classmethod
     def of(cls, domain: Domain, missing: bool, rows: Dataset | None) -> "Narrowing":
-        """To the rows' ranges, types, categories and gaps, and the one-hot groups among them."""
+        """To the rows' ranges, types, categories and gaps, and the one-hot groups among them.
+
+        A feature for which they have no column keeps its range.
+        """
         features = [replace(f, missing=f.missing and missing) for f in domain.features]
         if domain.rows is not None:
             kept = tuple(row for row in domain.rows if missing or None not in row)
@@ -34,7 +37,8 @@ class Narrowing:
         categories = {}
         for at, feature in enumerate(features):
             poll()
-            codes = rows.columns[feature.name]
+            if (codes := rows.columns.get(feature.name)) is None:
+                continue
             present = np.unique(codes[~np.isnan(codes)])
             if len(present):
                 features[at] = _to_values(feature, present, bool(np.isnan(codes).any()))
@@ -90,7 +94,7 @@ def _one_hot_groups(features: list[Feature], columns: Columns) -> Iterator[OneHo
         names, ones = list[str](), np.zeros(1)
         for feature in map(features.__getitem__, range(start, len(features))):
             poll()
-            codes = columns[feature.name]
+            codes = columns.get(feature.name, np.full(1, np.nan))
             is_dummy = feature.type in ("boolean", "integer") and np.isin(codes, (0, 1)).all()
             if not is_dummy or (ones + codes).max() > 1 or ones.min() == 1:
                 break

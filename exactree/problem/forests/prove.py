@@ -76,7 +76,7 @@ class ProveResult(YesOrNo):
         if self.versus is not None:
             changed = {n: v for n, v in self.versus.items() if v != self.counterexample[n]}
             lines.append(f"With {written(changed)} it gives {self.outputs[1]}.")
-        return "\n".join(lines)
+        return "\n".join([*lines, *(f"Note: {note}." for note in self.notes)])
 
 
 def written(point: Point) -> str:

@@ -92,6 +92,15 @@ class Sums:
         """
         return float(np.abs(form) @ self._errors)
 
+    def error_of_a_difference(self, form: Form) -> float:
+        """As `error`, for a score that is itself compared with another.
+
+        Exact sums keep their order when they are divided, but not their distance from each other.
+        """
+        if self.is_exact and self.divisor.bit_count() == 1:
+            return 0.0
+        return self.error(form) + self.own_error(form)
+
     @property
     def is_exact(self) -> bool:
         """Whether no addition rounds, in any order."""

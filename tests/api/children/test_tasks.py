@@ -8,9 +8,11 @@ from benchmarks.cases import README_TREE, noise_csv
 from exactree.api.children.best import better
 from exactree.api.children.loop import Parent
 from exactree.api.children.messages import Started
-from exactree.api.children.tasks import solve
+from exactree.api.children.tasks import solve, trial
 from exactree.api.settings import Limits
+from exactree.solver.forests import certifying
 from exactree.verbs import VERBS
+from tests.solver.forests.test_prove import stumps
 
 TABLE = "size,colour,w,y\n1.5,red,1,0\n2.5,blue,2,1\n,green,1,1\n4,red,3,2\n5,,1,0\n6,blue,1,2\n"
 FIT = {"data": TABLE, "target": "y", "penalty": 0.01}
@@ -84,3 +86,27 @@ def test_the_optimum_is_stored_before_it_is_certified():
     solved, sent = run("fit", FIT | {"certificate": True})
     stored = [json.loads(update.result) for update in sent[1:] if update.result]
     assert stored[-1]["objective"] == json.loads(solved.result)["objective"]
+
+
+@pytest.mark.parametrize(
+    "verb",
+    [v for v in VERBS.values() if "certificate" in v.options.model_fields and v.is_job],
+    ids=lambda v: v.name,
+)
+@pytest.mark.parametrize("seconds", [0, 0.002, 0.02, 60])
+def test_a_trial_is_final_only_with_the_certificate_that_was_asked_for(verb, seconds):
+    body = verb.example | {"certificate": True}
+    parent = Parent({"request": json.dumps(body).encode()}, SimpleNamespace(), c_bool())
+    tried = trial(parent, Limits(), verb.name, seconds)
+    assert json.loads(tried.result)["certificate"] or not tried.is_final
+    assert tried.is_final or seconds < 60
+    solved, _ = run(verb.name, body, best=tried.result)
+    assert solved.is_final
+    assert json.loads(solved.result)["certificate"]
+
+
+def test_an_answer_that_sat_could_not_certify_is_not_kept_for_later_requests(monkeypatch):
+    monkeypatch.setattr(certifying, "refutation", lambda *_: None)
+    model = stumps([("r", 0.3, 0), ("r", 0, 0.3)])
+    solved, _ = run("prove", {"model": model, "claim": {"ignores": ["r"]}, "certificate": True})
+    assert (json.loads(solved.result)["answer"], solved.is_final) == ("yes", False)

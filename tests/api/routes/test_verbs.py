@@ -7,6 +7,7 @@ from benchmarks.cases import README_TREE, endless, noise_csv, random_tree
 from benchmarks.processes import until
 from exactree.verbs import VERBS
 from tests.service import assert_problem
+from tests.solver.forests.test_prove import stumps
 
 
 def test_the_readme_tree_goes_from_five_to_a_proven_four_with_a_plain_form_post(api):
@@ -166,3 +167,12 @@ def test_an_automatic_fit_is_answered_neither_by_a_trial_nor_by_a_hurried_twin(a
     assert api.ask("fit", body | {"time_limit": 0.2}).json()["state"] == "done"
     job = api.ask("fit", body).json()
     assert (job["cached"], job["result"]["estimate"]["folds"]) == (False, 5)
+
+
+def test_a_certificate_that_takes_longer_than_the_trial_still_comes_and_is_verified(api):
+    model = stumps([(name, *ends) for name in "rst" for ends in ((0.3, 0), (0, 0.3))])
+    body = {"model": model, "claim": {"ignores": ["r", "t"]}, "certificate": True}
+    for wait in (0, 120):
+        job = api.job(api.ask("prove", body, wait=wait).json()["id"], wait=120)
+        checked = api.ask("verify", {"certificate": job["result"]["certificate"]}).json()
+        assert "ignores r, t" in checked["result"]["statement"]

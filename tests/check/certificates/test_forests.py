@@ -5,7 +5,8 @@ import json
 from random import Random
 
 import numpy as np
-from hypothesis import assume, given, settings
+import pytest
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from exactree import equivalent, load, prove, verify
@@ -13,7 +14,8 @@ from exactree.check.certificates.forests.certificate import subject_of
 from exactree.check.certificates.forests.ways import open_ways
 from exactree.solver.certificates.refute import solve_ways
 from exactree.solver.forests import certifying
-from tests.forest_brute_force import claim_holds, models
+from tests.effort import settings_for
+from tests.forest_brute_force import Units, claim_holds, models, wide_forests
 from tests.minimize_brute_force import points_of
 from tests.random_models import features, forests, random_forest, randoms
 from tests.solver.forests.test_prove import draw_claim, stumps
@@ -30,12 +32,13 @@ def assert_no_way_is_missed(result, pairs):
     assert solve_ways((problem, pairs), None, None) is None
 
 
-@settings(max_examples=400)
+@settings_for(400)
 @given(models(), randoms)
 def test_a_claim_is_certified_as_brute_force_answers_it(document, random):
     assume(points_of(document))
     claim, keep = draw_claim(random, document)
-    result = prove(document, claim, keep=keep, threads=1, certificate=True)
+    units = Units(random, document)
+    result = prove(units(document), units(claim), keep=keep, threads=1, certificate=True)
     assert checked(result).value == ("yes" if claim_holds(document, claim, keep) else "no")
     if not result:
         assert_no_way_is_missed(result, [])
@@ -44,7 +47,8 @@ def test_a_claim_is_certified_as_brute_force_answers_it(document, random):
 @st.composite
 def near_copies(draw):
     """The second has the first's trees, perhaps in another order or precision, or changed."""
-    a, random = draw(forests(features(), constrained=draw(st.booleans()))), draw(randoms)
+    kind, random = draw(st.sampled_from([forests, wide_forests])), draw(randoms)
+    a = draw(kind(features(), constrained=draw(st.booleans())))
     if a["combine"] != "vote" and random.random() < 0.3:
         del a["labels"]
         a["task"] = "regression"
@@ -65,12 +69,16 @@ def near_copies(draw):
         for each in (a, b)[random.randrange(2) :]:
             link = {"kind": random.choice(["logistic", "identity"]), "scale": 1.0}
             each |= {"format": "exactree/2", "link": link}
+    if "labels" in b and random.random() < 0.3:
+        moved = [leaf["scores"] for leaf in leaves if "scores" in leaf] * random.randrange(2)
+        for listing in (b["labels"], *moved):
+            listing.reverse()
     keep = random.choice(["label", "output"])
     tolerance = random.choice([0, 1e-5, 0.01, 0.06]) * (keep == "output")
     return a, b, {"keep": keep, "tolerance": tolerance, "engine": random.choice(["auto", "search"])}
 
 
-@settings(max_examples=300)
+@settings_for(300)
 @given(near_copies())
 def test_a_comparison_is_certified(case):
     a, b, options = case
@@ -138,3 +146,30 @@ def test_a_real_boosters_answers_are_certified(shared):
         (prove(booster, {"if": [], "at_most": 0}, certificate=True), "no"),
     ):
         assert checked(result).value == answer
+
+
+AGE = {"name": "age", "type": "real", "missing": True}
+
+
+@pytest.mark.parametrize(
+    "narrower",
+    [
+        {"features": [AGE | {"max": 30.6}]},
+        {"features": [AGE | {"min": 30.9}]},
+        {"features": [AGE | {"type": "integer"}]},
+        {
+            "constraints": [
+                {"never": [{"feature": "age", "le": 30, "missing_as": True, "not": True}]}
+            ]
+        },
+        {"rows": [[7]]},
+    ],
+)
+def test_a_counterexample_must_be_a_point_of_the_model(narrower):
+    test = {"feature": "age", "le": 30.5, "missing_as": True, "if_true": 1, "if_false": 2}
+    tree = {"format": "exactree/1", "features": [AGE], "nodes": [test, {"label": 0}, {"label": 1}]}
+    result = prove(tree, {"if": [], "then": 0}, certificate=True)
+    result.certificate["evidence"]["points"] = [{"age": 30.75}]
+    assert checked(result).value == "no"
+    result.certificate["problem"]["model"] |= narrower
+    assert (checked(result).answer, checked(result).statement) == ("no", None)

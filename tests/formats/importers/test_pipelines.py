@@ -2,12 +2,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.sparse import csr_matrix
 from sklearn import ensemble, preprocessing
 from sklearn.compose import ColumnTransformer
 from sklearn.decomposition import PCA
 from sklearn.feature_selection import SelectKBest
-from sklearn.impute import KNNImputer, SimpleImputer
-from sklearn.pipeline import make_pipeline
+from sklearn.impute import KNNImputer, MissingIndicator, SimpleImputer
+from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
 
 import exactree
@@ -130,3 +131,91 @@ def test_another_step_is_refused_by_name(step):
     fitted = make_pipeline(columns(numbers=step), ESTIMATORS["tree"]())
     with pytest.raises(exactree.InputError, match=f'"numbers".*{type(step).__name__} is not'):
         as_model(fitted.fit(X.fillna({"income": 0}), y))
+
+
+def tenths(kind):
+    rng = np.random.default_rng(0)
+    return rng.normal(30, 2, (400, 2)).round(1).astype(kind), rng.integers(0, 2, 400)
+
+
+def test_every_verb_with_rows_computes_in_their_type():
+    X, y = tenths(np.float32)
+    fitted = make_pipeline(StandardScaler(), ESTIMATORS["xgboost"]()).fit(X, y)
+    labels = fitted.predict(X)
+    with pytest.warns(UserWarning, match="is float32, and the Pipeline was imported for float64"):
+        [at, *_] = np.flatnonzero(as_model(fitted).predict(X) != labels)
+    assert exactree.evaluate(fitted, X, target=labels).accuracy == 1
+    assert exactree.explain(fitted, X[at], time_limit=1).label == labels[at]
+    assert exactree.equivalent(fitted, as_model(fitted, X), data=X)
+
+
+@pytest.mark.parametrize("step", [preprocessing.MinMaxScaler, preprocessing.RobustScaler])
+def test_a_step_that_recalls_its_type_needs_no_rows(step):
+    X, y = tenths(np.float32)
+    fitted = make_pipeline(step(), StandardScaler(), ESTIMATORS["xgboost"]()).fit(X, y)
+    assert_same(as_model(fitted), fitted, X)
+
+
+def test_a_sparse_matrix_is_scaled_and_read_as_one():
+    X, y = tenths(np.float64)
+    X = csr_matrix(X * (X > 29))
+    fitted = make_pipeline(preprocessing.MaxAbsScaler(), ESTIMATORS["xgboost"]()).fit(X, y)
+    assert_same(as_model(fitted, X), fitted, X)
+
+
+@pytest.mark.parametrize(("gap", "other"), [(np.nan, None), (None, np.nan), (np.nan, pd.NA)])
+@pytest.mark.parametrize("imputes", [False, True])
+def test_a_gap_of_another_kind_than_in_the_fit_is_refused(gap, other, imputes):
+    def table(*values):
+        return pd.DataFrame({"job": pd.Series(values, dtype=object)})
+
+    steps = [SimpleImputer(missing_values=gap, strategy="constant")] * imputes
+    steps += [OneHotEncoder(handle_unknown="ignore"), ESTIMATORS["tree"]()]
+    fitted = make_pipeline(*steps).fit(table("a", "b", gap), [0, 0, 1])
+    model = exactree.parse(exactree.export(fitted))
+    assert_same(model, fitted, table("a", "new", gap))
+    assert model.predict([{"job": None}]).tolist() == [1]  # JSON has one kind of gap
+    for ask in (model.predict, lambda rows: exactree.explain(fitted, rows[1:].iloc[0])):
+        with pytest.raises(exactree.InputError, match=r'"job", row \d: the Pipeline does not take'):
+            ask(table("a", other))
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        SelectKBest(k=1),
+        SimpleImputer(missing_values=-1),
+        make_union("passthrough", MissingIndicator()),
+    ],
+    ids=repr,
+)
+def test_gaps_on_which_a_step_fails_are_outside_the_domain_even_in_a_dropped_column(step):
+    X, y = training(0, 2, gaps=False)
+    fitted = make_pipeline(step, ESTIMATORS["forest"]()).fit(X, y)
+    model = as_model(fitted)
+    assert not any(feature.missing for feature in model.domain.features)
+    assert_same(model, fitted, probes(model).to_numpy())
+
+
+@pytest.mark.parametrize("kind", ["int8", "int32", "int64"])
+@pytest.mark.parametrize("estimator", ["xgboost", "lightgbm"])
+def test_numbered_categories_reach_a_booster_in_their_own_type(kind, estimator):
+    X, y = loans()
+    X = X[["income", "term"]].astype({"term": kind}).astype({"term": "category"})
+    booster = ESTIMATORS[estimator]()
+    if estimator == "xgboost":
+        booster.set_params(enable_categorical=True)
+    assert_same(as_model(booster.fit(X, y)), booster, X)
+    steps = ColumnTransformer([("n", StandardScaler(), ["income"])], remainder="passthrough")
+    fitted = make_pipeline(steps.set_output(transform="pandas"), booster).fit(X, y)
+    assert_same(as_model(fitted), fitted, X)
+    assert_same(as_model(fitted, X), fitted, X)
+
+
+def test_a_parameter_of_a_later_version_is_refused_unless_it_has_its_default(monkeypatch):
+    fitted = make_pipeline(StandardScaler(), ESTIMATORS["tree"]()).fit(*training(0, 2))
+    monkeypatch.setattr(StandardScaler, "__init__", lambda self, with_mean=True, whiten=False: None)
+    assert as_model(fitted).size
+    fitted[0].whiten = True
+    with pytest.raises(exactree.InputError, match='parameter "whiten" of StandardScaler'):
+        as_model(fitted)

@@ -83,13 +83,30 @@ def test_what_cannot_be_matched_is_refused_by_name(estimator, y, message):
 
 
 @pytest.mark.parametrize("labels", [0, 2])
-def test_an_estimator_that_predicts_otherwise_than_its_trees_is_refused(labels):
-    class Contrary(tree.DecisionTreeClassifier if labels else tree.DecisionTreeRegressor):
-        def predict(self, X):
-            return 1 - super().predict(X)
-
+def test_an_estimator_that_predicts_otherwise_than_its_trees_is_refused(labels, monkeypatch):
+    kind = tree.DecisionTreeClassifier if labels else tree.DecisionTreeRegressor
+    fitted, predict = kind(max_depth=3).fit(*training(0, labels)), kind.predict
+    monkeypatch.setattr(kind, "predict", lambda self, X: 1 - predict(self, X))
     with pytest.raises(exactree.InputError, match="its own predictions differ"):
-        exactree.minimize(Contrary(max_depth=3).fit(*training(0, labels)))
+        exactree.minimize(fitted)
+
+
+def test_a_subclass_is_taken_only_if_it_leaves_predicting_to_its_library():
+    class Named(tree.DecisionTreeClassifier):
+        def describe(self):
+            return "a tree"
+
+    class Cautious(Named):
+        def predict(self, X):
+            return np.where(X[:, 0] == 123.456, 0, super().predict(X))
+
+    X, y = training(0, 2)
+    assert_array_equal(as_model(fitted := Named().fit(X, y)).predict(X), fitted.predict(X))
+    for refused in (Cautious(), pipeline.make_pipeline(Cautious())):
+        with pytest.raises(
+            exactree.InputError, match="Cautious is not supported: it has a predict"
+        ):
+            as_model(refused.fit(X, y))
 
 
 @pytest.mark.parametrize("loss", ["poisson", "gamma"])

@@ -3,12 +3,13 @@ import csv
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import assume, given, settings
+from hypothesis import assume, given
 from sklearn.ensemble import RandomForestClassifier
 
-from exactree import InputError, explain, load, prove
+from exactree import InputError, explain, fit, load, prove
 from exactree.formats.models import as_model
-from tests.forest_brute_force import ENGINES, distance, labels_of, models, points_around
+from tests.effort import settings_for
+from tests.forest_brute_force import ENGINES, Units, distance, labels_of, models, points_around
 from tests.minimize_brute_force import output_at, points_of
 from tests.random_models import random_forest, randoms
 from tests.solver.forests.test_prove import CancelAt, step
@@ -21,7 +22,7 @@ def forces(document, row, names):
 
 @pytest.mark.parametrize(("engine", "count"), list(zip(ENGINES, (300, 100, 100), strict=True)))
 def test_reason_and_distance_are_those_of_brute_force(engine, count):
-    @settings(max_examples=count)
+    @settings_for(count)
     @given(models(), randoms)
     def check(document, random):
         assume(points := points_of(document))
@@ -29,7 +30,10 @@ def test_reason_and_distance_are_those_of_brute_force(engine, count):
         fixed = [name for name in row if random.random() < 0.15]
         label = random.choice([None, None, *labels_of(document)])
         options = {"norm": norm, "fixed": fixed, "label": label, "engine": engine, "threads": 1}
-        result = explain(document, row, scale=1, **options)
+        units = Units(random, document)
+        scale = dict.fromkeys(row, 1) | units.of
+        result = explain(units(document), units.point(row), scale=scale, **options)
+        counterfactual = units.back(result.counterfactual)
         assert result.label == output_at(document, row)
         assert result.reason_is_minimal
         assert forces(document, row, result.reason)
@@ -43,8 +47,8 @@ def test_reason_and_distance_are_those_of_brute_force(engine, count):
         assert result.status == ("optimal" if distances else "infeasible")
         if distances:
             assert result.distance == pytest.approx(min(distances), rel=1e-9, abs=0)
-            assert result.distance == distance(document, row, result.counterfactual, norm)
-            assert output_at(document, result.counterfactual) in wanted
+            assert result.distance == distance(document, row, counterfactual, norm)
+            assert output_at(document, counterfactual) in wanted
 
     check()
 
@@ -127,3 +131,16 @@ def test_a_run_that_is_stopped_anywhere_says_only_what_is_true():
         is_done = result.status == "optimal" and result.reason_is_minimal
         assert result.stopped_by == (None if is_done else "cancel")
     assert statuses == {"unknown", "feasible", "optimal"}
+
+
+@pytest.mark.parametrize("extra", [{}, {"id": None}, {"id": "n/a yet", "town": "Oslo"}])
+@pytest.mark.parametrize("data", [None, {"age": [20, 60]}, {"age": [20, 60], "id": [1, 2]}])
+def test_a_column_that_the_tree_does_not_use_is_not_asked_for(extra, data):
+    X = {"id": list(range(8)), "town": list("abababab"), "age": [20, 60, 60, 20] * 2}
+    tree = fit(X, [0, 1, 1, 0] * 2, penalty=0.01, ignore=["id"], threads=1).tree
+    result = explain(tree, {"age": 20} | extra, data=data)
+    assert (result.status, result.reason, result.row) == ("optimal", ["age"], {"age": 20} | extra)
+    assert result.counterfactual == {"age": 41} | extra
+    assert "age: 20 → 41" in str(result)
+    with pytest.raises(InputError, match='no column "age"'):
+        explain(tree, {"id": 3})

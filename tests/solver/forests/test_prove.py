@@ -1,8 +1,17 @@
 import pytest
-from hypothesis import assume, given, settings
+from hypothesis import assume, given
 
 from exactree import InputError, minimize, prove
-from tests.forest_brute_force import ENGINES, breaks, claim_holds, labels_of, models, score_at
+from tests.effort import settings_for
+from tests.forest_brute_force import (
+    ENGINES,
+    Units,
+    breaks,
+    claim_holds,
+    labels_of,
+    models,
+    score_at,
+)
 from tests.minimize_brute_force import is_possible, points_of
 from tests.random_models import draw_test, random_forest, randoms
 
@@ -26,16 +35,18 @@ def draw_claim(random, document):
 
 
 @pytest.mark.parametrize("engine", ENGINES)
-@settings(max_examples=250)
+@settings_for(250)
 @given(models(), randoms)
 def test_the_answer_is_that_of_brute_force(engine, document, random):
     assume(points_of(document))
     claim, keep = draw_claim(random, document)
-    result = prove(document, claim, keep=keep, engine=engine, threads=1)
+    units = Units(random, document)
+    result = prove(units(document), units(claim), keep=keep, engine=engine, threads=1)
     assert result.answer == ("yes" if claim_holds(document, claim, keep) else "no")
     if not result:
-        assert breaks(document, claim, result.counterexample, result.versus, keep)
-        for point in filter(None, (result.counterexample, result.versus)):
+        points = [units.back(point) for point in (result.counterexample, result.versus)]
+        assert breaks(document, claim, *points, keep)
+        for point in filter(None, points):
             assert is_possible(point, document.get("constraints", []))
 
 
@@ -170,3 +181,33 @@ def test_a_dip_between_two_neighbouring_values_is_shown_on_a_row():
     tree = {"format": "exactree/1", "features": [{"name": "x", "type": "real"}], "nodes": nodes}
     result = prove(tree, {"monotone": {"x": "increasing"}}, data={"x": [40, 41, *[50] * 2000]})
     assert (result.engine, result.counterexample, result.versus) == ("data", {"x": 40}, {"x": 41})
+
+
+def mean_of_three(if_true, if_false, precision):
+    forest = stumps([("p", 0, 0)] * 3, precision) | {"combine": "mean"}
+    forest["trees"][0]["nodes"][1:] = [{"scores": if_true}, {"scores": if_false}]
+    return forest
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("precision", ["float32", "float64"])
+def test_the_division_of_a_mean_can_move_a_score_that_the_sums_do_not(engine, precision):
+    forest = mean_of_three([4, 5], [1, 2], precision)
+    result = prove(forest, {"ignores": ["p"]}, keep="output", engine=engine)
+    assert breaks(forest, {"ignores": ["p"]}, result.counterexample, result.versus, "output")
+    assert prove(mean_of_three([4, 5], [4, 5], precision), {"ignores": ["p"]}, keep="output")
+
+
+def test_scores_that_differ_beyond_a_float_are_said_to():
+    forest = stumps([("p", 1e-9, 2e-9)])
+    for leaf in forest["trees"][0]["nodes"][1:]:
+        leaf["scores"][0] = 1e9
+    assert "beyond the last digit" in str(prove(forest, {"ignores": ["p"]}, keep="output"))
+
+
+def test_data_may_lack_a_column_that_the_model_does_not_use_and_does_not_narrow_it():
+    tree = step(17.5)
+    tree["features"].append({"name": "id", "type": "integer", "min": 5})
+    rule = {"if": [{"feature": "id", "le": 900, "not": True}], "then": 1}
+    assert prove(tree, rule, data={"age": [3, 70]}).counterexample["id"] > 900
+    assert prove(tree, rule, data={"age": [18, 70]})

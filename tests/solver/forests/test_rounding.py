@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.pipeline import make_pipeline
@@ -16,6 +16,7 @@ from exactree import equivalent, parse
 from exactree.formats.models import as_model
 from exactree.problem.forests.cells import Cells
 from exactree.problem.forests.sums import Sums
+from tests.effort import settings_for
 from tests.onnx_models import pipeline_to_onnx
 from tests.random_models import randoms
 from tests.solver.forests.test_prove import stumps
@@ -27,7 +28,7 @@ def sums_of(document):
     return Sums(model, cells, cells.within, of_labels=True)
 
 
-@settings(max_examples=40)
+@settings_for(40)
 @given(randoms)
 def test_the_error_near_a_tie_bounds_that_of_every_such_point(random):
     def score():

@@ -21,6 +21,9 @@ from exactree.formats.domain_file import read_domain
 from exactree.formats.tree_file import from_dict
 from exactree.model.dataset import Dataset
 from exactree.model.domain import Columns, Domain
+from exactree.model.errors import quote
+from exactree.model.feature import Feature
+from exactree.model.forest import require_outputs
 from exactree.model.nodes import Test
 from exactree.polling import poll
 
@@ -37,11 +40,8 @@ class Proving:
             expect.entries(problem["domain"], "domain", ("features", "constraints"), ("rows",))
         )
         for ours, theirs in zip(self.domain.features, self.model.domain.features, strict=True):
-            if (ours.name, ours.values) != (
-                theirs.name,
-                theirs.values,
-            ) or ours.missing > theirs.missing:
-                raise Rejected("problem.domain is no part of the model's")
+            if not _is_part_of(ours, theirs):
+                raise Rejected(f"problem.domain is no part of the model's in {quote(ours.name)}")
         listed = expect.entries(problem["categories"], "categories", (), self.domain.by_name)
         self._allowed = [
             Test(n, values=tuple(values), missing_as=True) for n, values in listed.items()
@@ -50,6 +50,8 @@ class Proving:
         self._parts: list[Claim] = read_claim(problem["claim"], self.model, of_score)
 
     def is_broken_at(self, points: list[Columns]) -> bool:
+        for point in points:  # the model's constraints and rows hold, whatever `domain` lists
+            self.model.domain.require_inside(point)
         features = self.domain.by_name
         is_inside = all(
             t.holds(features[t.feature], p[t.feature])[0] for t in self._allowed for p in points
@@ -67,12 +69,26 @@ class Proving:
             yield of_a_claim(claim, self.model, cells)
 
 
+def _is_part_of(ours: Feature, theirs: Feature) -> bool:
+    """Say whether every value of our feature is one of theirs, and means the same."""
+    meanings = {(f.name, f.values, f.unseen_as, f.type == "date") for f in (ours, theirs)}
+    return (
+        len(meanings) == 1
+        and ours.missing <= theirs.missing
+        and (ours.type != "real" or theirs.type == "real")
+        and theirs.span[0] <= ours.span[0]
+        and ours.span[1] <= theirs.span[1]
+    )
+
+
 class Comparing:
     def __init__(self, problem: dict[str, Any]) -> None:
         expect.entries(problem, "problem", ("question", "a", "b", "keep", "tolerance"))
         a, b = from_dict(problem["a"]), from_dict(problem["b"])
         whole_output = expect.choice(problem["keep"], "keep", ("label", "output")) == "output"
         tolerance = expect.number(problem["tolerance"], "tolerance")
+        for model in (a, b) if whole_output else ():
+            require_outputs(model)
         if a.domain != b.domain:
             raise Rejected("the two models are not on one domain")
         if tolerance and (tolerance < 0 or a.task != b.task or (a.classes and not whole_output)):

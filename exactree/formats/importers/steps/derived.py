@@ -70,7 +70,13 @@ class Derived:
         return self.of(np.zeros(1)).tolist()[0]
 
     def as_float32(self) -> "Derived":
-        return combined(lambda v: v.astype(np.float32).astype(np.float64), self.kind, self)
+        return self.rounded(np.dtype(np.float32))
+
+    def rounded(self, kind: np.dtype[Any]) -> "Derived":
+        """To a narrower type of float. Any other type holds it as it is."""
+        if kind.kind != "f" or kind.itemsize >= 8:
+            return self
+        return combined(lambda v: v.astype(kind).astype(np.float64), self.kind, self)
 
     def calculated(self, sign: str, other: "Derived | float") -> "Derived":
         """Rounding is monotone, so arithmetic with a constant is."""

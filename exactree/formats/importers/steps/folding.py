@@ -33,9 +33,11 @@ def folded(
     columns: Sequence[Derived],
     raw: Sequence[Feature],
     most_repeated: int = MOST_REPEATED,
+    dropped: Sequence[Derived] = (),
 ) -> Model:
     """`columns` has one for each of the model's features. A number among `raw` becomes a category
-    if a step takes it for one. What a step would fail on is left out of the domain."""
+    if a step takes it for one. What a step would fail on is left out of the domain, also
+    in the columns that are `dropped` before the trees."""
     if len(columns) != len(model.domain.features):
         counts = f"{len(columns)} columns, and the trees take {len(model.domain.features)}"
         raise InputError(f"the steps give {counts}")
@@ -44,10 +46,12 @@ def folded(
         if inner.values:
             column = column.as_categories(v for v in inner.values if v != inner.unseen_as)
         uses[column.source].append((inner, column))
-    features = {}
+    features, unseen = {}, defaultdict[str | None, _Uses](list)
+    for column in dropped:
+        unseen[column.source].append((Feature("", "real"), column.is_missing()))
     for feature in raw:
         with placed(f"column {quote(feature.name)}"):
-            features[feature.name] = _as_used(feature, uses[feature.name])
+            features[feature.name] = _as_used(feature, uses[feature.name] + unseen[feature.name])
     trees = [_binary(tree) for tree in trees_of(model)]
     tests: dict[str, dict[Test, None]] = defaultdict(dict)
     for test in (node.test for nodes in trees for node in nodes if type(node) is Split):

@@ -76,7 +76,7 @@ def _on_categories(outcomes: list[bool], raw: Feature) -> Rule:
 def _on_numbers(tests: Sequence[Test], inner: Feature, column: Derived, raw: Feature) -> list[Rule]:
     ends = [_LARGEST]
     for function, level in column.breaks:
-        ends = sorted({*ends, *_crossings(function, ends, np.array([level])).ravel().tolist()})
+        ends = sorted({*ends, *crossings(function, ends, np.array([level])).ravel().tolist()})
         if len(ends) > _MOST_PIECES:
             cause = f"more than {_MOST_PIECES // 2} of its numbers are treated apart"
             raise InputError(cause, f"column {quote(raw.name)}")
@@ -84,7 +84,7 @@ def _on_numbers(tests: Sequence[Test], inner: Feature, column: Derived, raw: Fea
     places = np.tile(ends, (len(tests), 1))
     if column.kind != "levels":
         levels = np.array([0.5 if test.le is None else test.le for test in tests])
-        places = np.sort(np.hstack([places, _crossings(column.of, ends, levels).T]))
+        places = np.sort(np.hstack([places, crossings(column.of, ends, levels).T]))
     if raw.is_whole:
         places = np.floor(places)
     tried = np.hstack([places, np.full((len(tests), 1), np.nan)])
@@ -111,7 +111,7 @@ def _shortest(raw: Feature, places: list[float], outcomes: list[bool]) -> Rule:
     return first
 
 
-def _crossings(function: Function, ends: list[float], levels: Values) -> NDArray[np.float64]:
+def crossings(function: Function, ends: list[float], levels: Values) -> NDArray[np.float64]:
     """[piece, level]: the last number of the piece at which `function ≤ level` has the outcome
     that it has at the piece's start. The function must be monotone on each piece."""
     last = _ranks(np.array(ends))
