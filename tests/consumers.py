@@ -62,6 +62,7 @@ def run_onnx_on_frame(content, rows):
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(content, options)
     kinds = {"tensor(float)": "float32", "tensor(int64)": "int64", "tensor(string)": object}
+    kinds["tensor(double)"] = "float64"
     inputs = {}
     for given in session.get_inputs():
         column = rows[[given.name]]
@@ -90,6 +91,30 @@ def _run_jpmml(text, rows):
     answers = evaluator.evaluateAll(rows.astype(object), parallelism=1)
     assert "errors" not in answers, answers["errors"].dropna().iloc[0]
     return answers[target].tolist()
+
+
+def try_pmml(text, rows):
+    """None for a row on which JPMML fails, or has no prediction."""
+    program("java")
+    return _java_process().submit(_try_jpmml, text, rows).result(timeout=300)
+
+
+def _try_jpmml(text, rows):
+    from jpmml_evaluator import make_evaluator
+
+    answers = make_evaluator(text.encode()).evaluateAll(rows, parallelism=1)
+    return [row.get("y", row.get("prediction")) for row in records(answers)] or [None] * len(rows)
+
+
+def predictions(model, rows):
+    """None for a row that the model refuses."""
+    answers = []
+    for row in records(rows):
+        try:
+            answers += model.predict({name: [cell] for name, cell in row.items()}).tolist()
+        except exactree.InputError:
+            answers.append(None)
+    return answers
 
 
 def _quoted(name):

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from xml.etree.ElementTree import tostring
 from xml.sax.saxutils import quoteattr
 
-from exactree.formats.exporters.categories import forms_of
-from exactree.formats.importers.pmml.truths import truth_as_number
-from exactree.model.columns.spellings import gap_words
+from exactree.formats.exporters.categories import forms_of, has_words
+from exactree.formats.importers.pmml.spellings import bare_word, truth_as_number
+from exactree.model.columns.spellings import gap_words, ignores_padding
 from exactree.model.errors import InputError, quote
 from exactree.model.feature import Feature, Value
 from exactree.model.nodes import Leaf, Test, probabilities
@@ -24,7 +25,13 @@ def write(tree: Tree) -> str:
     predicted = Feature(target, "categorical" if labels else "real", tuple(labels))
     tested = [feature for feature in features if feature.name in tree.tested]
     truths = {f.name: _fresh(f"number({f.name})", taken) for f in tested if f.type == "boolean"}
-    derived = [tostring(truth_as_number(new, old), "unicode") for old, new in truths.items()]
+    words = [f for f in tested if has_words(f) and ignores_padding(f)]
+    readers = truths | {f.name: _fresh(f"word({f.name})", taken) for f in words}
+    fields = [truth_as_number(new, old) for old, new in truths.items()]
+    for feature in words:
+        read = replace(feature, missing=feature.missing or tree.domain.is_open)
+        fields.append(bare_word(readers[feature.name], read))
+    derived = [tostring(field, "unicode") for field in fields]
     lines = [
         '<?xml version="1.0" encoding="UTF-8"?>',
         '<PMML xmlns="http://www.dmg.org/PMML-4_4" version="4.4">',
@@ -35,11 +42,11 @@ def write(tree: Tree) -> str:
         " </DataDictionary>",
         f' <TreeModel functionName="{tree.task}" splitCharacteristic="binarySplit">',
         "  <MiningSchema>",
-        *(f"   {_mining_field(feature, tree)}" for feature in features),
+        *(f"   {_mining_field(feature, tree, feature in words)}" for feature in features),
         f"   {_element('MiningField', name=target, usageType='target')}",
         "  </MiningSchema>",
         *[f"  {_element('LocalTransformations', ''.join(derived))}"] * bool(derived),
-        *_nodes(tree, labels, truths),
+        *_nodes(tree, labels, readers),
         " </TreeModel>",
         "</PMML>\n",
     ]
@@ -96,9 +103,10 @@ def _data_type(values: Sequence[Value]) -> str:
     return "integer" if all(isinstance(v, int) and abs(v) < 2**31 for v in values) else "double"
 
 
-def _mining_field(feature: Feature, tree: Tree) -> str:
+def _mining_field(feature: Feature, tree: Tree, may_be_padded: bool) -> str:
     is_open = tree.domain.is_open
-    invalid = "asIs" if feature.unseen_as is not None or (is_open and feature.values) else None
+    takes_any = may_be_padded or feature.unseen_as is not None or (is_open and feature.values)
+    invalid = "asIs" if takes_any else None
     return _element(
         "MiningField",
         name=feature.name,
@@ -109,7 +117,7 @@ def _mining_field(feature: Feature, tree: Tree) -> str:
     )
 
 
-def _nodes(tree: Tree, labels: Sequence[Value], truths: Mapping[str, str]) -> Iterator[str]:
+def _nodes(tree: Tree, labels: Sequence[Value], readers: Mapping[str, str]) -> Iterator[str]:
     nodes = binary_nodes(tree.nodes, tree.domain)
     stack: list[tuple[int | None, str, int]] = [(0, "<True/>", 2)]
     while stack:
@@ -122,7 +130,7 @@ def _nodes(tree: Tree, labels: Sequence[Value], truths: Mapping[str, str]) -> It
         else:
             yield f"{indent}<Node>{predicate}"
             stack += [(None, "", depth), (node.if_false, "<True/>", depth + 1)]
-            stack.append((node.if_true, _predicate(node.test, tree, truths), depth + 1))
+            stack.append((node.if_true, _predicate(node.test, tree, readers), depth + 1))
 
 
 def _shares(leaf: Leaf, labels: Sequence[Value]) -> str:
@@ -136,14 +144,15 @@ def _shares(leaf: Leaf, labels: Sequence[Value]) -> str:
     )
 
 
-def _predicate(test: Test, tree: Tree, truths: Mapping[str, str]) -> str:
+def _predicate(test: Test, tree: Tree, readers: Mapping[str, str]) -> str:
     """A comparison with a missing value is unknown, which by default counts as false."""
     comparisons: list[tuple[str, Value | None]] = []
-    feature, field = tree.domain.by_name[test.feature], truths.get(test.feature, test.feature)
+    feature, field = tree.domain.by_name[test.feature], readers.get(test.feature, test.feature)
     if test.le is not None:
         comparisons.append(("lessOrEqual", feature.written(test.le)))
     elif test.values is not None:
-        values = forms_of(test.values, feature) if tree.domain.is_open else test.values
+        takes_forms = tree.domain.is_open or test.feature in readers
+        values = forms_of(test.values, feature) if takes_forms else test.values
         comparisons += [("equal", value) for value in values]
     elif not test.is_missing:
         comparisons.append(("greaterThan", 0.5))

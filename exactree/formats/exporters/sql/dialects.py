@@ -5,14 +5,13 @@ import re
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
 
+from exactree.formats.blanks import BLANKS
 from exactree.formats.exporters.sql.cells import Cell, Column, Kind, Row
 from exactree.model.errors import InputError, quote
 from exactree.model.feature import Value
 
-# What `str.strip` takes off. Unicode has no white space past U+3000.
-_BLANKS = "".join(letter for letter in map(chr, range(0x3001)) if letter.isspace())
 _NUMBER = "^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]+)?$"
-_ESCAPED_BLANKS = "U&'" + "".join(f"\\{ord(letter):04x}" for letter in _BLANKS) + "'"
+_ESCAPED_BLANKS = "U&'" + "".join(f"\\{ord(letter):04x}" for letter in BLANKS) + "'"
 
 
 def case(*cases: tuple[str, str], otherwise: str = "") -> str:
@@ -72,7 +71,7 @@ class Standard:
 
     def _blanks(self, cell: Cell) -> str:
         """Each database has its own escapes. SQLite parses U&'…' as an operation on a column u."""
-        in_sqlite = f"CAST(X'{_BLANKS.encode().hex()}' AS TEXT)"
+        in_sqlite = f"CAST(X'{BLANKS.encode().hex()}' AS TEXT)"
         blanks = case(("CAST(0.1 AS REAL) = 0.1", in_sqlite), otherwise=_ESCAPED_BLANKS)
         return cell.row.constant("blanks", blanks)
 
@@ -188,7 +187,7 @@ class _SQLite(Standard):
         return ""
 
     def _blanks(self, cell: Cell) -> str:
-        return cell.row.constant("blanks", f"CHAR({', '.join(str(ord(b)) for b in _BLANKS)})")
+        return cell.row.constant("blanks", f"CHAR({', '.join(str(ord(b)) for b in BLANKS)})")
 
     def trimmed(self, cell: Cell) -> str:
         """A number stays one, since its text would have only 15 digits."""
@@ -299,7 +298,7 @@ class _MySQL(_WithTypes):
         return f"CAST(COALESCE({cell.column}) AS CHAR CHARACTER SET utf8mb4)"
 
     def trimmed(self, cell: Cell) -> str:
-        padding = cell.row.constant("padding", self.string(f"^[{_BLANKS}]+|[{_BLANKS}]+$"))
+        padding = cell.row.constant("padding", self.string(f"^[{BLANKS}]+|[{BLANKS}]+$"))
         return cell.part("text", f"REGEXP_REPLACE({self._text(cell)}, {padding}, '')")
 
     def untrimmed(self, cell: Cell) -> str:
@@ -333,7 +332,7 @@ class _SQLServer(_WithTypes):
         return f"CAST({cell.column} AS NVARCHAR(4000)) COLLATE Latin1_General_100_BIN2"
 
     def trimmed(self, cell: Cell) -> str:
-        blanks = cell.row.constant("blanks", " + ".join(f"NCHAR({ord(b)})" for b in _BLANKS))
+        blanks = cell.row.constant("blanks", " + ".join(f"NCHAR({ord(b)})" for b in BLANKS))
         return cell.part("text", f"TRIM({blanks} FROM {self._text(cell)})")
 
     def untrimmed(self, cell: Cell) -> str:

@@ -2,7 +2,6 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -14,18 +13,22 @@ from exactree.formats.floats import float32_at_most, float32_below
 from exactree.formats.forks import Fork, Unfolder, at_most
 from exactree.formats.importers import parts
 from exactree.formats.importers.onnx.graph import Ensemble, read_ensemble
+from exactree.formats.importers.onnx.outputs import (
+    always_weighted,
+    read_link,
+    read_outputs,
+    read_weights,
+    require_weighted_winners,
+)
 from exactree.formats.importers.steps.folding import folded
 from exactree.model.errors import InputError, placed, quote
-from exactree.model.feature import Feature, Value
+from exactree.model.feature import Feature
 from exactree.model.forest import Forest, Model
-from exactree.model.nodes import Leaf, Node
-from exactree.model.probabilities import Link
+from exactree.model.nodes import Leaf
 from exactree.model.tree import Tree
 from exactree.polling import polled
 
 _ORDER_MODES = ("BRANCH_LEQ", "BRANCH_LT", "BRANCH_GT", "BRANCH_GTE")
-_LINEAR = ("SUM", "AVERAGE")
-_KEEP_ORDER: tuple[str, ...] = ("NONE", "SOFTMAX", "LOGISTIC")
 
 
 class _Branch(NamedTuple):
@@ -42,14 +45,17 @@ def from_bytes(content: bytes) -> Model:
         ensemble = read_ensemble(content)
         trees = _branches(ensemble.attributes)
         features = _features(ensemble, trees)
-        weights = _weights(ensemble)
-        labels, leaf_of, last = _outputs(ensemble, weights)
+        weights = read_weights(ensemble)
+        ends = {
+            n: [at for at, b in nodes.items() if b.mode == "LEAF"] for n, nodes in trees.items()
+        }
+        labels, leaf_of, last = read_outputs(ensemble, ends, weights)
         unfolder, members = Unfolder(), []
+        by_leaf: dict[int, tuple[Leaf, dict[int, float]]] = {}
         for number, nodes in trees.items():
             with placed(f"tree {number}"):
-                leaves = {
-                    at: leaf_of(weights[number, at]) for at, b in nodes.items() if b.mode == "LEAF"
-                }
+                leaves = {at: leaf_of(weights[number, at]) for at in ends[number]}
+                by_leaf |= {id(leaf): (leaf, weights[number, at]) for at, leaf in leaves.items()}
                 step_at = partial(_step, nodes, features, leaves, ensemble.is_double)
                 members.append(unfolder.nodes(step_at, root=next(iter(nodes))))
         is_mean = ensemble.attributes.get("aggregate_function") == "AVERAGE"
@@ -57,8 +63,12 @@ def from_bytes(content: bytes) -> Model:
             raise InputError("AVERAGE together with base_values is not supported")
         precision: Any = "float64" if ensemble.is_double else "float32"
         combine: Any = "mean" if is_mean else "sum"
-        link = ensemble.link or _link(ensemble, weights)
+        link = ensemble.link or read_link(ensemble, weights)
         forest = parts.forest(features, members + last, labels, combine, precision, link)
+        has_base = len(ensemble.attributes.get("base_values", ())) == len(forest.classes)
+        is_covered = has_base or len(always_weighted(ends, weights)) == len(forest.classes)
+        if ensemble.is_classifier and len(forest.classes) > 2 and not is_covered:
+            require_weighted_winners(forest, lambda leaf: by_leaf[id(leaf)][1])
         model = parts.checked(forest)
         if len(members) == 1 and isinstance(model, Forest):
             model = parts.checked(_as_tree(model, ensemble))
@@ -105,88 +115,6 @@ def _features(ensemble: Ensemble, trees: dict[int, dict[int, _Branch]]) -> list[
         else:
             raise InputError(f"a test of the number {quote(name)} for equality is not supported")
     return features
-
-
-def _weights(ensemble: Ensemble) -> dict[tuple[int, int], dict[int, float]]:
-    """By tree and node, what a leaf adds to each output."""
-    prefix = "class" if ensemble.is_classifier else "target"
-    keys = ("treeids", "nodeids", "ids", "weights")
-    weights: dict[tuple[int, int], dict[int, float]] = defaultdict(dict)
-    for tree, node, output, weight in zip(
-        *(ensemble.attributes[f"{prefix}_{key}"] for key in keys), strict=True
-    ):
-        if output in weights[tree, node]:
-            raise InputError(f"node {node} has two weights for one output", f"tree {tree}")
-        weights[tree, node][output] = weight
-    return weights
-
-
-def _outputs(
-    ensemble: Ensemble, weights: dict[tuple[int, int], dict[int, float]]
-) -> tuple[list[Value] | None, Callable[[dict[int, float]], Leaf], list[tuple[Node, ...]]]:
-    """The labels, how weights make a leaf, and the base scores, which are added last."""
-    given = ensemble.attributes
-    base = given.get("base_values", [])
-    if ensemble.has_scores:
-        for key, allowed in (("post_transform", _KEEP_ORDER), ("aggregate_function", _LINEAR)):
-            expect.choice(given.get(key, allowed[0]), key, allowed)
-        order = parts.numbered_labels(given["n_targets"])
-        named = list(order if ensemble.lookup is None else ensemble.lookup)
-        if len(named) != len(order) or not set(given["target_ids"]) <= set(order):
-            raise InputError("its target ids do not match its labels")
-        return named, partial(_scores, len(order)), [(Leaf(None, scores=tuple(base)),)] * any(base)
-    if not ensemble.is_classifier:
-        for key, allowed in (("post_transform", _KEEP_ORDER[:1]), ("aggregate_function", _LINEAR)):
-            if given.get(key, allowed[0]) not in allowed:
-                raise InputError(f"the {key} {quote(given[key])} is not supported")
-        margins = parts.Margins(None, given.get("n_targets", 1))
-        return None, lambda w: Leaf(w.get(0, 0.0)), [margins.start(base)] if any(base) else []
-    labels = given.get("classlabels_strings") or given["classlabels_int64s"]
-    outputs = {output for leaf in weights.values() for output in leaf}
-    is_positive = all(weight >= 0 for leaf in weights.values() for weight in leaf.values())
-    if len(labels) == 2:
-        margins = parts.Margins(labels, 1)
-        if outputs != {0} and not base and _are_mirrored(weights):
-            return labels, lambda w: margins.leaf(0, w.get(1, 0.0)), []
-        if outputs != {0} or len(base) > 1:
-            cause = "two labels need one score, or two opposite scores and no base_values"
-            raise InputError(f"{cause}: ONNX Runtime misreads any other form")
-        last = margins.start(base or [0.0], 0.5 if is_positive else 0.0)
-        return labels, lambda w: margins.leaf(0, w.get(0, 0.0)), [last]
-    order = parts.numbered_labels(len(labels))
-    if not outputs <= set(order) or not (base or is_positive or outputs == set(order)):
-        raise InputError("its class ids do not match its labels")
-    return labels, partial(_scores, len(labels)), [(Leaf(None, scores=tuple(base)),)] * any(base)
-
-
-def _scores(count: int, added: dict[int, float]) -> Leaf:
-    return Leaf(None, scores=tuple(added.get(at, 0.0) for at in range(count)))
-
-
-def _are_mirrored(weights: dict[tuple[int, int], dict[int, float]]) -> bool:
-    """As CatBoost writes two labels."""
-    return all(leaf.keys() == {0, 1} and leaf[0] == -leaf[1] for leaf in weights.values() if leaf)
-
-
-def _link(ensemble: Ensemble, weights: dict[tuple[int, int], dict[int, float]]) -> Link | None:
-    """None where the probabilities are the softmax of the totals, or there are none."""
-    given = ensemble.attributes
-    transform = given.get("post_transform", "NONE")
-    if not ensemble.is_classifier:
-        return (
-            {"NONE": Link("step"), "LOGISTIC": Link("logistic")}.get(transform)
-            if ensemble.has_scores
-            else None
-        )
-    is_positive = all(weight >= 0 for leaf in weights.values() for weight in leaf.values())
-    is_pair = len(given.get("classlabels_strings") or given["classlabels_int64s"]) == 2
-    if transform == "LOGISTIC":
-        return None if is_pair and not is_positive else Link("logistic")
-    if transform.startswith("SOFTMAX") and not is_pair:
-        return None
-    if transform.startswith("SOFTMAX") and _are_mirrored(weights):
-        return Link("softmax", 2.0)
-    return Link("identity" if is_positive and transform != "PROBIT" else "step")
 
 
 def _step(
@@ -239,7 +167,7 @@ def _as_tree(forest: Forest, ensemble: Ensemble) -> Tree:
             leaf = Leaf(
                 leaf.label, scores=tuple(forest.to_probabilities(totals[at, None])[0].tolist())
             )
-        elif forest.link is None:
+        elif forest.link is None and not ensemble.gives_doubles:
             leaf = Leaf(float(np.float32(totals[at, 0])))
         nodes[at] = leaf
     tree = replace(forest.trees[0], nodes=tuple(nodes))

@@ -19,6 +19,7 @@ from exactree.formats.importers.onnx.operators import (
     INT64,
     STRING,
     Operator,
+    ml_version,
 )
 from exactree.formats.importers.steps.derived import REFUSED, Derived, combined, gaps_of
 from exactree.model.errors import InputError, placed, quote
@@ -29,6 +30,13 @@ from exactree.polling import poll
 GAP_TEXT = "nan"
 _NUMBERS = (FLOAT, DOUBLE, INT32, INT64)
 _SIGNS = {"Add": "+", "Sub": "-", "Mul": "*", "Div": "/", "Min": "min", "Max": "max"}
+# By the type of a LabelEncoder's values: the attribute that has its default, and that one's own.
+_DEFAULTS: dict[int, tuple[str, Any]] = {
+    STRING: ("default_string", "_Unused"),
+    INT64: ("default_int64", -1),
+    FLOAT: ("default_float", -0.0),
+    DOUBLE: ("", -0.0),
+}
 _MOST_CELLS = 20 * parts.MOST_FEATURES  # in all the tensors together
 
 
@@ -68,7 +76,7 @@ def inputs_of(model: Any, name: str) -> Inputs:
         if not needed.isdisjoint(node.output):
             needed.update(node.input)
             nodes.append(node)
-    operators = [Operator(node) for node in reversed(nodes)]
+    operators = [Operator(node, ml_version(model)) for node in reversed(nodes)]
     names = {entry.key: entry.value for entry in model.metadata_props}.get("feature_names", "")
     stated = strict_json.loads(names) if names.startswith('["') else None
     raw = {key: _features(key, kind, stated, len(given) == 1) for key, kind in given.items()}
@@ -100,7 +108,6 @@ def inputs_of(model: Any, name: str) -> Inputs:
         raise InputError("the trees need numbers")
     named_gaps = {column.source for column in columns if GAP_TEXT in column.listed}
     features = [replace(f, missing=True) if f.name in named_gaps else f for f in features]
-    columns = [replace(c, listed=tuple(v for v in c.listed if v != GAP_TEXT)) for c in columns]
     return Inputs(features, columns, element, is_integer=False)
 
 
@@ -175,14 +182,20 @@ def _for_each_cell(
     kind, given, element = operator.kind, operator.attributes, operands[0].element
     if kind in _SIGNS and element in (FLOAT, DOUBLE):
         return lambda a, b: _rounded(a.calculated(_SIGNS[kind], b), element), element, []
-    if kind == "Clip" and not given:
+    if kind == "Clip":
         signs = [s for s, t in zip(("max", "min"), operands[1:], strict=False) if t is not None]
         return partial(_clipped, signs), element, []
     if kind == "Scaler":
-        return partial(_scaled, element), FLOAT, [given["offset"], given["scale"]]
+        return (
+            partial(_scaled, element),
+            FLOAT,
+            [_by_column(given[key], operands[0]) for key in ("offset", "scale")],
+        )
     if kind == "Imputer":
-        old = given.get("replaced_value_float" if element == FLOAT else "replaced_value_int64", 0)
-        return lambda x, new: x.replaced(old, new), element, [operator.listed("imputed_value_")]
+        name = "int64" if element in (INT32, INT64) else "float"
+        old = given.get(f"replaced_value_{name}", 0)
+        stand_ins = _by_column(given[f"imputed_value_{name}s"], operands[0])
+        return lambda x, new: x.replaced(old, new), element, [stand_ins]
     if kind == "Cast":
         return partial(_cast, element, given["to"]), given["to"], []
     if kind == "LabelEncoder":
@@ -192,6 +205,12 @@ def _for_each_cell(
     if kind in _TRUTHS:
         return _TRUTHS[kind], BOOL, []
     raise InputError("it is not supported before the trees")
+
+
+def _by_column(numbers: list[Any], tensor: _Tensor) -> list[Any]:
+    if len(numbers) != 1 and tensor.cells.shape[1:] != (len(numbers),):
+        raise InputError("an attribute needs one number, or one for each column of a matrix")
+    return numbers
 
 
 def _clipped(signs: list[str], column: Derived, *ends: Derived) -> Derived:
@@ -218,14 +237,19 @@ def _cast(was: int, now: int, column: Derived) -> Derived:
 
 
 def _label_encoder(operator: Operator) -> tuple[Callable[..., Derived], int, list[list[Any]]]:
-    keys, values = operator.listed("keys_"), operator.listed("values_")
-    kind = type(values[0])
-    name, other = {str: ("string", "_Unused"), int: ("int64", -1), float: ("float", -0.0)}[kind]
-    other = operator.attributes.get(f"default_{name}", other)
-    [other] = operator.attributes.get("default_tensor", [other])
-    table = {key: value for key, value in zip(keys, values, strict=True) if key == key}
-    gap = next((value for key, value in zip(keys, values, strict=True) if key != key), other)
-    element = {str: STRING, int: INT64, float: FLOAT}[kind]
+    """Of equal keys the first counts. NaN matches itself only from version 4 on."""
+    keys, values, given = operator.listed("keys_"), operator.listed("values_"), operator.attributes
+    element = operator.tensor_type("values_tensor")
+    element = element or {str: STRING, int: INT64, float: FLOAT}[type(values[0])]
+    if element not in _DEFAULTS:
+        raise InputError("only values of float, double, int64 or string are supported")
+    name, other = _DEFAULTS[element]
+    [other] = given.get("default_tensor", [given.get(name, other)])
+    table: dict[Any, Any] = {}
+    for key, value in zip(keys, values, strict=True):
+        table.setdefault(key if key == key else None, value)
+    gap = table.pop(None, other)
+    gap = gap if operator.version >= 4 else other
     return lambda column: column.looked_up(table, other, gap), element, []
 
 
@@ -261,6 +285,8 @@ def _taken(tensor: _Tensor, positions: NDArray[np.int64], axis: int) -> Any:
 
 
 def _reshaped(operator: Operator, tensor: _Tensor, shape: _Tensor) -> Any:
+    if operator.attributes.get("allowzero") and 0 in shape.numbers:
+        raise InputError('the attribute "allowzero" is not supported')
     sizes = [size or tensor.cells.shape[at] for at, size in enumerate(shape.numbers.tolist())]
     cells = tensor.cells.reshape(sizes)
     if tensor.has_rows and len(cells) != 1:

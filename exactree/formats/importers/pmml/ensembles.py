@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cache
 from itertools import chain, zip_longest
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
@@ -10,19 +11,25 @@ from xml.etree.ElementTree import Element
 from exactree.formats import expect
 from exactree.formats.floats import as_float32, last_where
 from exactree.formats.importers import parts
-from exactree.formats.importers.pmml.trees import Trees
+from exactree.formats.importers.pmml.trees import Trees, math_context
+from exactree.formats.importers.pmml.vocabulary import require_known
+from exactree.formats.importers.pmml.votes import (
+    Nodes,
+    Panel,
+    Shares,
+    averaging,
+    voting,
+    with_leaves,
+)
 from exactree.model.errors import InputError, placed, quote
 from exactree.model.feature import Value
 from exactree.model.forest import Combine, Forest, Precision
-from exactree.model.nodes import Leaf, Node, probabilities
+from exactree.model.nodes import Leaf
 from exactree.model.probabilities import Link
 
-_Nodes = tuple[Node, ...]
 _SUMS = ("sum", "weightedSum", "average", "weightedAverage")
 _VOTES = ("majorityVote", "weightedMajorityVote")
 _LINKS = {"none": None, "exp": Link("exp"), "logit": Link("logistic")}
-# What the first tree's vote counts more than a plain one, so that it settles a tie
-_CASTING_VOTE = 2.0**-20
 
 
 class _Segment(NamedTuple):
@@ -33,17 +40,19 @@ class _Segment(NamedTuple):
 def read_ensemble(model: Element, trees: Trees) -> Forest:
     reader = _Reader(model, trees)
     forest = reader.chained() if _method(model) == "modelChain" else reader.combined()
-    return replace(forest, meta=trees.meta)
+    warnings = [*trees.meta.get("warnings", ()), *forest.meta.get("warnings", ())]
+    return replace(forest, meta={"warnings": warnings} if warnings else {})
 
 
 class _Reader:
     def __init__(self, model: Element, trees: Trees) -> None:
         self._model, self._trees = model, trees
-        contexts = {_context(e) for e in model.iter() if e.tag.endswith("Model")}
+        contexts = {math_context(e) for e in model.iter() if e.tag.endswith("Model")}
         if len(contexts) > 1:
             raise InputError("models that mix float and double arithmetic are not supported")
         self._precision: Precision = "float32" if contexts == {"float"} else "float64"
         self._rounded: Callable[[float], float] = as_float32 if contexts == {"float"} else float
+        self._shares = cache(self._read_shares)
 
     def combined(self) -> Forest:
         model, method = self._model, _method(self._model)
@@ -55,23 +64,28 @@ class _Reader:
             return self._forest(self._sum(model, 1), None)
         expect.choice(method, "multipleModelMethod", (*_VOTES, *_SUMS[2:]))
         segments, labels = _segments(model), self._trees.labels
-        members = [[self._trees.read(segment.model, is_value=False)] for segment in segments]
+        trees = [self._trees.read(segment.model, is_value=False) for segment in segments]
         weights = [s.weight if method.startswith("weighted") else 1.0 for s in segments]
+        if not (min(weights) >= 0 and 0 < sum(weights) < math.inf):
+            raise InputError("the weights of segments must be at least 0, and not all 0")
+        panel = Panel(self._trees.domain, trees, weights, self._precision)
         if method in _VOTES:
-            return self._voting([nodes for [nodes] in members], weights, labels)
-        # A tie goes to the label whose share is written first.
-        first = [
-            self._trees.label(share.attrib["value"]) for share in model.iter("ScoreDistribution")
-        ]
-        order = list(dict.fromkeys([*first, *labels]))
-        places = [labels.index(label) for label in order]
+            return voting(panel, labels)
+        return averaging(panel, labels, lambda leaf: self._shares(self._trees.origins[id(leaf)][1]))
 
-        def shares(leaf: Leaf, weight: float) -> Leaf:
-            own = probabilities(leaf, labels)
-            return Leaf(None, scores=tuple(own[at] * weight for at in places))
-
-        scored = [_with_leaves(n, shares, w) for [n], w in zip(members, weights, strict=True)]
-        return self._forest(scored, order, "mean")
+    def _read_shares(self, node: Element) -> Shares:
+        """The probabilities or else the counts of a node's labels, divided by their sum."""
+        listed, rounded = node.findall("ScoreDistribution"), self._rounded
+        if not listed:
+            return {self._trees.label(node.attrib["score"]): 1.0}
+        key = "probability" if "probability" in listed[0].attrib else "recordCount"
+        shares = {self._trees.label(s.attrib["value"]): float(s.attrib[key]) for s in listed}
+        total = 0.0
+        for share in shares.values():
+            total = rounded(total + rounded(share))
+        if not total:  # JPMML fails on a row that gets here
+            return dict.fromkeys(shares, 0.0)
+        return {label: rounded(rounded(share) / total) for label, share in shares.items()}
 
     def chained(self) -> Forest:
         *sums, last = (segment.model for segment in _segments(self._model))
@@ -80,7 +94,7 @@ class _Reader:
         if _rescaling(last) != (1, 0) or _rescaling(self._model) != (1, 0):
             raise InputError("a rescaled target is not supported after a modelChain")
         outputs = {
-            field.attrib["name"]: model
+            field.attrib["name"]: (model, field)
             for model in sums
             for field in model.iterfind("Output/OutputField")
             if field.get("feature", "predictedValue") == "predictedValue"
@@ -104,22 +118,25 @@ class _Reader:
         def adding(leaf: Leaf, margin: float) -> Leaf:
             return margins.leaf(int(margin), leaf.label)  # type: ignore[arg-type]
 
-        columns = [[_with_leaves(n, adding, at) for n in each] for at, each in enumerate(totals)]
+        columns = [[with_leaves(n, adding, at) for n in each] for at, each in enumerate(totals)]
         in_rounds = [nodes for nodes in chain(*zip_longest(*columns)) if nodes]
         return self._forest([*start, *in_rounds], labels)
 
-    def _table(self, table: Element, outputs: dict[str, Element]) -> list[_Nodes]:
+    def _table(self, table: Element, outputs: dict[str, tuple[Element, Element]]) -> list[Nodes]:
         members = []
         for term in (child for child in table if child.tag != "Extension"):
             is_plain = term.tag == "NumericPredictor" and term.get("exponent", "1") == "1"
             if not is_plain or term.attrib["name"] not in outputs:
                 raise InputError("a RegressionTable may only weigh the values that trees predict")
             # Each is used up, so that a small file cannot ask for the same trees again and again.
-            model = outputs.pop(term.attrib["name"])
+            model, field = outputs.pop(term.attrib["name"])
+            require_known(field)
+            with placed(f"OutputField {quote(field.attrib['name'])}"):
+                expect.choice(field.get("dataType", "double"), "dataType", ("double", "float"))
             members += self._sum(model, float(term.attrib["coefficient"]))
         return members + self._constant(float(table.attrib["intercept"]))
 
-    def _sum(self, model: Element, factor: float) -> list[_Nodes]:
+    def _sum(self, model: Element, factor: float) -> list[Nodes]:
         """Regression trees that add up to the model's value times `factor`."""
         scale, shift = _rescaling(model)
         members = [(model, 1.0)]
@@ -134,31 +151,13 @@ class _Reader:
             return Leaf(self._rounded(self._rounded(leaf.label) * weight))  # type: ignore[arg-type]
 
         trees = [
-            _with_leaves(self._trees.read(m, True), weighed, self._rounded(weight * scale * factor))
+            with_leaves(self._trees.read(m, True), weighed, self._rounded(weight * scale * factor))
             for m, weight in members
         ]
         return trees + self._constant(shift * factor)
 
-    def _constant(self, value: float) -> list[_Nodes]:
+    def _constant(self, value: float) -> list[Nodes]:
         return [(Leaf(self._rounded(value)),)] if value else []
-
-    def _voting(self, trees: list[_Nodes], weights: list[float], labels: Sequence[Value]) -> Forest:
-        """Of the labels with most votes, the one that an earlier tree voted for wins. So each
-        tree's vote counts a little more than the next one's, as far as floats can show it."""
-        if set(weights) == {1} and len(labels) <= 2 and len(trees) % 2:
-            votes = [_with_leaves(nodes, lambda leaf, _: Leaf(leaf.label), 1) for nodes in trees]
-            return self._forest(votes, labels, "vote")
-        are_whole = all(weight.is_integer() for weight in weights)  # or it might outweigh a lead
-        extra, finest = _CASTING_VOTE * are_whole, math.ulp(2 * sum(weights))
-
-        def vote(leaf: Leaf, weight: float) -> Leaf:
-            return Leaf(None, scores=tuple(weight * (label == leaf.label) for label in labels))
-
-        votes = []
-        for nodes, weight in zip(trees, weights, strict=True):
-            votes.append(_with_leaves(nodes, vote, weight + extra))
-            extra = extra / 2 if extra >= 2 * finest and len(labels) > 2 else 0
-        return self._forest(votes, labels, link=Link("share"))
 
     def _last_margin_below_half(self) -> float:
         """The first table's label wins at a probability of 0.5, which tiny margins round to."""
@@ -171,7 +170,7 @@ class _Reader:
 
     def _forest(
         self,
-        trees: list[_Nodes],
+        trees: list[Nodes],
         labels: Sequence[Value] | None,
         combine: Combine = "sum",
         link: Link | None = None,
@@ -179,14 +178,6 @@ class _Reader:
         domain = self._trees.domain
         forest = parts.forest(domain.features, trees, labels, combine, self._precision, link)
         return replace(forest, domain=domain)
-
-
-def _with_leaves(nodes: _Nodes, changed: Callable[[Leaf, float], Leaf], number: float) -> _Nodes:
-    return tuple(changed(node, number) if type(node) is Leaf else node for node in nodes)
-
-
-def _context(model: Element) -> str:
-    return model.get("x-mathContext", model.get("mathContext", "double"))
 
 
 def _method(model: Element) -> str:
@@ -214,6 +205,10 @@ def _rescaling(model: Element) -> tuple[float, float]:
     given: dict[str, str] = {}
     for target in model.iterfind("Targets/Target"):
         given |= target.attrib
-    for key in given.keys() - {"field", "optype", "rescaleFactor", "rescaleConstant"}:
-        raise InputError(f"a Target with {quote(key)} is not supported")
-    return float(given.get("rescaleFactor", 1)), float(given.get("rescaleConstant", 0))
+    rescaling = float(given.get("rescaleFactor", 1)), float(given.get("rescaleConstant", 0))
+    uses = model.iterfind("MiningSchema/MiningField")
+    names = [use.get("name") for use in uses if use.get("usageType") in ("target", "predicted")]
+    if rescaling != (1, 0) and [given.get("field")] != (names or [None]):
+        # JPMML would leave it out, and other programs may not.
+        raise InputError("a Target that rescales must name the field that its model predicts")
+    return rescaling

@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Mapping
-from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
 import numpy as np
 
 from exactree.formats.floats import as_float32, float32_at_most, float32_below
+from exactree.formats.importers.extents import Extent, Extents
 from exactree.formats.importers.pmml.fields import Fields
 from exactree.formats.importers.pmml.values import WIDENED, literals, typed
 from exactree.model.errors import InputError, quote
@@ -15,44 +15,6 @@ from exactree.model.feature import Feature, Value
 from exactree.model.nodes import Test
 
 DEEPEST_PREDICATE = 20
-
-
-class Extent(NamedTuple):
-    """What one feature may be in a region: low < x ≤ high, or one of `values`; or missing."""
-
-    low: float
-    high: float
-    values: frozenset[Value] | None
-    missing: bool
-
-    @classmethod
-    def of(cls, feature: Feature) -> "Extent":
-        if feature.is_numeric:
-            return cls(-math.inf, math.inf, None, feature.missing)
-        return cls(0, 1, frozenset(feature.values or (False, True)), feature.missing)
-
-    @property
-    def has_a_value(self) -> bool:
-        return self.low < self.high and self.values != frozenset()
-
-    @property
-    def is_empty(self) -> bool:
-        return not (self.has_a_value or self.missing)
-
-    def where(self, test: Test, outcome: bool) -> "Extent":
-        if test.is_missing:
-            return self._replace(low=self.high) if outcome else self._replace(missing=False)
-        cut = self._replace(missing=self.missing and test.missing_as == outcome)
-        if test.le is not None:
-            if outcome:
-                return cut._replace(high=min(self.high, test.le))
-            return cut._replace(low=max(self.low, test.le))
-        listed = frozenset((True,) if test.values is None else test.values)
-        values = self.values or frozenset()
-        return cut._replace(values=values & listed if outcome else values - listed)
-
-
-Extents = Mapping[str, Extent]
 
 
 class Undecided(Exception):
@@ -141,13 +103,20 @@ class Predicates:
             elif feature.type == "boolean":
                 found = holds(Test(name)) in values
             else:
-                found = holds(Test(name, values=tuple(v for v in feature.values if v in values)))
+                found = holds(Test(name, values=_categories_among(feature, values, data_type)))
             return found == (operator in ("equal", "isIn"))
         if feature.values:
             raise InputError(f"{quote(operator)} on the category {quote(name)} is not supported")
         if operator in ("lessOrEqual", "lessThan"):
             return up_to(float(values[0]), operator == "lessOrEqual")
         return not up_to(float(values[0]), {"greaterThan": True, "greaterOrEqual": False}[operator])
+
+
+def _categories_among(feature: Feature, values: list[Value], data_type: str) -> tuple[Value, ...]:
+    if data_type not in ("float", WIDENED):
+        return tuple(value for value in feature.values if value in values)
+    wanted = {as_float32(float(value)) if data_type == "float" else value for value in values}
+    return tuple(value for value in feature.values if as_float32(float(value)) in wanted)
 
 
 def _boundary(value: float, inclusive: bool, data_type: str) -> float:

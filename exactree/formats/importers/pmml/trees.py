@@ -8,8 +8,10 @@ from exactree.formats import expect
 from exactree.formats.floats import as_float32
 from exactree.formats.forks import Fork, Step
 from exactree.formats.importers import parts
-from exactree.formats.importers.pmml.fields import Fields, valid_values
-from exactree.formats.importers.pmml.predicates import Extents, Predicates, Undecided
+from exactree.formats.importers.extents import Extents
+from exactree.formats.importers.pmml.fields import Fields
+from exactree.formats.importers.pmml.inputs import valid_values
+from exactree.formats.importers.pmml.predicates import Predicates, Undecided
 from exactree.formats.importers.pmml.values import typed
 from exactree.model.domain import Condition, Domain, Never
 from exactree.model.errors import InputError, quote
@@ -39,6 +41,12 @@ class Trees:
         self.features = dict(fields.features)
         self.spare_work = _SPARE_WORK
         self.unanswered: list[Never] = []
+        # By the identity of a leaf, the node of the file that it stands for
+        self.origins: dict[int, tuple[Leaf, Element]] = {}
+        # Whether a row may get a prediction though some tree has none for it
+        self.has_fallback = (
+            model.tag != "TreeModel" or model.find("Targets//TargetValue") is not None
+        )
         self._warnings: dict[str, None] = {}
         self.task: Task = expect.choice(model.get("functionName"), "functionName", get_args(Task))
         self.target_type = "double" if self.task == "regression" else "string"
@@ -72,8 +80,9 @@ class Trees:
     def alone(self) -> Tree:
         """The model is one tree."""
         for target in self._model.iterfind("Targets/Target"):
-            for key in target.attrib.keys() - {"field", "optype"}:
-                raise InputError(f"a Target with {quote(key)} is not supported")
+            for key, neutral in (("rescaleFactor", 1), ("rescaleConstant", 0)):
+                if float(target.get(key, neutral)) != neutral:
+                    raise InputError(f"a Target with {quote(key)} is not supported")
         nodes = self.read(self._model, self.labels is None)
         return Tree(self.domain, nodes, self.task, self.labels, self.meta)
 
@@ -89,7 +98,7 @@ class Trees:
             fields = self.fields
             tested = {fields.source[p.attrib["field"]][0] for t in _TESTS for p in tree.iter(t)}
             for name, feature in self.features.items():
-                is_met = name in tested or (tree is self._model and not fields.derived)
+                is_met = name in tested or (tree is self._model and fields.are_raw)
                 if is_met and name not in fields.replacements:
                     self.features[name] = replace(feature, missing=False)
             nodes = _Reader(tree, self, is_value).nodes()
@@ -107,6 +116,7 @@ class _Reader:
         self._work = trees.spare_work + 50 * sum(1 for _ in model.iter("Node"))
         self._labels = None if is_value else trees.labels
         self._type = "double" if is_value and trees.labels else trees.target_type
+        self._is_float = self._type == "float" or math_context(model) == "float"
 
     def nodes(self) -> tuple[Node, ...]:
         nodes: list[Node] = [Leaf(None)]
@@ -177,12 +187,15 @@ class _Reader:
                 if self._on_unknown == "defaultChild" and element.get("defaultChild", "") in names:
                     return names.index(element.get("defaultChild"))
                 return _STOP if self._on_unknown == "lastPrediction" else _NO_PREDICTION
-        return _STOP if self._stops or not children else _NO_PREDICTION
+        has_last = "score" in element.attrib or not self._trees.has_fallback
+        return _STOP if (self._stops and has_last) or not children else _NO_PREDICTION
 
     def _leaf(self, node: Element) -> Leaf:
-        for child in node:
-            if child.tag in ("Regression", "DecisionTree"):
-                raise InputError("a model inside a node is not supported", _place(node))
+        leaf = self._output(node)
+        self._trees.origins[id(leaf)] = leaf, node
+        return leaf
+
+    def _output(self, node: Element) -> Leaf:
         shares = {
             typed(s.attrib["value"], self._type): s for s in node.iterfind("ScoreDistribution")
         }
@@ -193,6 +206,8 @@ class _Reader:
             return tuple(float(shares[v].attrib[key]) if v in shares else 0.0 for v in self._labels)
 
         counts, scores = numbers("recordCount"), numbers("probability")
+        if scores and sum(scores) > 0 and abs(sum(scores) - 1) > 1e-6:
+            scores = tuple(score / sum(scores) for score in scores)
         if "score" not in node.attrib:
             if not shares:
                 raise _Inexpressible("some rows get no prediction", _place(node))
@@ -200,8 +215,12 @@ class _Reader:
             return Leaf(max(shares, key=lambda v: float(shares[v].attrib[key])), counts, scores)
         if self._labels is None:
             value = float(node.attrib["score"])
-            return Leaf(as_float32(value) if self._type == "float" else value)
+            return Leaf(as_float32(value) if self._is_float else value)
         return Leaf(typed(node.attrib["score"], self._type), counts, scores)
+
+
+def math_context(model: Element) -> str:
+    return model.get("x-mathContext", model.get("mathContext", "double"))
 
 
 def _place(node: Element) -> str:
