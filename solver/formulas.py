@@ -26,8 +26,8 @@ from exactree.problem.minimize.options import DecideOptions
 from exactree.problem.minimize.problem import CEILING
 from exactree.problem.minimize.targets import Boxes
 from exactree.problem.plan import Plan
-from exactree.solver.fit.fitting import Fitting
-from exactree.solver.fit.portfolio import portfolio
+from exactree.solver.fit import answers
+from exactree.solver.fit.solving import solve
 from exactree.solver.forests import formulas as about_points
 from exactree.solver.minimize.minimizing import minimize_problem
 from exactree.solver.minimize.shared import SharedTarget
@@ -149,19 +149,20 @@ def _build_fit(formula: Formula, header: dict[str, Any]) -> _Built:
     X, y = as_table(header.get("data")).split_off(str(header.get("target")))
     problem = FitProblem.of(Training.of(X, y, None, options), options, options.penalty)
     statement = FitStatement.of(problem)
-    with Run(options) as run, run.stage(_INCUMBENT_SECONDS) as stage:
-        fitting = Fitting(problem, options, stage)
-        if "nodes" not in header:
-            fitting.solve(portfolio())
-            header["nodes"] = statement.nodes_that_suffice(fitting.board.upper + 1)
+    if "nodes" not in header:
+        with Run(options) as run, run.stage(_INCUMBENT_SECONDS) as stage:
+            plan = solve(problem, stage, options.engine).plan
+        cost = None if plan is None else problem.cost(plan)
+        header["nodes"] = statement.nodes_that_suffice(
+            (problem.ceiling if cost is None else cost) + 1
+        )
     nodes = header["nodes"]
     if type(nodes) is not int or len(problem.atoms) > most_examples(statement.family, nodes):
         cause = f"the formula would pass {MOST_CLAUSES:,} clauses"
         raise InputError(f"{cause}; set max_depth, or raise the penalty")
 
     def checked(plan: Plan) -> Decoded:
-        tree, score = fitting.check(plan)
-        objective = score.share + float(problem.penalty) * tree.leaves
+        tree, score, objective = answers.checked(problem, plan, options)
         facts = {"objective": objective, "errors": score.errors, "leaves": tree.leaves}
         return Decoded(tree, {"status": "feasible", **facts})
 

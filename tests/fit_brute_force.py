@@ -3,7 +3,7 @@
 from fractions import Fraction
 from functools import cache
 from itertools import combinations
-from math import inf, log
+from math import inf, log, log1p
 from random import Random
 from typing import NamedTuple
 
@@ -35,7 +35,8 @@ def subproblems(case, min_rows):
     penalty = Fraction(options["penalty"])
     tests = {
         tuple(parts)
-        for column in case.X.values()
+        for name, column in case.X.items()
+        if name != options.get("exposure")
         for parts in _partitions(column, options.get("splits", "value"))
     }
 
@@ -110,6 +111,8 @@ def _matrix(case):
 
 def leaf_loss(case):
     """Gives the first term of the objective for one leaf, from a frozenset of its rows."""
+    if case.options.get("loss") == "poisson":
+        return _poisson_loss(case)
     if case.options.get("loss") in ("brier", "log"):
         return _share_loss(case)
     return _squared_loss(case) if case.options.get("task") == "regression" else _label_loss(case)
@@ -123,10 +126,33 @@ def _share_loss(case):
         masses = [mass for mass in masses if mass]
         if case.options["loss"] == "brier":
             return sum(mass * (1 - mass / sum(masses)) for mass in masses)
-        return sum(mass * Fraction(log(sum(masses) / mass)) for mass in masses)
+        return sum(mass * Fraction(log1p(sum(masses) / mass - 1)) for mass in masses)
 
     total = loss(range(len(case.y))) or Fraction(1)
     return cache(lambda rows: loss(rows) / total)
+
+
+def exposures_of(case):
+    column = case.options.get("exposure")
+    return list(map(Fraction, case.X[column] if column else [1] * len(case.y)))
+
+
+def _poisson_loss(case):
+    weights, y, exposures = _weights(case), list(map(Fraction, case.y)), exposures_of(case)
+
+    def deviance(rows):
+        count, exposure = (sum(weights[r] * each[r] for r in rows) for each in (y, exposures))
+        counted = [r for r in rows if weights[r] * y[r]]
+        return sum(
+            weights[r] * y[r] * _log(y[r] * exposure / exposures[r] / count) for r in counted
+        )
+
+    total = deviance(range(len(y))) or Fraction(1)
+    return cache(lambda rows: deviance(rows) / total)
+
+
+def _log(ratio):
+    return Fraction(log1p(ratio - 1) if ratio > 0.5 else log(ratio))
 
 
 def _label_loss(case):
@@ -185,7 +211,11 @@ def cases(draw, max_rows=14, max_columns=3, regression=False, loss=None, kinds=_
             [random.randint(0, 3 * (i != j) + 1) for j in labels] for i in labels
         ]
     if loss:
-        options["loss"], _ = loss, extras.pop("cost_matrix")
+        options["loss"], _ = loss, extras.pop("cost_matrix", None)
+    if loss == "poisson":
+        y = [random.choice([0, 0, 1, 2, count]) for count in y]
+        if random.random() < 0.7:
+            X["time"], options["exposure"] = random.choices([0.1, 0.5, 1, 3, 40], k=rows), "time"
     options |= {name: value for name, value in extras.items() if random.random() < 0.3}
     weights = [1] + [random.randint(0, 5) for _ in y[1:]] if random.random() < 0.3 else None
     return Case(X, y, weights, options)

@@ -24,7 +24,7 @@ class Threshold(NamedTuple):
     def arity(self) -> int:
         return 2
 
-    def children_of(self, axis: Axis, atoms: NDArray[np.int32]) -> NDArray[np.intp]:
+    def children_of(self, axis: Axis, atoms: NDArray[np.integer]) -> NDArray[np.intp]:
         low = (atoms <= self.rank) | (self.missing_low & (atoms == axis.size))
         return (~low).astype(np.intp)
 
@@ -39,7 +39,7 @@ class Groups(NamedTuple):
     def arity(self) -> int:
         return len(self.groups) + 1
 
-    def children_of(self, axis: Axis, atoms: NDArray[np.int32]) -> NDArray[np.intp]:
+    def children_of(self, axis: Axis, atoms: NDArray[np.integer]) -> NDArray[np.intp]:
         children = np.full(axis.atoms, len(self.groups), np.intp)
         for child, group in enumerate(self.groups):
             children[list(group)] = child
@@ -89,7 +89,7 @@ def children_of(plan: Plan) -> list[list[int]]:
     return children
 
 
-def route(plan: Plan, grid: Grid, atoms: NDArray[np.int32]) -> NDArray[np.intp]:
+def route(plan: Plan, grid: Grid, atoms: NDArray[np.integer]) -> NDArray[np.intp]:
     """For each row of `atoms` ([row, axis]), the position of the leaf that it reaches."""
     reached = np.empty(len(atoms), np.intp)
     pending = [np.arange(len(atoms))]

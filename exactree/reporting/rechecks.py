@@ -1,19 +1,16 @@
 """The rules that a tree was fitted under, checked again on the tree and the rows alone."""
 
-import math
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from exactree.check.answers.monotone import is_monotone
-from exactree.model.columns.codes import encode, label_position
+from exactree.check.answers.rules import ROUNDING, is_allowed_cut
+from exactree.model.columns.codes import label_position
 from exactree.model.errors import InputError, placed
-from exactree.model.feature import Feature
 from exactree.model.nodes import Leaf, Split
 from exactree.model.outline import plain
-from exactree.model.table import as_column
 from exactree.model.tree import Tree
 from exactree.problem.fit.options import LearnOptions
-from exactree.problem.fit.restrictions.fairness import ROUNDING
 from exactree.reporting.samples import Sample, rate_of, rows_of
 from exactree.reporting.words import counted, number
 
@@ -43,7 +40,7 @@ def rechecks_of(tree: Tree, options: Any, samples: Sequence[Sample]) -> list[Rec
             rules: Any = LearnOptions.of(
                 **{k: recorded[k] for k in _READ_AS_OPTIONS if k in recorded}
             )
-            found = [*_monotone(tree, rules.monotone or {}, recorded.get("share_of"))]
+            found = [*_monotone(tree, rules.monotone or {}, recorded)]
             found += [_fairness(tree, rules, samples)] if rules.fairness else []
             found += _thresholds(tree, rules.thresholds or {})
     except InputError as error:
@@ -51,24 +48,34 @@ def rechecks_of(tree: Tree, options: Any, samples: Sequence[Sample]) -> list[Rec
     if rules.max_columns is not None:
         rule, tested = f"At most {counted(rules.max_columns, 'column')}", len(tree.tested)
         found.append(Recheck(rule, tested <= rules.max_columns, f"It tests {tested}."))
-    for name in sorted(recorded.keys() - {*_READ_AS_OPTIONS, "share_of"}):
+    for name in sorted(recorded.keys() - {*_READ_AS_OPTIONS, "share_of", "order"}):
         rule = "It begins with given tests" if name == "top" else f"{name}: {plain(recorded[name])}"
         found.append(Recheck(rule, None, "The tree file does not hold what a check would need."))
     return [*found, *_sizes(tree, options)]
 
 
-def _monotone(tree: Tree, directions: dict[str, str], label: Any) -> Iterator[Recheck]:
-    share_of = None if label is None else label_position(tree.classes, label)
-    output = "The label, in sorted order," if tree.classes else "The prediction"
-    output = output if label is None else f"The probability of {plain(label)}"
-    for name, direction in directions.items():
+def _monotone(
+    tree: Tree, directions: dict[str, Any], recorded: dict[str, Any]
+) -> Iterator[Recheck]:
+    share_of, order = recorded.get("share_of"), recorded.get("order")
+    for name, way in directions.items():
+        if isinstance(way, dict):
+            label, direction = next(iter(way.items()))
+            output = f"The chance of {plain(label)}"
+        elif share_of is not None:
+            output, direction = f"The probability of {plain(share_of)}", way
+        elif order is not None:
+            output, direction = f"The label, in the order {', '.join(map(plain, order))},", way
+        else:
+            output = "The label, in sorted order," if tree.classes else "The prediction"
+            direction = way
         rule = f"{output} never {'falls' if direction == 'increasing' else 'rises'} as {name} grows"
         if name not in tree.tested:
             yield Recheck(rule, True, "The tree does not test it.")
         elif tree.leaves > _MOST_COMPARED_LEAVES:
             yield Recheck(rule, None, "The tree has too many leaves; `prove` can check it.")
         else:
-            holds = is_monotone(tree, {name: direction}, share_of)
+            holds = is_monotone(tree, {name: way}, share_of, order)
             yield Recheck(rule, holds, "Its leaves were compared over the whole domain.")
 
 
@@ -116,21 +123,9 @@ def _thresholds(tree: Tree, allowed: dict[str, Any]) -> Iterator[Recheck]:
             ", ".join(map(str, cuts)) if isinstance(cuts, list) else f"multiples of {cuts.step:g}"
         )
         evidence = f"It is cut at {', '.join(str(feature.written(cut)) for cut in used)}."
-        holds = all(_is_allowed(cut, cuts, feature) for cut in used)
+        given = cuts if isinstance(cuts, list) else cuts.model_dump()
+        holds = all(is_allowed_cut(cut, given, feature) for cut in used)
         yield Recheck(f"{name} is cut only at {where}", holds, evidence)
-
-
-def _is_allowed(cut: float, cuts: Any, feature: Feature) -> bool:
-    """On whole numbers, a threshold of 2.5 is written as 2."""
-    if isinstance(cuts, list):
-        reading = Feature(feature.name, "date" if feature.type == "date" else "real")
-        near = encode(reading, as_column(cuts)).tolist()
-    else:
-        near = [cuts.step * way(cut / cuts.step) for way in (math.floor, math.ceil)]
-    return any(
-        math.isclose(cut, other) or (feature.is_whole and cut == math.floor(other))
-        for other in near
-    )
 
 
 def _sizes(tree: Tree, options: Any) -> Iterator[Recheck]:

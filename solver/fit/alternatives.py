@@ -7,28 +7,30 @@ from typing import Any
 
 from exactree.model.errors import InputError
 from exactree.problem.fit.alternatives import Alternative, AlternativesOptions, AlternativesResult
+from exactree.problem.fit.losses.kinds.penalty import equivalent_fraction
 from exactree.problem.fit.options import FitOptions
-from exactree.problem.fit.penalty import equivalent_fraction
 from exactree.problem.fit.problem import FitProblem
-from exactree.problem.fit.results import FitResult
-from exactree.problem.plan import Plan
 from exactree.solver import kernels
+from exactree.solver.fit.answers import checked, result_of, watching
 from exactree.solver.fit.automatic.choice import Choice
-from exactree.solver.fit.fitting import Fitting, prepared, read_training
 from exactree.solver.fit.listing.census import Census
 from exactree.solver.fit.listing.coarse import has_more_tests, most_tests
-from exactree.solver.fit.listing.guide import Guide, fair_guide, is_priced, plain_guide
-from exactree.solver.fit.portfolio import portfolio
-from exactree.solver.fit.relay import Steps, finish
+from exactree.solver.fit.listing.guide import is_priced, plain_guide, priced_guide
+from exactree.solver.fit.listing.linear import Guide
+from exactree.solver.fit.preparing import prepared, read_training
 from exactree.solver.fit.search.engine import Search
+from exactree.solver.fit.solving import Solution, solve
 from exactree.solver.runtime.board import Board
-from exactree.solver.runtime.progress import OnProgress, answering
+from exactree.solver.runtime.progress import OnProgress
 from exactree.solver.runtime.race import within_limits
 from exactree.solver.runtime.run import Cancel, Run, Unprepared
+from exactree.solver.runtime.turns import Steps, finish
 from exactree.solver.runtime.unprepared import unknown_if_unprepared
 
-# Floats such as 0.05 are not what was meant, so an objective this near the limit is within it.
-_TOLERANCE = Fraction(1, 10**10)
+# Floats such as 0.05 are not what was meant, so an objective is within the limit if it passes it by
+# this share at most.
+_TOLERANCE = Fraction(1, 10**13)
+_LEAST_DOUBT = 8  # units
 _CHOOSING_SHARE = 0.6
 
 
@@ -64,30 +66,35 @@ def alternatives(
                 raise Unprepared(run)
             advice = "give bins or thresholds, or leave the penalty open"
             raise InputError(f"there are over {most:,} tests, too many to list trees; {advice}")
-        inquiry = _Inquiry(problem, settings, run)
-        with run.stage() as stage:
-            engines, fitting = portfolio(), Fitting(problem, fitted, stage)
-            report = answering(progress, lambda state: inquiry.result(fitting, state.result()))
-            best = fitting.solve(engines, report)
-        if best.status == "optimal" and fitting.plan is not None:
-            search, plan = next(e for e in engines if isinstance(e, Search)), fitting.plan
-            within_limits(lambda: finish(inquiry.steps(plan, search), run), run)
-            best = best.model_copy(update={"stopped_by": run.stopped_by})
-        return inquiry.result(fitting, best)
+        inquiry = _Inquiry(settings, fitted, run)
+        best = solve(problem, run, fitted.engine, watch=watching(progress, run, inquiry.result))
+        if best.is_closed and best.plan is not None:
+            within_limits(lambda: finish(inquiry.steps(best), run), run)
+            best = replace(best, stopped_by=run.stopped_by)
+        return inquiry.result(best)
 
 
 class _Inquiry:
-    def __init__(self, problem: FitProblem, options: AlternativesOptions, run: Run) -> None:
-        self._problem, self._options, self._run = problem, options, run
+    def __init__(self, options: AlternativesOptions, fitted: FitOptions, run: Run) -> None:
+        self._options, self._fitted, self._run = options, fitted, run
         self._census = Census()
 
-    def steps(self, best: Plan, search: Search) -> Steps:
-        run, options, optimum = self._run, self._options, self._problem.objective(best)
-        most = optimum + Fraction(options.within) * abs(optimum) + _TOLERANCE
-        problem, leaves, limit = _priced_up_to(self._problem, most)
+    def steps(self, best: Solution) -> Steps:
+        """Count the trees near an optimal one."""
+        run, options, plan = self._run, self._options, best.plan or []
+        optimum, loss = best.problem.objective(plan), best.problem.loss
+        most = optimum + Fraction(options.within) * abs(optimum)
+        most += _TOLERANCE * max(most - loss.least, abs(most) / 100)
+        problem, search = best.problem, next(e for e in best.engines if isinstance(e, Search))
+        if loss.cap is not None and loss.cap <= most - loss.least:
+            # A tree that pays a capped cost must not be counted.
+            routed, reach = problem.routed(plan), 2 * (most - loss.least)
+            finer = loss.finer(routed.reached, routed.labels, problem.penalty, reach)
+            problem, search = replace(problem, loss=finer or loss), Search()
+        problem, leaves, limit = _priced_up_to(problem, most)
         if is_priced(problem):
             # This board takes no tree, so that the multipliers are found for the whole range.
-            guide = yield from fair_guide(problem, limit, Board(lambda _: None, limit), run)
+            guide = yield from priced_guide(problem, limit, Board(lambda _: None, limit), run)
         elif problem.loss.is_additive and not problem.rules:
             guide = Guide(problem, search=search)
         else:
@@ -98,18 +105,16 @@ class _Inquiry:
 
         any_label = bool(problem.rules or options.thresholds) or not problem.loss.is_additive
         counter = Counter(problem, guide, any_label, leaves, run)
-        yield from counter.steps(problem.cost(best) or 0, limit, options.limit, self._census)
+        yield from counter.steps(problem.cost(plan) or 0, limit, options.limit, self._census)
 
-    def result(self, fitting: Fitting, best: FitResult) -> AlternativesResult:
-        census, problem, penalty = self._census, self._problem, best.penalty or 0
-        found = [fitting.check(plan) for plan in list(census.plans.values())]
-        scored = [
-            (tree, score.share + penalty * tree.leaves, score.reported(tree.task))
-            for tree, score in found
-        ]
+    def result(self, solution: Solution) -> AlternativesResult:
+        census, problem = self._census, solution.problem
+        best = result_of(solution, self._fitted, self._run)
+        found = [checked(problem, plan, self._fitted) for plan in list(census.plans.values())]
+        scored = [(tree, objective, score.reported(tree.task)) for tree, score, objective in found]
         if not (scored or census.is_complete) and best.tree and self._options.limit:
             scored = [(best.tree, best.objective or 0, best.errors or 0)]
-        scored.sort(key=lambda entry: (round(entry[1], 12), entry[0].leaves))
+        scored.sort(key=lambda entry: (float(f"{entry[1]:.12g}"), entry[0].leaves))
         is_open = best.status == "optimal" and not census.is_complete
         tally = zip(problem.grid, census.tally if census.count else (), strict=False)
         shared = "objective lower_bound penalty bins covers engine scope splits stopped_by"
@@ -137,7 +142,10 @@ def _priced_up_to(problem: FitProblem, most: Fraction) -> tuple[FitProblem, int,
     if not loss.exact and room > 2**58:
         raise InputError("the objective is too large to tell trees apart; lower within or penalty")
     if not loss.exact:
-        return replace(problem, price=Fraction(round(price))), leaves, math.floor(room) + 1
+        # Kernels round each leaf's loss, and floats each row's.
+        rounding = 0 if problem.doubt == 0 else _LEAST_DOUBT + min(leaves, problem.doubt)
+        limit = math.floor(room) + 1 + rounding
+        return replace(problem, price=Fraction(math.floor(price))), leaves, limit
     if abs((simple := price.limit_denominator(1000)) - price) <= price / 10**13:
         price = simple
     alike = equivalent_fraction(price, leaves + 1)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from exactree.encodings.fit.trees import FitStatement, encode_fit
+from exactree.encodings.fit.trees import FitStatement, encode_fit, whole_inequalities
 from exactree.problem.fit.problem import FitProblem
 from exactree.solver.external.engine import External
 from exactree.solver.external.link import RemoteBoard
@@ -19,7 +19,13 @@ class ExternalFit(External[FitProblem]):
     def refusal(self, problem: FitProblem) -> str | None:
         if problem.loss.criterion != "gains" or not problem.loss.is_additive:
             return f"only the search engine does the loss {problem.loss.name}"
-        return next(filter(None, (each.refusal(self.name) for each in problem.restrictions)), None)
+        if not (rules := [each.name for each in problem.rules if each not in problem.tree_rules]):
+            return None
+        if self.name == "sat":
+            return f"{rules[0]} needs sums that SAT does not take; use cpsat or search"
+        if whole_inequalities(problem.inequalities) is None:
+            return f"CP-SAT takes {rules[0]} only under small whole weights"
+        return None
 
     def statement(self, problem: FitProblem, board: Board, run: Run) -> FitStatement:
         return FitStatement.of(problem)

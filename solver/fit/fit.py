@@ -10,17 +10,17 @@ from exactree.model.errors import ResultWarning
 from exactree.problem.fit.options import FitOptions
 from exactree.problem.fit.results import FitResult
 from exactree.problem.fit.training import Training
-from exactree.problem.results import Result
+from exactree.solver.fit.answers import plans_from, result_of, watching
 from exactree.solver.fit.automatic.choice import Choice
 from exactree.solver.fit.automatic.columns import is_quantity
-from exactree.solver.fit.certifying.certified import certified
-from exactree.solver.fit.fitting import Fitting, begun, prepared, read_training
-from exactree.solver.fit.portfolio import portfolio
-from exactree.solver.fit.search.engine import Search
-from exactree.solver.runtime.progress import OnProgress, Progress, answering
+from exactree.solver.fit.certifying.certified import certified, require_certifiable, uncertified
+from exactree.solver.fit.preparing import begun, prepared, read_training
+from exactree.solver.fit.solving import Solution, solve, with_the_price_of_the_rules
+from exactree.solver.runtime.progress import OnProgress
 from exactree.solver.runtime.run import Cancel, Run
 from exactree.solver.runtime.unprepared import unknown_if_unprepared
 
+_LEAST_PRICING_SECONDS = 1
 _MANY_LABELS = 10
 
 
@@ -44,12 +44,12 @@ def fit(
     """
     penalty = float(penalty) if isinstance(penalty, Fraction) else penalty
     settings = FitOptions.of(penalty=penalty, **options)
+    require_certifiable(settings)
     with Run(settings, cancel) as run:
         if penalty is None:
             choice = Choice(X, y, sample_weight, options, run)
             choice.settle(progress, run)
-            report = answering(progress, lambda state: choice.explained(state.result()))
-            return _solved(choice.training, choice.options, start, report, run, choice.explained)
+            return _solved(choice.training, choice.options, start, progress, run, choice.explained)
         training = read_training(X, y, sample_weight, settings, run)
         doubts = _doubts_about_the_task(training, settings)
         for doubt in doubts:
@@ -66,34 +66,31 @@ def _solved(
     run: Run,
     explained: Callable[[FitResult], FitResult],
 ) -> FitResult:
-    """The search has all the time, so that asking for a certificate never costs a better tree."""
+    """Solve the problem, and then certify it in the time that is left.
+
+    Asking for a certificate thus never costs a better tree.
+    """
+
+    def answer(solution: Solution) -> FitResult:
+        return explained(result_of(solution, options, run))
+
     with run.stage() as stage:
-        fitting = (
-            begun(training, options, options.penalty or 0, stage)
-            if start is None
-            else (Fitting(prepared(training, options, options.penalty or 0, stage), options, stage))
-        )
-        is_whole = stage.stopped_by is None  # or else the problem has only some of its tests
-        if start is not None:
-            fitting.start_from(start)
-        if progress and options.certificate:
-            progress = partial(_report_uncertified, progress, fitting)
-        result = explained(fitting.solve(engines := portfolio(), progress))
-    if not (options.certificate and is_whole):
-        return result
-    search = next(engine for engine in engines if isinstance(engine, Search))
-    return certified(result, fitting, search, options, run)
-
-
-def _report_uncertified(progress: OnProgress, fitting: Fitting, state: Progress) -> None:
-    """The answer's bound will be the certificate's, and so far that is the cost of one leaf."""
-    penalty = float(fitting.problem.objective_bound(0))
-
-    def result() -> Result:
-        status = "unknown" if state.incumbent is None else "feasible"
-        return state.result().model_copy(update={"status": status, "lower_bound": penalty})
-
-    progress(Progress(state.seconds, state.incumbent, penalty, result))
+        if start is None:
+            problem, plans = begun(training, options, options.penalty or 0, stage)
+        else:
+            problem = prepared(training, options, options.penalty or 0, stage)
+            plans = plans_from(start, problem, options)
+        has_all_tests, began = stage.stopped_by is None, run.seconds
+        if (watch := watching(progress, run, answer)) and options.certificate:
+            watch = partial(uncertified, watch)
+        solution = solve(problem, stage, options.engine, plans, watch)
+    # The price of the rules is worth as much time again.
+    with run.stage(max(run.seconds - began, _LEAST_PRICING_SECONDS)) as stage:
+        stage.team = None
+        solution = with_the_price_of_the_rules(solution, stage)
+    if options.certificate and has_all_tests:
+        return certified(answer(solution), solution, options, run)
+    return answer(solution)
 
 
 def _doubts_about_the_task(training: Training, options: FitOptions) -> tuple[str, ...]:

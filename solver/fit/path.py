@@ -13,13 +13,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from exactree.problem.fit.options import FitPathOptions
+from exactree.problem.fit.plans import best_pruning
 from exactree.problem.fit.problem import FitProblem
 from exactree.problem.fit.results import FitPathResult, FitResult, PathStep
 from exactree.problem.plan import Plan, leaves_of
 from exactree.problem.results import Status
-from exactree.solver.fit.fitting import Fitting, prepared, read_training
+from exactree.solver.fit.answers import result_of, watching
 from exactree.solver.fit.portfolio import portfolio
-from exactree.solver.runtime.progress import OnProgress, Progress, answering
+from exactree.solver.fit.preparing import prepared, read_training
+from exactree.solver.fit.solving import Solution, solve
+from exactree.solver.runtime.progress import OnProgress
 from exactree.solver.runtime.run import Cancel, Run
 from exactree.solver.runtime.unprepared import unknown_if_unprepared
 
@@ -106,25 +109,23 @@ class _Path:
         return step if step * _DESCENT > max(self._low, finest) else self._low
 
     def _solve(self, penalty: Fraction, seconds: float, progress: OnProgress | None) -> bool:
-        """Whether it was proven."""
+        """Solve one penalty, and say whether its tree was proven optimal."""
 
-        def so_far(_: Progress) -> FitPathResult:
-            with_this = copy.copy(self)
-            status, plan, lower = fitting.board.snapshot()
-            with_this._lines = self._lines + self._line_of(
-                plan, fitting.result(status, plan, lower)
-            )
+        def so_far(solution: Solution) -> FitPathResult:
+            with_this, fitted = copy.copy(self), result_of(solution, self._options, self._run)
+            with_this._lines = self._lines + self._line_of(solution.plan, fitted)
             return with_this.result()
 
-        report = answering(progress, so_far)
+        problem, starts = self._problem.with_penalty(penalty), []
+        if self._lines:
+            best = min(self._lines, key=lambda line: line.at(penalty))
+            largest = max(self._lines, key=lambda line: line.leaves)
+            starts = [best_pruning(problem, line.plan) for line in (best, largest)]
+        watch = watching(progress, self._run, so_far)
         with self._run.stage(seconds) as stage:
-            fitting = Fitting(self._problem.with_penalty(penalty), self._options, stage)
-            if self._lines:
-                best = min(self._lines, key=lambda line: line.at(penalty))
-                for line in (best, max(self._lines, key=lambda line: line.leaves)):
-                    fitting.offer_pruned(line.plan)
-            self._last = fitted = fitting.solve(self._engines, report)
-        self._lines += self._line_of(fitting.plan, fitted)
+            solution = solve(problem, stage, self._options.engine, starts, watch, self._engines)
+        self._last = fitted = result_of(solution, self._options, self._run)
+        self._lines += self._line_of(solution.plan, fitted)
         if fitted.status == "optimal":
             self._solved.add(penalty)
         return fitted.status == "optimal"

@@ -3,7 +3,7 @@
 from exactree.problem.fit.problem import FitProblem
 from exactree.solver.fit.external import ExternalFit
 from exactree.solver.fit.listing.engine import Listing
-from exactree.solver.fit.ratio import Ratio
+from exactree.solver.fit.ratio import RatioSeries
 from exactree.solver.fit.search.engine import Search
 from exactree.solver.runtime.engine import Engine
 
@@ -15,7 +15,7 @@ def portfolio() -> Portfolio:
     # Search is far ahead on every table measured, so the others join only one that drags on.
     return [
         Search(),
-        Ratio(),
+        RatioSeries(),
         Listing(),
         ExternalFit("sat", delay=2, threads=3),
         ExternalFit("cpsat", delay=4, threads=4),

@@ -1,142 +1,99 @@
-"""The best tree under F1, as a series of fits with weights (Dinkelbach 1967).
+"""The best tree under a loss that is a ratio, as a series of fits with label costs."""
 
-Write E for the errors FP + FN, D for 2 TP + E, P for the positives' weight, C for the penalty and
-U for the incumbent's objective. A tree of k leaves is better exactly if E - r D < 0, where
-r = U - C k. That is (1 - r) FP + (1 + r) FN < 2 r P, a weighted count of errors.
-"""
-
-from dataclasses import replace
+import math
+from collections.abc import Generator
 from fractions import Fraction
-from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
-
-from exactree.problem.fit.losses.f1 import F1, by_label
-from exactree.problem.fit.losses.labels import Priced
-from exactree.problem.fit.losses.loss import MOST_UNITS, label_masses
+from exactree.problem.fit.losses.kinds.ratios import LEAST_GAIN, RatioLoss
+from exactree.problem.fit.losses.kinds.rounding import MOST_UNITS
 from exactree.problem.fit.problem import FitProblem
-from exactree.problem.fit.restrictions.max_leaves import MaxLeaves
-from exactree.problem.plan import Plan, leaves_of, route
-from exactree.solver.fit.relay import Relay, Steps, finish
-from exactree.solver.fit.search.engine import Search
+from exactree.problem.plan import Plan, leaves_of
+from exactree.solver.fit.listing.linear import NARROW, Linear
+from exactree.solver.fit.relay import Relay
 from exactree.solver.runtime.board import Board
 from exactree.solver.runtime.engine import Engine, Entrant
-from exactree.solver.runtime.run import Run
+from exactree.solver.runtime.run import GaveUp, Run
+from exactree.solver.runtime.turns import Steps, finish
 
-# Whole weights under this total take the fastest kernels. Others are rounded, and a tree must then
-# be better by the tolerance.
-_NARROW = 2**29
-_TOLERANCE = Fraction(1, 10**10)
+_LEAST_GAIN = math.floor(LEAST_GAIN * MOST_UNITS)
 
 
-class Ratio(Engine[FitProblem]):
+class RatioSeries(Engine[FitProblem]):
     name = "search"
 
     def refusal(self, problem: FitProblem) -> str | None:
-        return None if isinstance(problem.loss, F1) and not problem.rules else "this is for F1"
+        is_suited = isinstance(problem.loss, RatioLoss) and not problem.rules
+        return None if is_suited else "this is for a ratio with no rules"
 
     def entrants(self, problem: FitProblem, run: Run, leads: bool) -> list[Entrant]:
-        return [Entrant(lambda board, run: finish(ratio_steps(problem, board, run), run))]
+        return [Entrant(lambda board, run: finish(_alone(problem, board, run), run))]
+
+
+def _alone(problem: FitProblem, board: Board, run: Run) -> Steps:
+    yield from ratio_steps(problem, board, run)
+    if not board.closed:
+        raise GaveUp
 
 
 def ratio_steps(problem: FitProblem, board: Board, run: Run) -> Steps:
     """One fit clears all sizes from some k up, and then each smaller size takes its own."""
-    trial, cleared = partial(_Trial, problem, board), 1
+    cleared, lowest = 1, math.inf
     while cleared <= problem.most_leaves:
-        yield from (tried := trial(cleared)).steps(run)
+        tried = yield from _trial(problem, board, run, cleared, None, problem.leaf_cost)
         if tried.is_clear:
             break
         if not tried.has_improved:
             cleared = max(cleared + 1, leaves_of(board.plan or []))
     for size in reversed(range(1, cleared)):
-        is_priced = True
+        price = problem.leaf_cost
         while True:
-            yield from (tried := trial(size, is_capped=True, is_priced=is_priced)).steps(run)
+            tried = yield from _trial(problem, board, run, size, size, price)
             if not tried.has_improved:
-                if tried.is_clear or not is_priced:
+                if tried.is_clear or not price:
                     break
-                is_priced = False
-    board.raise_bound(board.upper, "search")
+                price = 0
+        # With no price on leaves, every tree that a trial finds is better, but for its rounding.
+        lowest = lowest if tried.is_clear else min(lowest, tried.bound)
+    is_met = lowest >= board.upper - 3 * _LEAST_GAIN
+    board.raise_bound(board.upper if is_met else int(lowest), "search")
 
 
-def exact_objective(problem: FitProblem, plan: Plan) -> Fraction:
+class _Tried(NamedTuple):
+    """`is_clear` says that no tree of those sizes is better. None costs less than `bound`."""
+
+    is_clear: bool
+    has_improved: bool
+    bound: int
+
+
+def _trial(
+    problem: FitProblem, board: Board, run: Run, least: int, most: int | None, price: int
+) -> Generator[int, None, _Tried]:
+    """Look for a better tree of `least` to `most` leaves, with `price` for each leaf past those."""
     loss: Any = problem.loss
-    labels = np.array([step if isinstance(step, int) else 0 for step in plan])
-    ratio = loss.ratio(route(plan, problem.grid, problem.atoms), labels)
-    return ratio + problem.penalty * leaves_of(plan)
+    before, best = board.upper, problem.routed(board.plan or problem.single_leaf)
+    limit = loss.value(best.reached, best.labels) * MOST_UNITS
+    limit += problem.leaf_cost * (leaves_of(best.plan) - least) + price * least
+    if not (linear := Linear.of_ratio(loss, limit, price, least)).is_exact:
+        linear = Linear.of_ratio(loss, limit := limit - _LEAST_GAIN, price, least)
+    if limit <= price * least:
+        return _Tried(True, False, before)
+    guide = linear.guide(problem, NARROW if linear.is_exact else MOST_UNITS, best.said)
+    inner = guide.problem if most is None else guide.problem.with_limits(leaves=most)
 
+    def bound(cost: int) -> int:
+        lowest = min(guide.shift + cost / guide.scale, Fraction(limit))
+        return max(math.floor(lowest) + (problem.leaf_cost - price) * least - 1, 0)
 
-class _Trial:
-    """Looks for a tree with E - r D + C L (leaves - k) < 0, where r is that of k leaves.
+    def tidied(plan: Plan) -> Plan:
+        routed = problem.routed(plan)
+        labels = loss.tidied(routed.reached, routed.labels).tolist()
+        return [
+            new if isinstance(step, int) else step for step, new in zip(plan, labels, strict=True)
+        ]
 
-    A better tree has E < U D and D ≥ 2 P - E, so D > L = 2 P / (1 + U). The sum is therefore
-    below 0 for every better tree of k leaves or more, and if there is no such sum, those sizes are
-    clear. With k = 1 it is at most L (objective - U), which bounds the objective. Under a cap of k
-    leaves and with no price on them, every tree that it finds is better.
-    """
-
-    def __init__(
-        self,
-        problem: FitProblem,
-        board: Board,
-        size: int,
-        is_capped: bool = False,
-        is_priced: bool = True,
-    ) -> None:
-        loss: Any = problem.loss
-        self._problem, self._board, self._before = problem, board, board.upper
-        self.is_clear = self.has_improved = False
-        self._best = exact_objective(problem, board.plan or problem.single_leaf)
-        positives, rate = int(loss.positives.sum()), self._best - problem.penalty * size
-        most = 2 * (positives + int(loss.negatives.sum()))
-        is_exact = rate.denominator * most < _NARROW
-        scale = Fraction(rate.denominator) if is_exact else Fraction(MOST_UNITS, most)
-        if not is_exact:
-            rate, self._best = rate - _TOLERANCE, self._best - _TOLERANCE
-        self._least = 2 * positives / (1 + self._best) * scale
-        price = problem.penalty * self._least * is_priced
-        self._goal = 2 * rate * positives * scale + price * size
-        self._bounds_all = size == 1 and not is_capped
-        self._is_moot = rate <= 0
-        wrong, missed = max(float((1 - rate) * scale), 0), float((1 + rate) * scale)
-        labels = loss.errors.shape[1]
-        costs = by_label(loss.negatives * wrong, loss.positives * missed, loss.positive, labels)
-        errors = np.asfortranarray(np.rint(costs).astype(np.int64))
-        # A lower price keeps the argument true, and a whole one keeps the costs small.
-        self._goal -= price % 1 * size
-        price -= price % 1
-        priced = Priced(errors, Fraction(1), is_exact)
-        self._inner = replace(problem, loss=priced, penalty=price, price=price)
-        if is_capped:
-            self._inner = self._inner.with_restriction(MaxLeaves(size))
-
-    def steps(self, run: Run) -> Steps:
-        self.is_clear = self._is_moot
-        if not self._is_moot:
-            bound = self._bound if self._bounds_all else None
-            label = partial(with_likely_negatives, self._problem)
-            relay = Relay(self._inner, self._board, bound, -(-self._goal // 1), label)
-            yield from Search().steps(self._inner, relay, run)
-            self.is_clear, self.has_improved = relay.plan is None, self._board.upper < self._before
-
-    def _bound(self, cost: int) -> int:
-        objective = self._best + min(cost - self._goal, Fraction(0)) / self._least - _TOLERANCE
-        return max(int(objective * MOST_UNITS), 0)
-
-
-def with_likely_negatives(problem: FitProblem, plan: Plan) -> Plan:
-    """F1 does not tell the other labels apart, so each leaf that says one says its commonest."""
-    loss: Any = problem.loss
-    if loss.errors.shape[1] <= 2:
-        return plan
-    reached, masses = (
-        route(plan, problem.grid, problem.atoms),
-        label_masses(problem, problem.training.weights),
-    )
-    by_leaf = np.array([np.bincount(reached, mass, len(plan)) for mass in masses.T])
-    by_leaf[loss.positive] = -1
-    return [
-        int(label) if isinstance(step, int) and step != loss.positive else step
-        for step, label in zip(plan, by_leaf.argmax(axis=0), strict=True)
-    ]
+    goal = math.ceil((limit - guide.shift) * guide.scale)
+    relay = Relay(inner, board, bound if least == 1 and most is None else None, goal, tidied)
+    yield from guide.search.steps(inner, relay, run)
+    return _Tried(relay.plan is None, board.upper < before, bound(relay.lower))

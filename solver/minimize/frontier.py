@@ -4,7 +4,7 @@ import copy
 from bisect import bisect_right
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +16,6 @@ from exactree.model.nodes import Leaf, Node, Split
 from exactree.model.tree import Tree
 from exactree.problem.atomise import splits_used
 from exactree.problem.fit.options import LearnOptions
-from exactree.problem.fit.restrictions.max_leaves import MaxLeaves
 from exactree.problem.fit.results import FitResult
 from exactree.problem.fit.training import Training
 from exactree.problem.minimize.frontier import (
@@ -28,12 +27,13 @@ from exactree.problem.minimize.frontier import (
 from exactree.problem.minimize.measure import Measure, uniform_measure
 from exactree.problem.options import DomainOptions
 from exactree.problem.plan import Plan
-from exactree.solver.fit.fitting import Fitting, prepared
-from exactree.solver.fit.portfolio import portfolio
+from exactree.solver.fit.answers import result_of, watching
+from exactree.solver.fit.preparing import prepared
 from exactree.solver.fit.search.engine import load_kernels
+from exactree.solver.fit.solving import Solution, solve
 from exactree.solver.inputs import constrained, read_model, rows_in
 from exactree.solver.minimize.fidelity import LEAST_ROWS, Fidelity
-from exactree.solver.runtime.progress import OnProgress, Progress, answering
+from exactree.solver.runtime.progress import OnProgress
 from exactree.solver.runtime.run import Cancel, Run, Stopped
 from exactree.solver.runtime.unprepared import unknown_if_unprepared
 
@@ -121,23 +121,27 @@ class _Sweep:
         with suppress(Stopped), self._run.stage(seconds) as stage:
             stage.poll()
             self._fidelity = Fidelity(self.training, self._learning, stage)
-            self._fidelity.measure(sorted(sizes), answering(progress, lambda _: self.result()))
+            self._fidelity.measure(
+                sorted(sizes), watching(progress, self._run, lambda _: self.result())
+            )
 
     def _solve(self, leaves: int, seconds: float, progress: OnProgress | None) -> None:
-        def so_far(state: Progress) -> FrontierResult:
+        options = self._learning.model_copy(update={"max_leaves": leaves})
+
+        def so_far(solution: Solution) -> FrontierResult:
             with_this = copy.copy(self)
-            with_this.fits = self.fits | {leaves: cast(FitResult, state.result())}
+            with_this.fits = self.fits | {leaves: result_of(solution, options, self._run)}
             return with_this.result()
 
-        report = answering(progress, so_far)
+        problem, watch = (
+            self.problem.with_limits(leaves=leaves),
+            watching(progress, self._run, so_far),
+        )
         with self._run.stage(seconds) as stage:
-            problem = self.problem.with_restriction(MaxLeaves(leaves))
-            fitting = Fitting(problem, self._learning, stage)
-            for plan in self._plans.values():
-                fitting.board.offer(plan)
-            self.fits[leaves] = fitting.solve(portfolio(), report)
-        if fitting.plan is not None:
-            self._plans[leaves] = fitting.plan
+            solution = solve(problem, stage, options.engine, self._plans.values(), watch)
+        self.fits[leaves] = result_of(solution, options, self._run)
+        if solution.plan is not None:
+            self._plans[leaves] = solution.plan
 
     def result(self) -> FrontierResult:
         points: list[FrontierPoint] = []

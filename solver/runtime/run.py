@@ -78,6 +78,7 @@ class Run:
         self.signals = np.zeros(2, np.int64)
         self.stopped_by: StoppedBy | None = None
         self.tally = Tally()
+        self.most_work = math.inf  # after which a search gives up, the same on every machine
         self.team = current_team.get()
 
     def __enter__(self) -> Self:

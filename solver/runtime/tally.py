@@ -10,6 +10,7 @@ class Tally:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._subproblems = self._memo_hits = 0
+        self.work = 0  # of the searches that run in turns
         self._posts: dict[str, Counter[str]] = {}
 
     def add_search(self, subproblems: int, memo_hits: int) -> None:

@@ -1,6 +1,6 @@
-"""Checks a fitted tree on the raw rows. Each loss and restriction recounts itself from these."""
+"""The raw rows on which a fitted tree is checked, and what a recount of its loss gives."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -8,14 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.check.answers.minimized import in_family
 from exactree.model.columns.codes import encode
 from exactree.model.errors import InternalError
 from exactree.model.feature import Feature, Value
 from exactree.model.table import Column, Table
 from exactree.model.tree import Tree
-
-_TOLERANCE = 1e-9
 
 
 class Score(NamedTuple):
@@ -43,7 +40,12 @@ class Score(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class RawRows:
-    """`class_weight` lists the labels in sorted order, as does `cost_matrix[true, predicted]`."""
+    """`class_weight` lists the labels in sorted order, as does `cost_matrix[true, predicted]`.
+
+    `sides` has the columns that the loss reads, by the option that names each. `order` has the
+    labels from lowest to highest, if that is not the sorted order. `taught` is a teacher's
+    [row, label] shares or its numbers, against which the loss is then measured.
+    """
 
     table: Table
     y: Column
@@ -52,14 +54,39 @@ class RawRows:
     cost_matrix: NDArray[np.float64]
     positive: int = -1  # a position among the labels
     row_costs: NDArray[np.float64] | None = None  # [row, label]
+    sides: Mapping[str, NDArray[np.float64]] = field(default_factory=dict)
+    order: tuple[Value, ...] | None = None
+    taught: NDArray[np.float64] | None = None
     _codes: dict[Feature, NDArray[np.float64]] = field(default_factory=dict)
 
     @cached_property
     def weights(self) -> NDArray[np.float64]:
-        weights = np.ones(len(self.y)) if self.sample_weight is None else self.sample_weight
+        """Each row's sample weight times its class weight."""
         if not self.class_weight:
-            return weights
-        return weights * np.array(list(self.class_weight.values()))[self.positions(self.y)]
+            return self.own_weights
+        return self.own_weights * np.array(list(self.class_weight.values()))[self.truth]
+
+    @cached_property
+    def own_weights(self) -> NDArray[np.float64]:
+        return np.ones(len(self.y)) if self.sample_weight is None else self.sample_weight
+
+    @cached_property
+    def truth(self) -> NDArray[np.intp]:
+        """The position of each row's label."""
+        return self.positions(self.y)
+
+    @property
+    def numbers(self) -> NDArray[np.float64]:
+        """Of a regression: what the loss is measured against."""
+        return self.y.astype(np.float64) if self.taught is None else self.taught
+
+    def labelled(self) -> Iterator[tuple[NDArray[np.intp], NDArray[np.float64]]]:
+        """Give a label and a weight for each row: once, or under a teacher once for each label."""
+        if self.taught is None:
+            yield self.truth, self.weights
+            return
+        for at, weight in enumerate(self.class_weight.values()):
+            yield np.full(len(self.y), at), self.own_weights * self.taught[:, at] * weight
 
     def column(self, name: str) -> Column:
         return self.table.columns[self.table.positions[name]]
@@ -81,20 +108,6 @@ class RawRows:
         if not np.array_equal(known[positions], labels):
             raise InternalError("a tree predicts a label that no row has")
         return positions
-
-    def broken_option(self, tree: Tree, splits: str, restrictions: Iterable[Any]) -> str | None:
-        """The name of an option that the tree does not meet."""
-        if not all(in_family(node, splits) for node in tree.nodes):
-            return "splits"
-        return next((each.name for each in restrictions if not each.holds_for(tree, self)), None)
-
-    def require(self, score: Score, claimed: float, broken_option: str | None) -> None:
-        """The last word on a fitted tree, given its recounted score and what an engine claims."""
-        scale = max(1.0, float(self.cost_matrix.max(initial=0)))
-        if abs(score.share - claimed) > _TOLERANCE * scale + score.rounding:
-            raise InternalError(f"a tree loses {score.share}, where {claimed} was claimed")
-        if broken_option:
-            raise InternalError(f"a tree does not meet the option {broken_option}")
 
     def _tested_codes(self, tree: Tree) -> dict[str, NDArray[np.float64]]:
         features = [tree.domain.by_name[name] for name in tree.tested]

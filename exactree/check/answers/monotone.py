@@ -1,11 +1,13 @@
 """Checks that a tree is monotone, by comparing each leaf with all that lie above it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from exactree.model.columns.codes import label_position, spelled_position
+from exactree.model.feature import Value
 from exactree.model.nodes import Leaf, Multiway, Split
 from exactree.model.tree import Tree
 
@@ -13,26 +15,49 @@ from exactree.model.tree import Tree
 _Box = dict[str, NDArray[np.float64]]
 
 
-def is_monotone(tree: Tree, directions: Mapping[str, str], share_of: int | None) -> bool:
-    """Over the whole domain, apart from points at which such a column is missing.
+def is_monotone(
+    tree: Tree,
+    directions: Mapping[str, Any],
+    share_of: Value | None,
+    order: Sequence[Value] | None = None,
+) -> bool:
+    """Check the whole domain, apart from points at which such a column is missing.
 
-    The output is the share of the label numbered `share_of` or, without one, the leaf's label.
+    A plain direction is about the share of the label `share_of`. Without one, it is about a leaf's
+    number, or its label's place in `order`, by default the sorted one. A direction under a label is
+    about that label's share if there is a `share_of`, and otherwise about whether a leaf says it.
     """
-    outputs: Any = [getattr(node, "label", None) for node in tree.nodes]
-    if share_of is not None:
-        outputs = tree.shares()[:, share_of]
     everything = {name: _probes(tree, name) for name in tree.tested}
     leaves = list(_leaves(tree, everything))
     for name in tree.tested & directions.keys():
-        for low, box in leaves:
-            if not len(values := box[name][~np.isnan(box[name])]):
-                continue
-            above = everything[name][everything[name] > values.min()]
-            for high, _ in _leaves(tree, box | {name: above}):
-                first, last = (low, high) if directions[name] == "increasing" else (high, low)
-                if outputs[first] > outputs[last]:
-                    return False
+        for outputs, direction in _outputs(tree, directions[name], share_of, order):
+            for low, box in leaves:
+                if not len(values := box[name][~np.isnan(box[name])]):
+                    continue
+                above = everything[name][everything[name] > values.min()]
+                for high, _ in _leaves(tree, box | {name: above}):
+                    first, last = (low, high) if direction == "increasing" else (high, low)
+                    if outputs[first] > outputs[last]:
+                        return False
     return True
+
+
+def _outputs(
+    tree: Tree, asked: Any, share_of: Value | None, order: Sequence[Value] | None
+) -> Iterator[tuple[Any, str]]:
+    """Give each node's output, with the direction that it must keep."""
+    said: list[Any] = [getattr(node, "label", None) for node in tree.nodes]
+    if isinstance(asked, Mapping):
+        for spelling, direction in asked.items():
+            at = spelled_position(tree.classes, spelling, "monotone")
+            is_said = [label == tree.classes[at] for label in said]
+            yield is_said if share_of is None else tree.shares()[:, at], direction
+    elif share_of is not None:
+        yield tree.shares()[:, label_position(tree.classes, share_of)], asked
+    elif order is not None:
+        yield [None if label is None else order.index(label) for label in said], asked
+    else:
+        yield said, asked
 
 
 def _probes(tree: Tree, name: str) -> NDArray[np.float64]:

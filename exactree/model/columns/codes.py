@@ -187,3 +187,16 @@ def _unseen_code(feature: Feature, value: Value) -> float:
     if stand_in is None or not (isinstance(stand_in, str) or is_whole):
         return _UNSEEN_CATEGORY
     return feature.codes[stand_in]
+
+
+def spelled_position(labels: Sequence[Value], spelling: str, place: str) -> int:
+    """Find the label that a JSON key names. Such a key is text, whatever the label's type."""
+    for at, label in enumerate(labels):
+        if isinstance(label, str):
+            spellings = {label}
+        else:
+            spellings = {str(label), str(label).lower(), str(float(label))}
+            spellings |= {str(int(label))} if label == int(label) else set()
+        if spelling in spellings:
+            return at
+    raise InputError(f"no row has the label {quote(spelling)}", place)

@@ -1,25 +1,55 @@
 """The options of `fit`, and of the verbs that choose its penalty."""
 
-from typing import Annotated, Any, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
 from exactree.problem.fit.losses import LOSSES
-from exactree.problem.fit.losses.loss import Loss
+from exactree.problem.fit.losses.kinds.loss import Loss
 from exactree.problem.fit.restrictions import RESTRICTIONS
+from exactree.problem.fit.restrictions.restriction import RateRule, TreeRule
 from exactree.problem.fit.table_options import TableOptions, as_python
 from exactree.problem.options import LARGEST_COUNT, HoldsRows, SolveOptions, WantsCertificate
 
 Penalty = Annotated[float, Field(ge=0, le=1e9)]
-_RESTRICTIONS_OPTIONS: Any = [kind.Options for kind in reversed(RESTRICTIONS)]
-WHOLE_TREE_RULES = tuple(kind.name for kind in RESTRICTIONS if not kind.decomposes)
+LOSS_KINDS = {kind.name: kind for kind in LOSSES}
+_ADDED_OPTIONS: Any = [
+    *(kind.Options for kind in reversed(RESTRICTIONS)),
+    *dict.fromkeys(kind.Options for kind in LOSSES if kind.Options),
+]
+# The options that tie a tree's subtrees together.
+WHOLE_TREE_RULES = tuple(
+    name
+    for kind in RESTRICTIONS
+    if issubclass(kind, RateRule | TreeRule)
+    for name in kind.Options.model_fields
+)
+
+if TYPE_CHECKING:
+    LossName = str
+else:
+    # The option `cost_columns` brings its loss with it.
+    LossName = Literal[*(name for name in LOSS_KINDS if name != "cost_columns")]
 
 
-class LearnOptions(*_RESTRICTIONS_OPTIONS, TableOptions, SolveOptions):  # type: ignore[misc]
+class LearnOptions(*_ADDED_OPTIONS, TableOptions, SolveOptions):  # type: ignore[misc]
     """Which trees are allowed, and what an error costs."""
 
+    loss: LossName | None = Field(
+        None, description="The objective's first term. Default: errors, or squared_error."
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _task_follows_the_loss(cls, given: Any) -> Any:
+        if isinstance(given, dict) and "task" not in given:
+            for kind in LOSSES:
+                if kind.name == given.get("loss"):
+                    return given | {"task": kind.task}
+        return given
+
     @model_validator(mode="after")
-    def _suits_the_task(self) -> Self:
+    def _suits_the_loss(self) -> Self:
         loss = self.loss_kind
         if self.task != loss.task:
             raise ValueError(f"the loss {loss.name} is for {loss.task}, and not for {self.task}")
@@ -34,12 +64,23 @@ class LearnOptions(*_RESTRICTIONS_OPTIONS, TableOptions, SolveOptions):  # type:
             raise ValueError(f"cost_matrix is for the loss errors, and not for {loss.name}")
         if self.cost_columns and (self.loss or self.class_weight):
             raise ValueError("cost_columns is a loss of its own: give no loss or class_weight")
+        if self.teacher == "ensemble" and not loss.can_be_taught:
+            raise ValueError(f"the loss {loss.name} takes no teacher")
+        for other in LOSSES:
+            for name in other.Options.model_fields if other.Options else ():
+                if getattr(self, name) is not None and name not in self.side_columns():
+                    raise ValueError(f"{name} is for the loss {other.name}, and not {loss.name}")
         return self
 
     @property
     def loss_kind(self) -> type[Loss]:
         name = "cost_columns" if self.cost_columns else self.loss
         return next(k for k in LOSSES if k.name == name or (name is None and k.task == self.task))
+
+    def side_columns(self) -> dict[str, str]:
+        own = self.loss_kind.Options
+        names = own.model_fields if own else ()
+        return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
 
 
 class FitOptions(LearnOptions):
@@ -48,14 +89,6 @@ class FitOptions(LearnOptions):
     )
     certificate: WantsCertificate = False
     certificate_rows: HoldsRows = True
-
-    @model_validator(mode="before")
-    @classmethod
-    def _task_follows_the_loss(cls, given: Any) -> Any:
-        is_open = isinstance(given, dict) and given.get("penalty") is None and "task" not in given
-        if is_open and given.get("loss") == "squared_error":
-            return given | {"task": "regression"}
-        return given
 
 
 class FitPathOptions(LearnOptions):

@@ -68,6 +68,11 @@ def pruned(
     return best, choices[0][count][0]
 
 
+def best_pruning(problem: FitProblem, plan: Plan) -> Plan:
+    """Prune and label a whole plan in the best way that keeps to the limit on leaves."""
+    return pruned(problem, plan, np.arange(len(problem.atoms)), problem.limits.leaves)[0]
+
+
 def _combined(first: _Choices, second: _Choices, max_leaves: int | None) -> _Choices:
     both: _Choices = {}
     for count, (cost, shares) in first.items():

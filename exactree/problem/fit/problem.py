@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property, reduce
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,25 +13,24 @@ from exactree.model.errors import InputError
 from exactree.model.fitted import fitted_tree
 from exactree.model.tree import Tree
 from exactree.problem.fit.cuts import cuts_on
-from exactree.problem.fit.losses.labels import LabelLoss
-from exactree.problem.fit.losses.loss import Loss
+from exactree.problem.fit.losses.kinds.labels import LabelLoss
+from exactree.problem.fit.losses.kinds.loss import Loss
+from exactree.problem.fit.losses.kinds.penalty import equivalent_fraction
 from exactree.problem.fit.options import LearnOptions
-from exactree.problem.fit.penalty import equivalent_fraction
+from exactree.problem.fit.rates import Inequalities
 from exactree.problem.fit.restrictions import RESTRICTIONS
-from exactree.problem.fit.restrictions.restriction import Restriction
-from exactree.problem.fit.restrictions.top import Top
+from exactree.problem.fit.restrictions.restriction import Outline, RateRule, Restriction, TreeRule
 from exactree.problem.fit.rows import GridRules, MergedRows, merged_rows
 from exactree.problem.fit.subproblem import Limits
 from exactree.problem.fit.training import Training
+from exactree.problem.grid import Grid
 from exactree.problem.options import Poll, Splits
-from exactree.problem.plan import Cut, Plan, leaves_of, route, to_nodes
+from exactree.problem.plan import Cut, Plan, depth_of, leaves_of, route, to_nodes
 
 # Kernels add a few costs in int64.
 _MOST_COST = 2**57
 _MOST_LEAVES = 2**30
 _BYTES_FOR_A_LOSS = 24  # for each row and label, while it is worked out
-
-Kind = TypeVar("Kind", bound=Restriction)
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +42,7 @@ class FitProblem(MergedRows):
 
     loss: Loss
     restrictions: tuple[Restriction, ...]
+    limits: Limits
     splits: Splits
     penalty: Fraction
     price: Fraction | None = None
@@ -58,9 +57,9 @@ class FitProblem(MergedRows):
         memory: float = math.inf,
         only: Sequence[GridRules] = (),
     ) -> "FitProblem":
-        """Raises MemoryError if the losses would take more than `memory` bytes.
+        """Put a table in integer form. `only` narrows the tests further than the options do.
 
-        `only` narrows the tests further than the options do.
+        It raises MemoryError if the losses would take more than `memory` bytes.
         """
         restrictions = tuple(filter(None, (kind.of(options, training) for kind in RESTRICTIONS)))
         rows = merged_rows(training, options, (*restrictions, *only), poll)
@@ -68,36 +67,63 @@ class FitProblem(MergedRows):
             raise MemoryError
         return cls(
             **vars(rows),
-            loss=options.loss_kind.of(rows),
+            loss=options.loss_kind.of(rows, Fraction(penalty)),
             restrictions=restrictions,
+            limits=reduce(lambda limits, each: each.narrowed(limits), restrictions, Limits()),
             splits=options.splits,
             penalty=Fraction(penalty),
         )
 
-    def with_restriction(self, new: Restriction) -> "FitProblem":
-        """It takes the place of one of its kind."""
-        others = (each for each in self.restrictions if each.name != new.name)
-        return replace(self, restrictions=(*others, new))
-
-    def restriction(self, kind: type[Kind]) -> Kind | None:
-        return next((each for each in self.restrictions if isinstance(each, kind)), None)
-
-    @property
-    def rules(self) -> tuple[Restriction, ...]:
-        """The restrictions that are about the whole tree."""
-        return tuple(each for each in self.restrictions if not each.decomposes)
-
-    def without_rules(self) -> "FitProblem":
-        """Every plan that both allow has the same cost in both."""
-        kept = tuple(each for each in self.restrictions if each.decomposes)
-        return replace(self, restrictions=kept, price=self._price)
-
-    @cached_property
-    def limits(self) -> Limits:
-        return reduce(lambda limits, each: each.narrowed(limits), self.restrictions, Limits())
-
     def with_penalty(self, penalty: float | Fraction) -> "FitProblem":
         return replace(self, penalty=Fraction(penalty), price=None)
+
+    def with_limits(self, **limits: int | None) -> "FitProblem":
+        return replace(self, limits=self.limits._replace(**limits))  # type: ignore[arg-type]
+
+    def without_rules(self) -> "FitProblem":
+        """Drop the rules on rates and on the tree. A plan that obeys them keeps its cost."""
+        kept = (each for each in self.restrictions if each not in self.rules)
+        return replace(self, restrictions=tuple(kept), price=self._price)
+
+    @cached_property
+    def rules(self) -> tuple[Restriction, ...]:
+        """The restrictions that tie subtrees together."""
+        return tuple(each for each in self.restrictions if isinstance(each, RateRule | TreeRule))
+
+    @cached_property
+    def tree_rules(self) -> tuple[TreeRule, ...]:
+        return tuple(each for each in self.restrictions if isinstance(each, TreeRule))
+
+    @cached_property
+    def inequalities(self) -> Inequalities:
+        """Those of all the rules on rates."""
+        parts = [each.inequalities(self) for each in self.rules if isinstance(each, RateRule)]
+        return Inequalities.joined(parts, len(self.atoms), self.label_count)
+
+    @cached_property
+    def outline(self) -> Outline:
+        """That of all the rules on the tree."""
+        return self._outline_of(self.tree_rules)
+
+    def gives_the_start(self, rule: TreeRule) -> bool:
+        """Whether the rule says which tests every tree begins with."""
+        return self._outline_of([rule]).start != [0]
+
+    def _outline_of(self, rules: Sequence[TreeRule]) -> Outline:
+        outline = Outline(np.zeros(len(self.grid), np.int64), np.zeros(self.label_count), None, [0])
+        for rule in rules:
+            outline = rule.outlined(outline, self.grid)
+        return outline
+
+    @property
+    def label_count(self) -> int:
+        """How many labels a plan's leaves may have. A regression's leaves are all 0."""
+        return len(self.training.labels or (0,))
+
+    @property
+    def given_leaves(self) -> int:
+        """How many leaves the tests have that every tree must begin with."""
+        return leaves_of(self.outline.start or [0]) if self.tree_rules else 1
 
     @property
     def error_cost(self) -> int:
@@ -106,6 +132,11 @@ class FitProblem(MergedRows):
     @property
     def leaf_cost(self) -> int:
         return self._price.numerator
+
+    @cached_property
+    def doubt(self) -> int:
+        """By how much the kernels' cost of a tree may differ from `cost`."""
+        return self.loss.doubt(self.most_leaves)
 
     @cached_property
     def costs(self) -> NDArray[np.int64]:
@@ -121,8 +152,12 @@ class FitProblem(MergedRows):
     @cached_property
     def ceiling(self) -> int:
         """More than the best plan costs, if there is one."""
-        leaves = self.most_leaves if self.restriction(Top) else 1
-        return min(self.error_cost * self._leaf_loss + self.leaf_cost * leaves + 1, 4 * _MOST_COST)
+        if self._fallback is None:
+            most = self.error_cost * self.loss.worst() + self.leaf_cost * self.most_leaves
+        else:
+            most = self.error_cost * self._fallback + self.leaf_cost * self.given_leaves
+        # Engines take a tree that is within their doubt of the ceiling for no better.
+        return min(most + 1 + 4 * self.doubt, 4 * _MOST_COST)
 
     @cached_property
     def most_leaves(self) -> int:
@@ -130,23 +165,19 @@ class FitProblem(MergedRows):
         arity = max([2, *(cut.arity for cut in self.multiway_cuts)])
         # A node that leaves all rows together can go, so there are fewer nodes than rows.
         caps = [1 + (len(self.atoms) - 1) * (arity - 1)]
-        if any(each.needs_idle_tests for each in self.restrictions):
+        if any(each.needs_idle_tests for each in self.tree_rules):
             cells = math.prod(axis.atoms for axis in self.grid[:64])
-            caps = [min(cells, _MOST_LEAVES) * (arity - 1) + self._given_leaves]
+            caps = [min(cells, _MOST_LEAVES) * (arity - 1) + self.given_leaves]
         if self.limits.leaves is not None:
             caps.append(self.limits.leaves)
         if self.limits.depth is not None:
             caps.append(arity ** min(self.limits.depth, 64))
         if self.limits.min_rows:
             caps.append(max(1, self.training.data.height // self.limits.min_rows))
-        # The tests that are given, with one label in all their leaves, meet every other rule.
-        if self.penalty and (self._given_leaves == 1 or isinstance(self.loss, LabelLoss)):
-            caps.append(int(self._leaf_loss * self.loss.unit / self.penalty) + self._given_leaves)
+        # Each further leaf must save its penalty, out of what the fallback loses.
+        if self.penalty and self._fallback is not None:
+            caps.append(int(self._fallback * self.loss.unit / self.penalty) + self.given_leaves)
         return min(caps)
-
-    @property
-    def _given_leaves(self) -> int:
-        return top.tree.leaves if (top := self.restriction(Top)) else 1
 
     def cuts(self) -> Iterator[Cut]:
         for at, axis in enumerate(self.grid):
@@ -160,61 +191,135 @@ class FitProblem(MergedRows):
         categorical = ((at, axis) for at, axis in enumerate(self.grid) if not axis.ordered)
         return [c for at, axis in categorical for c in cuts_on(at, axis, "multiway") if c.arity > 2]
 
+    def routed(self, plan: Plan) -> "RoutedPlan":
+        labels = np.array([step if isinstance(step, int) else 0 for step in plan], np.intp)
+        return RoutedPlan(self, plan, route(plan, self.grid, self.atoms), labels)
+
     def cost(self, plan: Plan) -> int | None:
-        """None if the plan breaks a restriction."""
-        reached, leaves = route(plan, self.grid, self.atoms), leaves_of(plan)
-        if not all(each.allows(plan, self, reached) for each in self.restrictions):
+        """Give the plan's cost, or None if it breaks a restriction."""
+        routed = self.routed(plan)
+        if not routed.is_within(self.limits):
             return None
         if self.rules:
-            tree = self.tree(plan)
-            if not all(each.holds_for(tree, self.training.raw) for each in self.rules):
+            if self.inequalities.each and not self.inequalities.hold(routed.said):
                 return None
-        return self.error_cost * self._loss_at(plan, reached) + self.leaf_cost * leaves
+            if not all(each.allows(routed) for each in self.tree_rules):
+                return None
+        total = self.loss.total(routed.reached, routed.labels)
+        return self.error_cost * total + self.leaf_cost * leaves_of(plan)
 
     def loss_of(self, plan: Plan) -> Fraction:
-        """The first term of the plan's objective."""
-        return (
-            self._loss_at(plan, route(plan, self.grid, self.atoms)) * self.loss.unit
-            + self.loss.offset
-        )
+        """Give the first term of the plan's objective."""
+        routed = self.routed(plan)
+        return self.loss.value(routed.reached, routed.labels)
 
     def objective(self, plan: Plan) -> Fraction:
         return self.loss_of(plan) + self.penalty * leaves_of(plan)
 
-    def objective_bound(self, cost: int) -> Fraction:
-        """A lower bound on the objective, given one on `cost`."""
-        surplus = self.penalty - self._price * self.loss.unit
-        bound = Fraction(cost, self.error_cost) * self.loss.unit
-        bound += surplus * (1 if surplus >= 0 else self.most_leaves)
-        if not self.loss.exact:
-            bound -= len(self.atoms) * self.loss.unit
-        return max(bound, self.penalty) + self.loss.offset
+    def objective_bound(self, cost: int, cheapest: Plan | None = None) -> Fraction:
+        """Turn a lower bound on `cost` into one on the true objective, with all rounding taken off.
+
+        `cheapest` is a plan that has this cost, if one is known.
+        """
+        loss = self.loss
+        surplus = self.penalty - self._price * loss.unit
+        if cheapest is not None and self._ranks_as_the_penalty_does:
+            leaves = leaves_of(cheapest)
+        else:
+            leaves = self.given_leaves if surplus >= 0 else self.most_leaves
+        # The kernels may have priced one tree too high, and the incumbent too low.
+        bound = Fraction(cost - 2 * self.doubt, self.error_cost) * loss.unit + surplus * leaves
+        return max(bound + loss.offset - Fraction(loss.excess), self.penalty + loss.least)
 
     def tree(self, plan: Plan) -> Tree:
-        """The plan in the user's terms, with each leaf's counts or mean."""
-        training = self.training
-        reached = route(plan, self.grid, self.atoms)
-        leaves = self.loss.leaves(self, reached, [s if isinstance(s, int) else 0 for s in plan])
-        numbered: Plan = [at if isinstance(step, int) else step for at, step in enumerate(plan)]
-        nodes = to_nodes(numbered, self.grid, leaves, self.splits == "multiway")
-        rows = reached[self.merged], training.target, training.weights
-        tree = fitted_tree(training.data.domain, nodes, training.labels, *rows)
-        return reduce(lambda tree, each: each.finished(tree), self.restrictions, tree)
-
-    def _loss_at(self, plan: Plan, reached: NDArray[np.intp]) -> int:
-        return self.loss.total(reached, np.array([s if isinstance(s, int) else 0 for s in plan]))
+        """Give the plan in the user's terms, with each leaf's counts or mean."""
+        return self.routed(plan).tree()
 
     @cached_property
-    def _leaf_loss(self) -> int:
-        return self._loss_at(self.single_leaf, np.zeros(len(self.atoms), np.intp))
+    def _fallback(self) -> int | None:
+        """The least loss of the given tests with one label in all their leaves, if that complies.
+
+        Such a tree obeys every rule on the tree, but only a label loss is free to label it so.
+        """
+        everything, loss = np.zeros(len(self.atoms), np.intp), self.loss
+        is_free = isinstance(loss, LabelLoss)
+        if self.given_leaves > 1 and not is_free:
+            return None
+        choices = [np.array(self.single_leaf)]
+        if self.rules and self.inequalities.each:
+            choices = list(np.arange(self.label_count)[:, None]) if is_free else choices
+            said = (loss.said(everything, labels)[everything] for labels in choices)
+            choices = [c for c, s in zip(choices, said, strict=True) if self.inequalities.hold(s)]
+        return min((loss.total(everything, labels) for labels in choices), default=None)
+
+    @cached_property
+    def _dearest_leaf(self) -> int:
+        """At this price or any higher one, a tree with fewer leaves beats every other."""
+        return 1 + (self.loss.worst() if self._fallback is None else self._fallback)
+
+    @cached_property
+    def _finest_price(self) -> int | None:
+        """The greatest denominator of a price, if the loss is exact and so lets it have one."""
+        if not (isinstance(self.loss, LabelLoss) and self.loss.exact):
+            return None
+        return _MOST_COST // (4 * (self.loss.worst() + 1))
 
     @cached_property
     def _price(self) -> Fraction:
-        """A leaf in units of loss. Past the single leaf's loss, every price ranks alike."""
+        """A leaf in units of loss."""
         if self.price is not None:
             return self.price
-        price = min(self.penalty / self.loss.unit, Fraction(self._leaf_loss + 1))
-        if not (isinstance(self.loss, LabelLoss) and self.loss.exact):
-            return Fraction(round(price))
-        finest = _MOST_COST // (4 * int(self.loss.errors.max(axis=1).sum() + 1))
-        return equivalent_fraction(price, min(self.most_leaves, finest))
+        price = min(self.penalty / self.loss.unit, Fraction(self._dearest_leaf))
+        if self._finest_price is None:
+            return Fraction(math.floor(price))
+        return equivalent_fraction(price, min(self.most_leaves, self._finest_price))
+
+    @cached_property
+    def _ranks_as_the_penalty_does(self) -> bool:
+        """Whether the cheapest plan is also the best under the penalty, in the loss's units."""
+        if self._price >= self._dearest_leaf:
+            return True
+        return self._finest_price is not None and self.most_leaves <= self._finest_price
+
+
+@dataclass(frozen=True, eq=False)
+class RoutedPlan:
+    """A plan with each merged row's leaf, as a position in it, and each position's label."""
+
+    problem: FitProblem
+    plan: Plan
+    reached: NDArray[np.intp]
+    labels: NDArray[np.intp]
+
+    @property
+    def grid(self) -> Grid:
+        return self.problem.grid
+
+    @property
+    def said(self) -> NDArray[np.intp]:
+        """The label that each merged row gets."""
+        return self.problem.loss.said(self.reached, self.labels)[self.reached]
+
+    def is_within(self, limits: Limits) -> bool:
+        leaves = leaves_of(self.plan)
+        if limits.leaves is not None and leaves > limits.leaves:
+            return False
+        if limits.depth is not None and depth_of(self.plan) > limits.depth:
+            return False
+        if not limits.min_rows:
+            return True
+        sizes = np.bincount(self.reached, self.problem.counts)
+        return np.count_nonzero(sizes >= limits.min_rows) == leaves
+
+    def has_weight_in_every_leaf(self) -> bool:
+        weights = self.problem.loss.sums().columns[:, -1]
+        return np.count_nonzero(np.bincount(self.reached, weights)) == leaves_of(self.plan)
+
+    def tree(self) -> Tree:
+        problem, training = self.problem, self.problem.training
+        leaves = problem.loss.leaves(problem, self.reached, self.labels)
+        numbered: Plan = [at if isinstance(s, int) else s for at, s in enumerate(self.plan)]
+        nodes = to_nodes(numbered, self.grid, leaves, problem.splits == "multiway")
+        rows = self.reached[problem.merged], training.target, training.weights
+        tree = fitted_tree(training.data.domain, nodes, training.labels, *rows)
+        return reduce(lambda tree, each: each.finished(tree), problem.restrictions, tree)

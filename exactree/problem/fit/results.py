@@ -1,21 +1,16 @@
 """What `fit` and the verbs that choose its penalty answer."""
 
+import math
 import textwrap
 from typing import Any, Self
 
 from pydantic import Field, model_validator
 
 from exactree.model.errors import InternalError
+from exactree.problem.fit.losses import LOSSES
 from exactree.problem.results import Bin, Certificate, Facts, FallsShort, Result, Status, TreeField
 
-LOSS_WORDS = {
-    "errors": "share of errors",
-    "brier": "relative Brier score",
-    "log": "relative log loss",
-    "f1": "1 − F1",
-    "squared_error": "1 − R²",
-    "cost_columns": "mean cost",
-}
+LOSS_WORDS = {kind.name: kind.title for kind in LOSSES}
 
 
 class Scores(Facts):
@@ -190,7 +185,11 @@ class HeldOut(Facts):
     """How one penalty did on the rows that were held out."""
 
     penalty: float
-    accuracy: float = Field(description="1 - errors / n on those rows; for regression, R².")
+    loss: float | None = Field(None, description="The objective's first term, which ranks them.")
+    cart_loss: float | None = None
+    accuracy: float = Field(
+        description="The weighted share of right labels; for regression, 1 - the loss, such as R²."
+    )
     cart_accuracy: float = Field(description="The same for CART with at most as many leaves.")
     leaves: float = Field(description="The mean over the folds.")
     proven_folds: int = Field(description="In how many folds the tree was proven optimal.")
@@ -205,12 +204,18 @@ class FitCVResult(FitResult):
     held_out: list[HeldOut]
 
     def __str__(self) -> str:
-        lines = [
-            f"{'*' if row.penalty == self.penalty else ' '} penalty {row.penalty:g}: held-out "
-            f"accuracy {row.accuracy:.4f}, CART's {row.cart_accuracy:.4f}, "
-            f"leaves {row.leaves:.1f}, proven in {row.proven_folds} of {self.folds} folds"
-            for row in self.held_out
-        ]
+        lines = []
+        for row in self.held_out:
+            name, ours, theirs = "accuracy", row.accuracy, row.cart_accuracy
+            if row.loss is not None and row.cart_loss is not None:
+                is_plain = self.loss == "errors" and math.isclose(row.loss + row.accuracy, 1)
+                if not is_plain:
+                    name, ours, theirs = LOSS_WORDS[self.loss], row.loss, row.cart_loss
+            lines.append(
+                f"{'*' if row.penalty == self.penalty else ' '} penalty {row.penalty:g}: held-out "
+                f"{name} {ours:.4f}, CART's {theirs:.4f}, leaves {row.leaves:.1f}, "
+                f"proven in {row.proven_folds} of {self.folds} folds"
+            )
         return "\n".join([*lines, super().__str__()])
 
 

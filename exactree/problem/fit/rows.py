@@ -32,6 +32,20 @@ class MergedRows:
     merged: RowNumbers
     bins: int | None
 
+    def summed(self, values: NDArray[Any]) -> NDArray[np.float64]:
+        """Add up a number of each training row over the merged rows."""
+        return np.bincount(self.merged, values, len(self.atoms)).astype(np.float64, copy=False)
+
+    def by_label(self, weights: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Add up weights like `Training.label_weights`, as [merged row, label]."""
+        training, height = self.training, len(self.atoms)
+        if training.taught is not None:
+            by_row = weights.reshape(-1, len(self.merged))
+            return np.array([np.bincount(self.merged, each, height) for each in by_row], float).T
+        labels = len(training.labels or ())
+        masses = np.bincount(training.target * height + self.merged, weights, height * labels)
+        return masses.astype(np.float64).reshape(labels, -1).T
+
 
 class GridRules(Protocol):
     """What a restriction says of the tests that a tree may use."""
@@ -53,6 +67,7 @@ def merged_rows(
         feature = data.domain.by_name[name]
         values = codes = data.columns[name] if feature.is_numeric else training.codes(name)
         axis, ranks = next(filter(None, (rule.own_axis(feature) for rule in rules)), None), None
+        is_given = axis is not None
         if axis is None and feature.is_numeric:
             # One sort places every row; looking each up among the thresholds takes far longer.
             values, ranks = np.unique(codes, return_inverse=True)
@@ -66,7 +81,7 @@ def merged_rows(
             if options.round_thresholds:
                 axis = with_fewest_digits(axis, values)
         axis = axis or Axis.from_values(feature, values)
-        for rule in rules:
+        for rule in () if is_given else rules:
             axis = rule.widened(axis)
         grid.append(axis)
         if axis.atoms > np.iinfo(atoms.dtype).max:

@@ -16,11 +16,13 @@ Weight = Annotated[float, Field(ge=0, le=1e100)]
 
 class TableOptions(Settings):
     task: Task = Field("classification", description="Predict a label, or a number.")
-    loss: Literal["errors", "brier", "log", "f1", "squared_error"] | None = Field(
-        None, description="The objective's first term. Default: errors, or squared_error."
+    teacher: Literal["ensemble", "none"] | None = Field(
+        None,
+        description="With ensemble, the loss is measured against a seeded ensemble's predictions, "
+        "in place of the noisy targets. Default: none, but the automatic fit chooses.",
     )
     positive: Value | None = Field(
-        None, description="The label that f1, fairness and AUC are about. Default: the last."
+        None, description="The label that f1, rules and rates are about. Default: the last."
     )
     cost_columns: dict[str | int | bool, str] | None = Field(
         None,
@@ -55,6 +57,10 @@ class TableOptions(Settings):
     types: dict[str, FeatureType] | None = Field(
         None, description="The type of some columns, by name. Default: from their values."
     )
+
+    def side_columns(self) -> dict[str, str]:
+        """Give the columns of numbers that the loss reads, by the options that name them."""
+        return {}
 
     @field_validator("class_weight", mode="before")
     @classmethod

@@ -1,16 +1,21 @@
 """The rows to learn from, checked: features, target, weights and what each error costs."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from fractions import Fraction
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.check.answers.fitted import RawRows
-from exactree.model.columns.codes import encode, encode_labels, gaps_in, label_position
+from exactree.model.columns.codes import (
+    encode,
+    encode_labels,
+    gaps_in,
+    label_position,
+    spelled_position,
+)
 from exactree.model.columns.inference import CompactCodes, infer
 from exactree.model.dataset import Dataset
 from exactree.model.domain import Domain
@@ -31,6 +36,11 @@ class Training:
     `target` holds each row's position in `labels`, or for regression its number. With
     `row_costs[row, label]` it is the cheapest label. `cost_matrix[true, predicted]` leaves the
     class weights out. `data` has a feature for every column, and codes for all but the ignored.
+
+    `sides` has the columns of numbers that the loss reads, by the options that name them. `order`
+    lists the labels' positions from lowest to highest, if the target declares an order that is not
+    the sorted one. `taught` is what a teacher predicts: [row, label] shares, or a number a row.
+    `numbers` gives each row's number in the user's table, if some were left out.
     """
 
     table: Table
@@ -44,6 +54,10 @@ class Training:
     positive: int = -1
     row_costs: NDArray[np.float64] | None = None
     skipped: int = 0
+    sides: Mapping[str, NDArray[np.float64]] = field(default_factory=dict)
+    order: tuple[int, ...] | None = None
+    taught: NDArray[np.float64] | None = None
+    numbers: NDArray[np.intp] | None = None
 
     @classmethod
     def of(cls, X: Any, y: Any, sample_weight: Any, options: TableOptions) -> "Training":
@@ -59,21 +73,24 @@ class Training:
         weights = None if sample_weight is None else _weights(sample_weight, table.height)
         if options.cost_columns:
             return cls._with_row_costs(table, weights, options)
-        column, given = _column(y, table.height, "target"), table
+        given, column = table, _column(y, table.height, "target")
+        kept = np.arange(table.height)
         if options.skip_unlabelled and (gaps := gaps_in(column)).any():
             if gaps.all():
                 raise InputError("no row has one", "target")
-            table, column = _rows_of(table, ~gaps), as_column(column[~gaps].tolist())
-            weights = None if weights is None else _weights(weights[~gaps], table.height)
+            kept = np.flatnonzero(~gaps)
+            table, column = _rows_of(table, kept), as_column(column[kept].tolist())
+            weights = None if weights is None else _weights(weights[kept], table.height)
         try:
-            data = _typed(table, options)
+            table, data, sides = _read(table, options)
         except InputError:
-            _typed(given, options)  # which numbers the rows as the user does
+            _read(given, options)  # which numbers the rows as the user does
             raise
-        skipped = given.height - table.height
+        common: dict[str, Any] = {"sides": sides, "skipped": given.height - table.height}
+        common["numbers"] = kept if common["skipped"] else None
         if options.task == "regression":
             numbers, matrix = _numbers(column, "target"), np.empty((0, 0))
-            return cls(table, column, data, numbers, None, weights, (), matrix, skipped=skipped)
+            return cls(table, column, data, numbers, None, weights, (), matrix, **common)
         labels, target = encode_labels(column)
         if len(labels) > MOST_LABELS:
             cause = f"has {len(labels)} labels, and the limit is {MOST_LABELS}"
@@ -81,8 +98,9 @@ class Training:
         totals = np.bincount(target, weights, len(labels))
         class_weight = _class_weights(options.class_weight, labels, totals)
         matrix = _cost_matrix(options.cost_matrix, len(labels))
-        rest = class_weight, matrix, label_position(labels, options.positive), None, skipped
-        return cls(table, column, data, target, tuple(labels), weights, *rest)
+        rest = weights, class_weight, matrix, label_position(labels, options.positive)
+        common["order"] = _declared_order(y, labels)
+        return cls(table, column, data, target, tuple(labels), *rest, **common)
 
     @classmethod
     def _with_row_costs(cls, table: Table, weights: Any, options: TableOptions) -> "Training":
@@ -98,12 +116,12 @@ class Training:
         y = as_column(labels)[cheapest]
         return cls(table, y, _typed(table, options), cheapest, tuple(labels), weights, *rest)
 
-    @cached_property
-    def raw(self) -> RawRows:
-        """What the checks see."""
-        weights = dict(zip(self.labels or (), map(float, self.class_weight), strict=True))
-        rest = self.cost_matrix, self.positive, self.row_costs
-        return RawRows(self.table, self.y, self.sample_weight, weights, *rest)
+    def require(self, holds: NDArray[np.bool_], cause: str, place: str) -> None:
+        """Refuse the first row for which something does not hold, by its number."""
+        if not holds.all():
+            row = int(holds.argmin())
+            row = row if self.numbers is None else int(self.numbers[row])
+            raise InputError(cause, f"{place}, row {row + 1}")
 
     def require_column(self, name: str, option: str) -> None:
         _require_column(self.table, name, option)
@@ -127,21 +145,50 @@ class Training:
         """Each row's sample weight."""
         return np.ones(self.data.height) if self.sample_weight is None else self.sample_weight
 
+    @property
+    def learnt(self) -> NDArray[np.float64]:
+        """Of a regression: the numbers against which the loss is measured."""
+        return self.target if self.taught is None else self.taught
+
+    def label_weights(self, by_class: bool = True) -> NDArray[np.float64]:
+        """Give the weights against which a loss on labels is measured.
+
+        A row has one, for its own label. A taught row has one for each label, and those of the
+        first label come first.
+        """
+        if self.taught is None:
+            return self.weights if by_class else self.own_weights
+        by_label = np.array(self.class_weight, np.float64)[:, None] if by_class else 1.0
+        return (self.taught.T * self.own_weights * by_label).ravel()
+
+    def label_totals(self, weights: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Add up weights like `label_weights` by their label."""
+        if self.taught is not None:
+            return weights.reshape(-1, self.data.height).sum(axis=1)
+        return np.bincount(self.target, weights, len(self.labels or ())).astype(np.float64)
+
     def sums(
         self, groups: NDArray[Any], size: int
     ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        """For each group of rows: the weighted sums of the target's coordinates, and the weight.
+        """For each group of rows, give the weighted sums of the target's coordinates, and weight.
 
         A label has a coordinate of its own. These steer the choice of tests, and prove nothing.
         """
-        weights = self.weights / self.weights.max()
         if self.labels is not None and self.row_costs is None:
-            cells, width = groups.astype(np.intp) * len(self.labels) + self.target, len(self.labels)
-            masses = np.bincount(cells, weights, size * width).reshape(size, width)
+            weights, width = self.label_weights(), len(self.labels)
+            weights = weights / weights.max()
+            if self.taught is not None:
+                by_label = weights.reshape(width, -1)
+                masses = np.column_stack([np.bincount(groups, each, size) for each in by_label])
+            else:
+                cells = groups.astype(np.intp) * width + self.target
+                masses = np.bincount(cells, weights, size * width).reshape(size, width)
             return masses.astype(np.float64), masses.sum(axis=1)
-        targets = self.target[:, None] - self.target.mean()
+        weights = self.weights / self.weights.max()
         if self.row_costs is not None:
             targets = self.row_costs - self.row_costs.mean(axis=1, keepdims=True)
+        else:
+            targets = self.learnt[:, None] - self.learnt.mean()
         targets = targets / (np.abs(targets).max() or 1)
         sums = [np.bincount(groups, weights * column, size) for column in targets.T]
         return np.column_stack(sums), np.bincount(groups, weights, size).astype(np.float64)
@@ -162,6 +209,9 @@ class Training:
             target=self.target[rows],
             sample_weight=None if self.sample_weight is None else self.sample_weight[rows],
             row_costs=None if self.row_costs is None else self.row_costs[rows],
+            sides={option: column[rows] for option, column in self.sides.items()},
+            taught=None if self.taught is None else self.taught[rows],
+            numbers=rows if self.numbers is None else self.numbers[rows],
         )
 
 
@@ -176,6 +226,28 @@ def _require_column(table: Table, name: str, option: str) -> None:
         near = get_close_matches(name, table.headers, 1)
         hint = f"; the nearest is {quote(near[0])}" if near else ""
         raise InputError(f"no column is named {quote(name)}{hint}", option)
+
+
+def _read(
+    table: Table, options: TableOptions
+) -> tuple[Table, Dataset, dict[str, NDArray[np.float64]]]:
+    """Split off the loss's own columns, and type the rest."""
+    sides = {}
+    for option, name in options.side_columns().items():
+        _require_column(table, name, option)
+        table, column = table.split_off(name)
+        sides[option] = _numbers(column.astype(float) if column.dtype == bool else column, option)
+    return table, _typed(table, options), sides
+
+
+def _declared_order(y: Any, labels: list[Value]) -> tuple[int, ...] | None:
+    """Read the order of an ordered pandas categorical, or of a Polars Enum."""
+    kind = getattr(y, "dtype", None)
+    if not (getattr(kind, "ordered", False) or type(kind).__name__ == "Enum"):
+        return None
+    declared = [labels.index(value) for value in list(kind.categories) if value in labels]  # type: ignore[union-attr]
+    is_another = len(declared) == len(labels) and declared != sorted(declared)
+    return tuple(declared) if is_another else None
 
 
 def _typed(table: Table, options: TableOptions) -> Dataset:
@@ -218,22 +290,10 @@ def _class_weights(
         return tuple(share / Fraction(total) if total else Fraction(1) for total in totals.tolist())
     weights = [Fraction(1)] * len(labels)
     for name, weight in (given or {}).items():
-        weights[_position(name, labels)] = Fraction(weight)
+        weights[spelled_position(labels, name, "class_weight")] = Fraction(weight)
     if not any(weight and total for weight, total in zip(weights, totals, strict=True)):
         raise InputError("every row has weight 0", "class_weight")
     return tuple(weights)
-
-
-def _position(name: str, labels: list[Value]) -> int:
-    for at, label in enumerate(labels):
-        if isinstance(label, str):
-            spellings = {label}
-        else:
-            spellings = {str(label), str(label).lower(), str(float(label))}
-            spellings |= {str(int(label))} if label == int(label) else set()
-        if name in spellings:
-            return at
-    raise InputError(f"no row has the label {quote(name)}", "class_weight")
 
 
 def _cost_matrix(given: list[list[float]] | None, labels: int) -> NDArray[np.float64]:

@@ -17,11 +17,14 @@ from exactree.problem.fit.restrictions.top import Top
 from exactree.problem.fit.results import Estimate, FitResult
 from exactree.problem.fit.training import Training
 from exactree.problem.options import Options
+from exactree.solver.fit.answers import result_of, watching
 from exactree.solver.fit.automatic.columns import reading_of
 from exactree.solver.fit.automatic.shortlist import shortlist
 from exactree.solver.fit.automatic.size import Validation, penalties_for
-from exactree.solver.fit.fitting import Fitting, read_training
-from exactree.solver.runtime.progress import OnProgress, Progress
+from exactree.solver.fit.preparing import read_training
+from exactree.solver.fit.solving import Watch, unsolved
+from exactree.solver.fit.validation.folds import load_scikit_learn
+from exactree.solver.runtime.progress import OnProgress
 from exactree.solver.runtime.run import Run, Stopped
 
 _MOST_LEAVES = 16
@@ -86,7 +89,8 @@ class Choice:
         with suppress(Stopped, MemoryError):
             self._choose(shortlist(self._sample, open_options, tests, run), overrules=True)
             with run.stage(run.seconds_left * _CHOOSING_SHARE) as stage:
-                waiting = progress and self._waiting(progress)
+                waiting = self._waiting(progress)
+                load_scikit_learn(run)
                 best = Validation(self._sample, open_options, tests)
                 self._validate(best, 0.65, stage, waiting)
                 if "min_samples_leaf" not in self._given and open_options.min_samples_leaf:
@@ -119,32 +123,30 @@ class Choice:
         self.options = FitOptions.of(**self.options.model_dump() | options | kept)
 
     def _validate(
-        self, validation: Validation, share: float, run: Run, progress: OnProgress | None
+        self, validation: Validation, share: float, run: Run, progress: Watch | None
     ) -> None:
         """A depth that the user gave, or that follows from what they gave, is not lowered."""
         is_set = self._given.keys() & {"max_depth", "max_leaves", "top"}
         with suppress(Stopped), run.stage(run.seconds_left * share) as stage:
             validation.run(self._penalties, validation.depth if is_set else 0, stage, progress)
 
-    def _waiting(self, progress: OnProgress) -> OnProgress:
+    def _waiting(self, progress: OnProgress | None) -> Watch | None:
         """While the folds are under way, the answer is the best single leaf."""
-        fitting = Fitting(
-            self._bare.with_penalty(self.options.penalty or 0), self.options, self._run
+        leaf = replace(
+            unsolved(self._bare.with_penalty(self.options.penalty or 0)), is_closed=False
         )
-        leaf = fitting.result(
-            "feasible" if fitting.board.plan else "unknown", fitting.board.plan, 0
+        leaf, options = replace(leaf, bound=leaf.problem.loss.least), self.options
+        watch = watching(
+            progress, self._run, lambda s: self.explained(result_of(s, options, self._run))
         )
-        bound = min(0.0, leaf.lower_bound or 0)
-        return lambda _: progress(
-            Progress(self._run.seconds, leaf.objective, bound, lambda: self.explained(leaf))
-        )
+        return watch and (lambda _: watch(leaf))
 
 
 def _shape(training: Training, options: FitOptions, given: Mapping[str, Any]) -> dict[str, Any]:
     """The loss, and the limits that keep a tree readable and its leaves trustworthy."""
     height, splits = training.data.height, given.get("splits", "subset")
     depth, leaves = _DEPTH + (height >= _MANY_ROWS), _MOST_LEAVES
-    if any(name in given for name in WHOLE_TREE_RULES) or options.loss == "f1":
+    if any(name in given for name in WHOLE_TREE_RULES) or not options.loss_kind.is_additive:
         depth = _DEPTH_UNDER_RULES
     least: int | None = _leaf_size(training, _LARGE_LEAF)
     if top := Top.of(options.model_copy(update={"splits": splits}), training):
@@ -155,7 +157,7 @@ def _shape(training: Training, options: FitOptions, given: Mapping[str, Any]) ->
     shape = {"splits": splits, "round_thresholds": True, "max_depth": depth, "max_leaves": leaves}
     if training.labels is None:
         shape["loss"] = "squared_error"
-    elif options.cost_matrix is not None or options.fairness is not None:
+    elif options.cost_matrix is not None or options.fairness or options.at_least or options.at_most:
         shape["loss"] = "errors"  # the one under which a leaf may take an unlikely label
     elif options.cost_columns is None:
         shape["loss"] = "log"

@@ -42,7 +42,7 @@ def shortlist(training: Training, options: FitOptions, tests: int, run: Run) -> 
         loose |= {"bins": _BINS, "binning": "target"}
     problem = FitProblem.of(training, options.model_copy(update=loose), 0, run.poll)
     cuts = _best(problem, _gains(problem, run), tests)
-    if top := problem.restriction(Top):
+    if top := Top.of(options, training):
         cuts += [step for step in top.plan(problem.grid) or () if not isinstance(step, int)]
     chosen: dict[str, Any] = {"thresholds": thresholds, "subsets": dict(options.subsets or {})}
     for at, axis in enumerate(problem.grid):

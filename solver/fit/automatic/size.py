@@ -5,22 +5,23 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from exactree.check.answers.losses import recount
 from exactree.evaluation import measures
 from exactree.model.errors import InputError
 from exactree.model.tree import Tree
 from exactree.problem.fit.options import FitOptions
 from exactree.problem.fit.problem import FitProblem
-from exactree.problem.fit.restrictions.max_depth import MaxDepth
 from exactree.problem.fit.results import Estimate, Scores
 from exactree.problem.fit.training import Training
 from exactree.problem.plan import Plan
 from exactree.problem.results import Bin
+from exactree.solver.fit.answers import raw_rows, result_of
 from exactree.solver.fit.automatic.shortlist import shortlist
-from exactree.solver.fit.fitting import Fitting
-from exactree.solver.fit.folds import deal
 from exactree.solver.fit.portfolio import Portfolio, portfolio
-from exactree.solver.fit.search.engine import carts, load_kernels
-from exactree.solver.runtime.progress import OnProgress
+from exactree.solver.fit.search.engine import load_kernels
+from exactree.solver.fit.solving import Watch, solve
+from exactree.solver.fit.validation.cart import Cart
+from exactree.solver.fit.validation.folds import deal
 from exactree.solver.runtime.run import Run
 
 FOLDS = 5
@@ -44,7 +45,7 @@ def penalties_for(problem: FitProblem) -> list[float]:
     penalties = np.geomspace(first, last, round(math.log(first / last, _STEP)) + 1)
     if problem.loss.criterion == "gains" and problem.loss.is_additive:
         # These losses are not relative to a single leaf's.
-        penalties *= float(problem.loss_of(problem.single_leaf) - problem.loss.offset) or 1
+        penalties *= float(problem.loss_of(problem.single_leaf) - problem.loss.least) or 1
     return [float(f"{penalty:.2g}") for penalty in penalties]
 
 
@@ -72,7 +73,7 @@ class Validation:
         self.depth = options.max_depth or 0
 
     def run(
-        self, penalties: list[float], least_depth: int, run: Run, progress: OnProgress | None
+        self, penalties: list[float], least_depth: int, run: Run, progress: Watch | None
     ) -> None:
         """The depth falls until the folds can be proven, since the final fit is no easier."""
         self._prepare(run)
@@ -84,7 +85,7 @@ class Validation:
             self.depth -= 1
             self._losses.clear()
             for fold in self._folds:
-                fold.problem = fold.problem.with_restriction(MaxDepth(self.depth))
+                fold.problem = fold.problem.with_limits(depth=self.depth)
                 fold.engines, fold.plan = portfolio(), None
 
     def _descend(
@@ -93,7 +94,7 @@ class Validation:
         must_prove: bool,
         seconds: float,
         run: Run,
-        progress: OnProgress | None,
+        progress: Watch | None,
     ) -> bool:
         """The cheap, large penalties go first, until smaller ones stop helping or trees are full.
 
@@ -102,10 +103,11 @@ class Validation:
         for penalty in penalties:
             for fold in self._folds:
                 with run.stage(seconds) as stage:
-                    fitting = Fitting(fold.problem.with_penalty(penalty), fold.options, stage)
-                    if fold.plan is not None:
-                        fitting.board.offer(fold.plan)
-                    result, fold.plan = fitting.solve(fold.engines, progress), fitting.plan
+                    problem, starts = fold.problem.with_penalty(penalty), filter(None, [fold.plan])
+                    found = solve(
+                        problem, stage, fold.options.engine, starts, progress, fold.engines
+                    )
+                    result, fold.plan = result_of(found, fold.options, run), found.plan
                 run.poll()
                 if result.tree is None:
                     return True
@@ -142,14 +144,11 @@ class Validation:
         return bool(gains.mean() > standard_errors * gains.std() / math.sqrt(FOLDS - 1))
 
     def estimate(self, penalty: float, run: Run) -> Estimate:
-        plain = {"splits": "value", "subsets": None, "top": None, "min_samples_leaf": None}
-        plain |= dict.fromkeys(("thresholds", "bins", "monotone", "max_columns", "fairness"))
         ours, theirs = [], []
         for fold in self._folds:
             tree = fold.trees[penalty]
-            problem = FitProblem.of(fold.kept, self._options.model_copy(update=plain), 0, run.poll)
             ours.append(_scores(fold, tree))
-            theirs.append(_scores(fold, problem.tree(carts(problem, tree.leaves, run)[-1])))
+            theirs.append(_scores(fold, Cart(fold.kept, self._options).tree(tree.leaves)))
         rows = sum(fold.held.data.height for fold in self._folds)
         return Estimate(
             tree=_means(ours),
@@ -164,7 +163,7 @@ class Validation:
         if training.labels is None or training.row_costs is not None:
             return None
         truth = np.concatenate([fold.held.target for fold in self._folds])
-        shares = np.concatenate([f.held.raw.shares(f.trees[penalty]) for f in self._folds])
+        shares = np.concatenate([raw_rows(f.held).shares(f.trees[penalty]) for f in self._folds])
         return measures.calibration(truth, shares, training.positive % len(training.labels))
 
     def _prepare(self, run: Run) -> None:
@@ -191,24 +190,24 @@ def _loss(fold: _Fold, tree: Tree) -> float:
     if loss.name == "log":
         common = np.bincount(fold.kept.target, fold.kept.weights, len(held.labels or ()))
         common = np.maximum(common / common.sum(), 1 / fold.kept.data.height)[held.target]
-        shares = held.raw.shares(tree)[np.arange(held.data.height), held.target]
+        shares = raw_rows(held).shares(tree)[np.arange(held.data.height), held.target]
         surprises = -np.log((1 - _SMOOTHING) * shares + _SMOOTHING * common)
         return float(surprises @ held.weights / held.weights.sum())
-    score = loss.recount(tree, held.raw)
+    score = recount(loss.name, tree, raw_rows(held))
     return score.errors / held.weights.sum() if loss.is_additive else score.share
 
 
 def _scores(fold: _Fold, tree: Tree) -> dict[str, float | None]:
     held = fold.held
-    said, found = held.raw.predictions(tree), {}
+    said, found = raw_rows(held).predictions(tree), {}
     if held.labels is None:
         found = {"r2": measures.r2(held.target, said), "mae": measures.mae(held.target, said)}
     elif held.row_costs is None:
-        shares = held.raw.shares(tree)
-        found["accuracy"] = measures.accuracy(held.target, held.raw.positions(said))
+        shares = raw_rows(held).shares(tree)
+        found["accuracy"] = measures.accuracy(held.target, raw_rows(held).positions(said))
         found["auc"] = measures.auc(held.target, shares)
         found["brier"] = measures.brier(held.target, shares)
-    loss = fold.problem.loss.recount(tree, held.raw).share
+    loss = recount(fold.problem.loss.name, tree, raw_rows(held)).share
     return {"leaves": tree.leaves, "loss": loss} | {k: v and v.value for k, v in found.items()}
 
 

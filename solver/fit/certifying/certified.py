@@ -2,6 +2,7 @@
 
 import math
 from contextlib import suppress
+from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
@@ -9,8 +10,8 @@ from exactree.check.certificates.certificate import FORMAT
 from exactree.check.certificates.claims import INFINITE, Bound, Rejected
 from exactree.check.certificates.fits.compliance import value_of
 from exactree.check.certificates.fits.losses import TOLERANCE, least_loss, tolerance_of
-from exactree.check.certificates.fits.statement import Statement
-from exactree.model.errors import InternalError
+from exactree.check.certificates.fits.statement import LOSSES, Statement
+from exactree.model.errors import InputError, InternalError
 from exactree.polling import polling
 from exactree.problem.fit.options import FitOptions
 from exactree.problem.fit.results import FitResult
@@ -18,26 +19,36 @@ from exactree.problem.plan import leaves_of
 from exactree.problem.results import Uncertified
 from exactree.solver.certificates.shortfall import BY_LIMIT
 from exactree.solver.fit.certifying.statement import statement_of, written
-from exactree.solver.fit.fitting import Fitting
-from exactree.solver.fit.relay import RuledBoard
 from exactree.solver.fit.search.engine import Search
+from exactree.solver.fit.solving import Solution, Watch
 from exactree.solver.runtime.run import Run, Stopped
 
 _DECIMALS = 10**18
 
 
-def certified(
-    result: FitResult, fitting: Fitting, search: Search, options: FitOptions, run: Run
-) -> FitResult:
+def require_certifiable(options: FitOptions) -> None:
+    """Refuse a certificate that the verifier could not check, before any time is spent."""
+    if options.certificate and (loss := options.loss_kind.name) not in LOSSES:
+        raise InputError(f"there is none for the loss {loss}", "certificate")
+
+
+def uncertified(watch: Watch, solution: Solution) -> None:
+    """Tell of a solution with the bound that needs no evidence, since none is written yet."""
+    bound = solution.problem.objective_bound(0)
+    watch(replace(solution, bound=bound, is_closed=False))
+
+
+def certified(result: FitResult, solution: Solution, options: FitOptions, run: Run) -> FitResult:
+    """Add the certificate to a result, and lower its claim to what that shows."""
     certificate, tree = None, result.tree
     with suppress(Stopped), polling(run.poll_late):
         try:
-            statement = statement_of(fitting.problem, options)
+            statement = statement_of(solution.problem, options)
             value = None if tree is None else value_of(statement, tree)
         except Rejected as fault:
             raise InternalError(f"our own certificate was rejected: {fault}") from None
         bound: Bound = least_loss(statement) + statement.penalty
-        tolerance = tolerance_of(statement)
+        tolerance = tolerance_of(statement, value)
         evidence: dict[str, Any] = {"kind": "search", "relaxed": statement.relaxed, "proofs": []}
         certificate = {
             "format": FORMAT,
@@ -48,14 +59,14 @@ def certified(
             "evidence": evidence,
         }
         if value is None or bound < value:
-            bound, evidence["proofs"] = _proven(statement, fitting, value, search, run)
+            bound, evidence["proofs"] = _proven(statement, solution, value, run)
             bound = bound if value is None else min(bound, value)
             if tolerance and bound not in (value, INFINITE):
                 bound = Fraction(math.floor(bound * _DECIMALS), _DECIMALS)
             certificate["lower_bound"] = "infinity" if bound == INFINITE else str(bound)
     changes: dict[str, Any] = {"certificate": certificate, "seconds": run.seconds}
     if certificate is None:
-        least = fitting.problem.objective_bound(0)
+        least = solution.problem.objective_bound(0)
         return result.model_copy(update=changes | _falling_short(result, least, [], run))
     is_met = bound == INFINITE if value is None else bound >= value - tolerance
     if not (is_met and result.status in ("optimal", "infeasible")):
@@ -64,24 +75,24 @@ def certified(
 
 
 def _proven(
-    statement: Statement, fitting: Fitting, value: Fraction | None, search: Search, run: Run
+    statement: Statement, solution: Solution, value: Fraction | None, run: Run
 ) -> tuple[Bound, list[dict[str, Any]]]:
     with run.loading_code():
         from exactree.solver.fit.certifying.evidence import Goal, evidence_for
 
-    problem, board = fitting.problem, fitting.board
-    goal = problem.objective_bound(board.lower) if value is None else value
-    cost = board.lower
-    if isinstance(board, RuledBoard):
-        problem, board = board.free_problem, board.free
-        cost = cost if statement.top else board.lower
-    if statement.loss == "f1" and (statement.relaxed or (not board.closed and not statement.top)):
-        goal = min(goal, problem.objective_bound(board.lower))
+    # The evidence is about the problem without its rules, but for the given tests.
+    free = solution.unruled or solution
+    goal = solution.bound if value is None else value
+    cost = solution.least_cost if statement.top else free.least_cost
+    is_open = not free.is_closed and not statement.top
+    if not free.problem.loss.is_additive and (statement.relaxed or is_open):
+        goal = min(goal, free.bound)
     if statement.top and value is None:
         return least_loss(statement) + statement.penalty, []  # its tests may not be the problem's
-    leaves = leaves_of(board.plan or fitting.plan or [0])
+    leaves = leaves_of(free.plan or solution.plan or [0])
+    search = next((e for e in free.engines if isinstance(e, Search)), Search())
     try:
-        return evidence_for(statement, problem, Goal(cost, goal, leaves), search, run)
+        return evidence_for(statement, free.problem, Goal(cost, goal, leaves), search, run)
     except MemoryError:
         run.halt("memory")
         raise Stopped from None

@@ -13,9 +13,8 @@ from exactree.check.certificates.claims import INFINITE, Bound
 from exactree.check.certificates.fits.bound import Claim, Game, objectives
 from exactree.check.certificates.fits.losses import TOLERANCE
 from exactree.check.certificates.fits.statement import Statement
-from exactree.problem.fit.losses.labels import Priced
+from exactree.problem.fit.losses.kinds.labels import Priced
 from exactree.problem.fit.problem import FitProblem
-from exactree.problem.fit.restrictions.max_leaves import MaxLeaves
 from exactree.solver.fit.certifying.proofs import (
     Proof,
     Prover,
@@ -27,7 +26,6 @@ from exactree.solver.fit.certifying.proofs import (
     root_of,
 )
 from exactree.solver.fit.search.engine import Search
-from exactree.solver.fit.search.prove import doubt_of
 from exactree.solver.runtime.race import within_limits
 from exactree.solver.runtime.run import Run
 
@@ -51,12 +49,12 @@ def evidence_for(
     statement: Statement, problem: FitProblem, goal: Goal, search: Search, run: Run
 ) -> Evidence:
     """`problem` has no rules. If a limit comes first, this gives what needs no search."""
-    game = Game(statement, Fraction() if statement.loss == "f1" else None)
+    game = Game(statement, None if problem.loss.is_additive else Fraction(), problem.loss.cap)
     proofs: list[Proof] = []
     if game.ratio is None:
         rates = rates_of(game, problem, goal.objective)
-        floor = int(problem.loss.sums()[1].sum()) + problem.loss.scatter
-        lower = goal.cost - floor * problem.error_cost - doubt_of(problem)
+        floor = int(problem.loss.sums().floors.sum()) + problem.loss.scatter
+        lower = goal.cost - floor * problem.error_cost - problem.doubt
         root = root_of(problem, rates.cost(lower))
         if statement.top is None and is_last(problem, rates, root):
             proofs.append(proof_of(game, problem, rates, [root], [], [[0]]))
@@ -127,6 +125,6 @@ def _of_ratio(game: Game, problem: FitProblem, leaves: int, is_capped: bool, run
         penalty=Fraction(price),
         price=Fraction(price),
     )
-    weighted = weighted.with_restriction(MaxLeaves(leaves)) if is_capped else weighted
+    weighted = weighted.with_limits(leaves=leaves) if is_capped else weighted
     budget = max(math.ceil(-ledger.floor / ledger.unit), 0) + price * leaves
     return Prover(game, weighted, Rates(1, price), Search(), run).of_search(budget)

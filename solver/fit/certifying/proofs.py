@@ -114,6 +114,8 @@ def proof_of(
         "steps": dict(zip(STEP_FIELDS, map(packed, steps.T), strict=True)),
         "used": packed(np.asarray(used, np.int64)),
     }
+    if game.cap is not None:
+        written["cap"] = str(game.cap)
     return Proof(claim_from(game, *rates[:2], leaves, [steps[each] for each in roots]), written)
 
 

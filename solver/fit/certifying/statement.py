@@ -21,7 +21,7 @@ from exactree.problem.fit.training import Training
 
 def statement_of(problem: FitProblem, options: FitOptions) -> Statement:
     """With no rows among its options as yet."""
-    training, top = problem.training, problem.restriction(Top)
+    training, top = problem.training, Top.of(options, problem.training)
     rows, labels = _rows_of(training, options, top), training.labels
     # The verifier finds quantiles for itself. Any other cuts that come from the data are listed.
     lists_bins = options.bins is not None and (options.binning != "quantiles" or top is not None)
@@ -51,6 +51,13 @@ def statement_of(problem: FitProblem, options: FitOptions) -> Statement:
         **options.model_dump(include={"max_columns", "fairness"}),
         "monotone": options.monotone or None,
     }
+    stated |= {
+        name: limits for name in ("at_least", "at_most") if (limits := getattr(options, name))
+    }
+    if options.monotone and labels and training.order:
+        stated["order"] = [labels[at] for at in training.order]
+        if options.positive is None:
+            stated["share_of"] = stated["order"][-1]
     return Statement(stated, rows)
 
 
@@ -87,7 +94,7 @@ def _rows_of(training: Training, options: FitOptions, top: Top | None) -> Rows:
     columns = dict(training.data.columns)
     features = {name: training.data.domain.by_name[name] for name in columns}
     if options.fairness is not None and not (top and options.fairness.column in top.tree.tested):
-        raw = training.raw.column(name := options.fairness.column)
+        raw = training.table.columns[training.table.positions[name := options.fairness.column]]
         columns[name], gaps = np.full(len(raw), np.nan), gaps_in(raw)
         groups, columns[name][~gaps] = encode_labels(raw[~gaps])
         features[name] = Feature(name, "categorical", tuple(groups), missing=bool(gaps.any()))

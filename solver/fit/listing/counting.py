@@ -8,11 +8,10 @@ import numpy as np
 from exactree.problem.fit.problem import FitProblem
 from exactree.problem.plan import Plan
 from exactree.solver.fit.listing.census import Census
-from exactree.solver.fit.listing.guide import Guide
+from exactree.solver.fit.listing.linear import Guide
 from exactree.solver.fit.listing.lister import Lister
 from exactree.solver.fit.listing.under_top import skeleton
 from exactree.solver.fit.listing.walker import Walker, rules_of
-from exactree.solver.fit.relay import Steps
 from exactree.solver.fit.search.memory import lengthen, require_memory
 from exactree.solver.kernels.fit.listing.count import Count, find_least, spread, tighten
 from exactree.solver.kernels.fit.listing.graph import DONE
@@ -21,6 +20,7 @@ from exactree.solver.kernels.fit.listing.layout import new_count, new_histograms
 from exactree.solver.kernels.fit.listing.options import ANY, EVERY_BEST
 from exactree.solver.kernels.fit.stack import INFINITE
 from exactree.solver.runtime.run import Run
+from exactree.solver.runtime.turns import Steps
 
 _MOST_COSTS = 2**22  # that a histogram can span
 _MOST_CELLS = 2**22  # in the histograms of one pass, unless a single lane takes more

@@ -5,26 +5,22 @@ from contextlib import closing, suppress
 from itertools import chain
 from typing import TYPE_CHECKING
 
-from exactree.problem.fit.losses.f1 import F1
 from exactree.problem.fit.problem import FitProblem
-from exactree.problem.fit.restrictions.fairness import Fairness
-from exactree.problem.fit.restrictions.max_depth import MaxDepth
-from exactree.problem.fit.restrictions.monotone import Monotone
-from exactree.problem.fit.restrictions.top import Top
 from exactree.problem.plan import Plan, depth_of
 from exactree.solver import kernels
 from exactree.solver.fit.listing.coarse import coarsened, has_more_tests, most_tests
-from exactree.solver.fit.listing.guide import Guide, fair_guide, is_priced, plain_guide
-from exactree.solver.fit.listing.under_top import relaxed_steps, skeleton, with_top_of
+from exactree.solver.fit.listing.guide import is_priced, plain_guide, priced_guide
+from exactree.solver.fit.listing.linear import Guide
+from exactree.solver.fit.listing.under_top import relaxed_steps, skeleton, with_start_of
 from exactree.solver.fit.ratio import ratio_steps
-from exactree.solver.fit.relay import Relay, RuledBoard, Steps, finish, in_turns
-from exactree.solver.fit.search.engine import Search
+from exactree.solver.fit.relay import Relay, RuledBoard
 from exactree.solver.runtime.board import Board
 from exactree.solver.runtime.engine import Engine, Entrant
 from exactree.solver.runtime.run import GaveUp, Run
+from exactree.solver.runtime.turns import Steps, at_most, finish, in_turns
 
 if TYPE_CHECKING:
-    from exactree.solver.fit.listing.proof import Proof
+    from exactree.solver.fit.listing.walks import Walks
 
 _HEAD_START = 100_000_000  # of work, in which many problems are proven
 _RUNG_WORK = 200_000_000  # doubled for each level of depth
@@ -42,12 +38,6 @@ class Listing(Engine[FitProblem]):
         return [Entrant(lambda board, run: finish(_steps(problem, board, run), run))]
 
 
-def unruled_steps(problem: FitProblem, board: Board, run: Run) -> Steps:
-    if problem.loss.is_additive:
-        return Search().steps(problem, board, run)
-    return ratio_steps(problem, board, run)
-
-
 def _steps(problem: FitProblem, board: Board, run: Run) -> Steps:
     if (top := skeleton(problem)) is None:
         board.raise_bound(board.upper, "search")
@@ -63,7 +53,7 @@ def _whole(problem: FitProblem, board: Board, run: Run) -> Steps:
     """If it runs out of memory, the ladder may still find better trees."""
     with suppress(MemoryError):
         guide = None
-        if isinstance(board, RuledBoard) and not problem.restriction(Top):
+        if isinstance(board, RuledBoard) and problem.given_leaves == 1:
             free = board.free_problem
             guide = Guide(free) if free.loss.is_additive else None
             yield from (guide.search.steps if guide else ratio_steps)(free, board.free, run)
@@ -71,18 +61,17 @@ def _whole(problem: FitProblem, board: Board, run: Run) -> Steps:
 
 
 def _prove(problem: FitProblem, board: Board, guide: Guide | None, run: Run) -> Steps:
-    """Under F1 a better incumbent gives a tighter guide, so the proof then starts again."""
+    """Under a ratio, a better incumbent gives a tighter guide, so the proof then starts again."""
     while not board.closed:
         before = board.upper
         guide = yield from _guide(problem, board, guide, run)
         if board.closed or has_more_tests(problem, most_tests(problem)):
             return
-        with closing(_proof(problem, guide, board, run)) as proof:
-            for work in proof.steps():
+        with closing(_walks(problem, guide, board, run)) as walks:
+            for work in walks.steps():
                 yield work
-                if isinstance(problem.loss, F1) and before - board.upper > (
-                    board.upper - board.lower
-                ):
+                has_gained_much = before - board.upper > board.upper - board.lower
+                if has_gained_much and not problem.loss.is_additive:
                     break
         guide = None
 
@@ -91,23 +80,23 @@ def _guide(
     problem: FitProblem, board: Board, solved: Guide | None, run: Run
 ) -> Generator[int, None, Guide]:
     if is_priced(problem):
-        return (yield from fair_guide(problem, board.upper, board, run))
+        return (yield from priced_guide(problem, board.upper, board, run))
     if solved is not None:
         return solved
     guide = plain_guide(problem, board.upper)
-    relay = Relay(with_top_of(problem, guide.problem), board, guide.bound)
+    relay = Relay(with_start_of(problem, guide.problem), board, guide.bound)
     yield from relaxed_steps(problem, guide.problem, guide.search, relay, run)
     return guide
 
 
-def _proof(problem: FitProblem, guide: Guide, board: Board, run: Run) -> "Proof":
+def _walks(problem: FitProblem, guide: Guide, board: Board, run: Run) -> "Walks":
     for group in ("greedy", "core", "listing"):
         kernels.load(group, run)
-    from exactree.solver.fit.listing.proof import Proof
+    from exactree.solver.fit.listing.walks import Walks
 
-    # Without these, a leaf loses nothing by taking its best label.
-    any_label = problem.restriction(Monotone) or problem.restriction(Fairness)
-    return Proof(problem, guide, bool(any_label) or not problem.loss.is_additive, board, run)
+    # Unless a rule or the loss ties the leaves' labels together, each may as well take its best.
+    is_tied = problem.outline.directions.any() or problem.inequalities.each
+    return Walks(problem, guide, bool(is_tied) or not problem.loss.is_additive, board, run)
 
 
 def _ladder(problem: FitProblem, top: Plan, board: Board, run: Run) -> Steps:
@@ -122,17 +111,9 @@ def _ladder(problem: FitProblem, top: Plan, board: Board, run: Run) -> Steps:
         if rung == depth and not has_more_tests(problem, tests):
             continue
         wanted = [*top, *(board.plan or ()), *(free.plan or ())]
-        coarse, refined = coarsened(problem.with_restriction(MaxDepth(rung)), tests, wanted)
+        coarse, refined = coarsened(problem.with_limits(depth=rung), tests, wanted)
         relay = Relay(coarse, board, translate=refined)
         if (start := skeleton(coarse)) is not None:
             relay.offer(start)
-            yield from _at_most(_prove(coarse, relay, None, run), _RUNG_WORK << rung)
-
-
-def _at_most(steps: Steps, work: int) -> Steps:
-    """A rung's best trees come early, and its proof is of no use."""
-    with closing(steps):
-        for done in steps:
-            yield done
-            if (work := work - done) < 0:
-                return
+            # A rung's best trees come early, and its proof is of no use.
+            yield from at_most(_prove(coarse, relay, None, run), _RUNG_WORK << rung)

@@ -5,26 +5,24 @@ from typing import Any
 
 import numpy as np
 
-from exactree.problem.fit.losses.f1 import F1
-from exactree.problem.fit.losses.labels import LabelLoss
-from exactree.problem.fit.losses.shares import Shares
+from exactree.problem.fit.losses.kinds.labels import LabelLoss
+from exactree.problem.fit.losses.kinds.ratios import RatioLoss
+from exactree.problem.fit.losses.kinds.shares import Shares
 from exactree.problem.fit.problem import FitProblem
-from exactree.problem.fit.restrictions.fairness import Fairness
-from exactree.problem.fit.restrictions.monotone import Monotone
+from exactree.problem.fit.rates import Rates
 from exactree.problem.fit.rows import RowNumbers
 from exactree.problem.fit.subproblem import Limits, Subproblem
 from exactree.problem.plan import Cut
-from exactree.solver.fit.listing.guide import Guide
-from exactree.solver.fit.relay import Steps
+from exactree.solver.fit.listing.linear import Guide
 from exactree.solver.fit.search.memory import lengthen, require_memory
-from exactree.solver.fit.search.prove import doubt_of
 from exactree.solver.fit.search.threads import SearchThreads
 from exactree.solver.kernels.fit.layout import CRITERIA, RowSums, bit_set
 from exactree.solver.kernels.fit.listing import graph as graphs
-from exactree.solver.kernels.fit.listing.layout import Columns, new_graph
+from exactree.solver.kernels.fit.listing.layout import Columns, Labels, new_graph
 from exactree.solver.kernels.fit.screens.layout import ScreenLayout
 from exactree.solver.kernels.fit.stack import INFINITE, UNLIMITED
 from exactree.solver.runtime.run import Run
+from exactree.solver.runtime.turns import Steps
 
 _SLICE = 20_000_000  # of work
 _ASKING_WORK = 100_000
@@ -53,14 +51,14 @@ class Lister:
         counts_all: bool = False,
     ) -> None:
         self.problem, self.guide, self.run, self.most_leaves = problem, guide, run, most_leaves
-        sums, floors = guide.problem.loss.sums()
+        sums, alone, floors = guide.problem.loss.sums()
         self.floor = (int(floors.sum()) + guide.problem.loss.scatter) * guide.problem.error_cost
         self.min_rows = max(problem.limits.min_rows, counts_all)
         criterion = CRITERIA.index(guide.problem.loss.criterion)
         stats = np.ascontiguousarray(np.column_stack([sums, problem.counts]))
-        rows = RowSums(stats, floors.astype(np.float64), criterion, self.min_rows)
-        only_fairness = all(isinstance(rule, Fairness) for rule in problem.rules)
-        cuts, passing = self._binary_tests(keeps_copies=counts_all or not only_fairness)
+        rows = RowSums(stats, alone.astype(np.float64), criterion, self.min_rows)
+        # Only a rule on the tree can tell two tests apart that part the rows alike.
+        cuts, passing = self._binary_tests(keeps_copies=counts_all or bool(problem.tree_rules))
         layout = ScreenLayout(passing, rows)
         self.cuts: list[Any] = [cuts[test] for test in layout.order] + problem.multiway_cuts
         sides = np.stack([passing[layout.order], passing[layout.order] ^ passing[0]], axis=1)
@@ -70,18 +68,22 @@ class Lister:
             "branches": np.cumsum([0, 2, *(cut.arity for cut in self.cuts[1:])], dtype=np.int64),
             "passing": np.vstack([sides.reshape(-1, layout.words), *fans]),
         }
-        has_labels, is_monotone = isinstance(problem.loss, LabelLoss), problem.restriction(Monotone)
+        has_labels, is_directed = (
+            isinstance(problem.loss, LabelLoss),
+            problem.outline.directions.any(),
+        )
+        rates = self._rates()
         self.graph = new_graph(
             layout,
             rows,
-            self._columns(),
+            self._columns(rates),
+            Labels(problem.outline.outputs, np.ascontiguousarray(rates.counted)),
             tests,
-            labels=len(problem.training.labels or (0,)),
             labelling=labelling,
             likeliest=self._likeliest(),
-            positive=max(problem.training.positive, 0),
-            keeps_idle=int(bool(is_monotone and has_labels)),
-            needs_weight=int(bool(is_monotone and not has_labels)),
+            tie=int(not problem.loss.exact),
+            keeps_idle=int(bool(is_directed and has_labels)),
+            needs_weight=int(bool(is_directed and not has_labels)),
             error_cost=problem.error_cost,
             leaf_cost=problem.leaf_cost,
         )
@@ -144,7 +146,7 @@ class Lister:
         rows, depth = np.flatnonzero(bits), int(graph.nodes[at]["depth"])
         lower, is_solved = guide.leaf_cost, True
         if len(rows):
-            searcher, doubt = self.guide.search.searcher(guide, self.run), doubt_of(guide)
+            searcher, doubt = self.guide.search.searcher(guide, self.run), guide.doubt
             # Two walks may be asking at once, and each question takes a stack of its own.
             threads, self._threads = (
                 self._threads or SearchThreads(searcher, self.run.threads),
@@ -196,12 +198,17 @@ class Lister:
         loss = self.problem.loss
         return int(loss.masses.sum(axis=0).argmax()) if isinstance(loss, Shares) else 0
 
-    def _columns(self) -> Columns:
-        problem, none = self.problem, np.empty((len(self.problem.atoms), 0))
-        loss: Any = problem.loss
-        fairness = problem.restriction(Fairness)
-        rated = fairness.shares(problem) if fairness else none
-        if isinstance(loss, F1):
-            rated = np.column_stack([rated, loss.positives, loss.negatives])
-        true = loss.errors * loss.is_additive if self.has_own_costs else none
-        return Columns(true, loss.masses if isinstance(loss, Shares) else none, rated)
+    def _rates(self) -> Rates:
+        """Give the rates of the inequalities, and then those of a loss that is a ratio."""
+        problem, parts = self.problem, [self.problem.inequalities.rates]
+        if isinstance(problem.loss, RatioLoss):
+            parts.append(problem.loss.rates)
+        return Rates.joined(parts, len(problem.atoms), problem.label_count)
+
+    def _columns(self, rates: Rates) -> Columns:
+        loss, none = self.problem.loss, np.empty((len(self.problem.atoms), 0))
+        true: Any = none
+        if self.has_own_costs and isinstance(loss, LabelLoss):
+            # A ratio's cost comes from the rates alone.
+            true = loss.errors.astype(float) if loss.is_additive else np.zeros(loss.errors.shape)
+        return Columns(true, loss.masses if isinstance(loss, Shares) else none, rates.amounts)

@@ -2,39 +2,34 @@
 
 from collections.abc import Iterator
 from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 
 from exactree.problem.fit.plans import pruned, rows_along
 from exactree.problem.fit.problem import FitProblem
-from exactree.problem.fit.restrictions.fairness import Fairness
-from exactree.problem.fit.restrictions.monotone import Monotone
-from exactree.problem.fit.restrictions.top import Top
 from exactree.problem.fit.rows import RowNumbers
 from exactree.problem.fit.subproblem import Subproblem
-from exactree.problem.plan import Plan, depths, leaves_of, route
-from exactree.solver.fit.relay import SEARCH_WORK, Steps
+from exactree.problem.plan import Plan, depths, leaves_of
+from exactree.solver.fit.relay import SEARCH_WORK
 from exactree.solver.fit.search.engine import Search
 from exactree.solver.runtime.board import Board
 from exactree.solver.runtime.run import Run
+from exactree.solver.runtime.turns import Steps
 
 
 def skeleton(problem: FitProblem) -> Plan | None:
-    """The tests that every tree begins with, or None if no tree that does can comply.
+    """Give the tests that every tree begins with, or None if no tree that does can comply.
 
-    More tests can mend monotonicity and fairness, but no other restriction.
+    More tests may mend a direction or an inequality, but no limit on size.
     """
-    top = problem.restriction(Top)
-    if (plan := top.plan(problem.grid) if top else [0]) is None:
+    start, most_axes = problem.outline.start, problem.outline.most_axes
+    if start is None or not problem.routed(start).is_within(problem.limits):
         return None
-    plan = [problem.single_leaf[0] if isinstance(step, int) else step for step in plan]
-    tree, reached = problem.tree(plan), route(plan, problem.grid, problem.atoms)
-    for each in problem.restrictions:
-        if not isinstance(each, Monotone | Fairness) and not (
-            each.allows(plan, problem, reached) and each.holds_for(tree, problem.training.raw)
-        ):
-            return None
-    return plan
+    axes = {step.axis for step in start if not isinstance(step, int)}
+    if most_axes is not None and len(axes) > most_axes:
+        return None
+    return [problem.single_leaf[0] if isinstance(step, int) else step for step in start]
 
 
 def free_leaves(problem: FitProblem, plan: Plan) -> Iterator[tuple[int, RowNumbers, int]]:
@@ -45,24 +40,24 @@ def free_leaves(problem: FitProblem, plan: Plan) -> Iterator[tuple[int, RowNumbe
             yield at, rows, depth
 
 
-def with_top_of(ruled: FitProblem, problem: FitProblem) -> FitProblem:
-    top = ruled.restriction(Top)
-    return problem.with_restriction(top) if top else problem
+def with_start_of(ruled: FitProblem, problem: FitProblem) -> FitProblem:
+    """Give a problem with no rules the first tests that `ruled` may have been given."""
+    rules = (rule for rule in ruled.tree_rules if ruled.gives_the_start(rule))
+    return replace(problem, restrictions=(*problem.restrictions, *rules))
 
 
 def relaxed_steps(
     ruled: FitProblem, problem: FitProblem, search: Search, board: Board, run: Run
 ) -> Steps:
-    """Solves a problem with no rules, but for the first tests that `ruled` may give."""
-    if (top := ruled.restriction(Top)) is None:
+    """Solve a problem with no rules, but for the first tests that `ruled` may give."""
+    if ruled.given_leaves == 1:
         return search.steps(problem, board, run)
-    return _steps_under(top.plan(problem.grid) or [0], problem, search, board, run)
+    return _steps_under(ruled.outline.start or [0], problem, search, board, run)
 
 
 def _steps_under(top: Plan, problem: FitProblem, search: Search, board: Board, run: Run) -> Steps:
     """The subtrees deepen in turn. Each may take all spare leaves, so that the sum is a bound."""
     searcher = search.searcher(problem, run)
-    from exactree.solver.fit.search.prove import doubt_of
     from exactree.solver.fit.search.threads import SearchThreads
 
     depth, leaves, _ = problem.limits
@@ -87,5 +82,5 @@ def _steps_under(top: Plan, problem: FitProblem, search: Search, board: Board, r
                 lower += cost
             board.offer([step for part in parts for step in part], "search")
             yield SEARCH_WORK
-    is_met = abs(board.upper - lower) <= doubt_of(problem)
-    board.raise_bound(board.upper if is_met else lower - doubt_of(problem), "search")
+    is_met = abs(board.upper - lower) <= problem.doubt
+    board.raise_bound(board.upper if is_met else lower - problem.doubt, "search")

@@ -6,23 +6,24 @@ from typing import Any
 
 import numpy as np
 
-from exactree.problem.fit.losses.f1 import F1
-from exactree.problem.fit.losses.loss import MOST_UNITS
-from exactree.problem.fit.restrictions.fairness import ROUNDING, Fairness
-from exactree.problem.fit.restrictions.max_columns import MaxColumns
-from exactree.problem.fit.restrictions.monotone import Monotone
+from exactree.problem.fit.losses.kinds.ratios import RatioLoss
+from exactree.problem.fit.losses.kinds.rounding import MOST_UNITS
+from exactree.problem.fit.problem import FitProblem
 from exactree.problem.plan import Plan, children_of
 from exactree.solver.fit.listing.lister import Lister
 from exactree.solver.fit.listing.under_top import free_leaves
-from exactree.solver.fit.relay import Steps
 from exactree.solver.fit.search.memory import lengthen, require_memory
 from exactree.solver.kernels.fit.layout import bit_set
 from exactree.solver.kernels.fit.listing.graph import DONE, FOUND
 from exactree.solver.kernels.fit.listing.layout import Rules, new_walk
 from exactree.solver.kernels.fit.listing.walk import advance
 from exactree.solver.kernels.fit.stack import INFINITE, UNLIMITED
+from exactree.solver.runtime.turns import Steps
 
 _READING_WORK = 300_000  # for a tree that is handed over
+# A walk judges the rules loosely by so much, so that rounding drops no tree.
+_LOOSE, _LOOSE_SUMS = 1e-10, 1e-12
+_SUM_ERROR = 1e-14
 
 
 class Walker:
@@ -112,22 +113,32 @@ def rules_of(lister: Lister) -> Rules:
     weights = np.random.default_rng(0).integers(0, 2**64, starts[-1] + 1, np.uint64)
     if grid:
         weights[starts[:-1]] += np.uint64(1) - np.add.reduceat(weights[:-1], starts[:-1])
-    monotone, columns = problem.restriction(Monotone), problem.restriction(MaxColumns)
-    signs: Any = {"increasing": 1, "decreasing": -1, None: 0}
-    directions = [signs[monotone and monotone.directions.get(a.feature.name)] for a in grid]
-    rules = Rules(
+    outline, inequalities = problem.outline, problem.inequalities
+    numbers, terms = np.nonzero(inequalities.matrix)
+    return Rules(
         np.array(atoms),
         np.array([*(axis.size for axis in grid), 0], np.int64),
         starts,
         weights,
-        np.array([*directions, 0], np.int64),
-        np.zeros(1),
-        most_columns=min(columns.most, UNLIMITED) if columns else UNLIMITED,
+        np.append(outline.directions * problem.loss.output_sign, 0),
+        loose=np.array([_LOOSE + 4 * problem.loss.distortion]),
+        first_terms=np.searchsorted(numbers, np.arange(len(inequalities.each) + 1)),
+        terms=np.ascontiguousarray(terms),
+        factors=inequalities.matrix[numbers, terms],
+        bounds=inequalities.bounds + _LOOSE_SUMS * inequalities.sizes,
+        most_columns=UNLIMITED if outline.most_axes is None else outline.most_axes,
         most_leaves=min(lister.most_leaves, UNLIMITED),
+        **_ratio_of(problem),
     )
-    if fairness := problem.restriction(Fairness):
-        cells, gap = int(fairness.cells.max()) + 1, np.array([fairness.rule.gap + ROUNDING])
-        rules = rules._replace(gap=gap, cells=cells, groups=fairness.groups)
-    if isinstance(problem.loss, F1):
-        rules = rules._replace(positives=int(problem.loss.positives.sum()), ratio_units=MOST_UNITS)
-    return rules
+
+
+def _ratio_of(problem: FitProblem) -> dict[str, Any]:
+    """Give the fields of `Rules` for a loss that is a ratio. Sums that may round make it lower."""
+    if not isinstance(loss := problem.loss, RatioLoss):
+        return {}
+    others = problem.inequalities.rates.amounts.shape[1]
+    ratio = np.pad([loss.numerator, loss.denominator], [(0, 0), (others, 1)])
+    if not loss.has_whole_amounts:
+        errors = _SUM_ERROR * loss.rates.amounts.sum(axis=0)
+        ratio[:, -1] = -loss.numerator @ errors, loss.denominator @ errors
+    return {"ratio": ratio, "ratio_units": MOST_UNITS}

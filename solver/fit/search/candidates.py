@@ -57,7 +57,7 @@ class Candidates:
     """
 
     def __init__(self, problem: FitProblem, run: Run, for_search: bool = True) -> None:
-        sums, self._floors = problem.loss.sums()
+        sums, alone, self._floors = problem.loss.sums()
         self.stats = np.empty((len(sums), sums.shape[1] + 1))
         self.stats[:, :COUNT], self.stats[:, COUNT] = sums, problem.counts
         self.floor = int(self._floors.sum()) + problem.loss.scatter
@@ -79,7 +79,7 @@ class Candidates:
         self.entries = 0  # of all chains, if the layout has any
         self.layout: Layout
         self.kernel_groups: tuple[str, ...]
-        rows = RowSums(self.stats, self._floors.astype(np.float64), self.criterion, self.min_rows)
+        rows = RowSums(self.stats, alone.astype(np.float64), self.criterion, self.min_rows)
         if has_few_tests and is_narrow:
             require_memory(run, 2 * tests * len(self.stats))
             self.layout = PairLayout(self._distinct_tests(problem, run), self.stats, self.min_rows)

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING
 from exactree.problem.fit.problem import FitProblem
 from exactree.problem.plan import Plan
 from exactree.solver import kernels
-from exactree.solver.fit.relay import SEARCH_WORK, Steps, finish, in_turns
+from exactree.solver.fit.relay import SEARCH_WORK
 from exactree.solver.runtime.board import Board
 from exactree.solver.runtime.engine import Engine, Entrant
 from exactree.solver.runtime.run import Run
 from exactree.solver.runtime.team import Team
+from exactree.solver.runtime.turns import Steps, finish, in_turns
 
 if TYPE_CHECKING:
     from exactree.solver.fit.search.candidates import Candidates
@@ -49,15 +50,6 @@ def cart_plan(problem: FitProblem, run: Run) -> Plan:
     from exactree.solver.fit.search.greedy import growing
 
     return list(growing(problem, Candidates(problem, run), run.poll))[-1]
-
-
-def carts(problem: FitProblem, leaves: int, run: Run) -> list[Plan]:
-    """CART grown best first: the labelled tree at each size from one leaf up to so many."""
-    kernels.load("greedy", run)
-    from exactree.solver.fit.search.candidates import Candidates
-    from exactree.solver.fit.search.greedy import best_first
-
-    return list(best_first(problem, Candidates(problem, run, for_search=False), leaves, run.poll))
 
 
 class Search(Engine[FitProblem]):

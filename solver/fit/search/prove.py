@@ -17,8 +17,6 @@ from exactree.solver.runtime.team import Team
 
 # Rounds should grow by this factor in work, so that the last one is most of it.
 _GROWTH = 4
-# Squared errors are rounded at each leaf, by the search and by the problem, but not alike.
-_ROUNDING = 2**12
 
 
 def prove(searcher: Searcher, board: Board, team: Team | None = None) -> Generator[int]:
@@ -42,18 +40,13 @@ def prove(searcher: Searcher, board: Board, team: Team | None = None) -> Generat
         raise InternalError("the search's best tree does not cost what it should")
 
 
-def doubt_of(problem: FitProblem) -> int:
-    """By how much the kernels' cost of a tree may differ from the problem's."""
-    return 0 if problem.loss.criterion == "gains" and problem.loss.is_additive else _ROUNDING
-
-
 def _rounds(
     searcher: Searcher, threads: SearchThreads, board: Board, limits: Limits, parts: Parts | None
 ) -> Generator[int]:
     """Until the optimum under these limits is known."""
     problem, floor = searcher.problem, searcher.floor
     rows = np.arange(len(problem.atoms))
-    doubt = doubt_of(problem)
+    doubt = problem.doubt
     lower, step, last_work = problem.leaf_cost, problem.leaf_cost, 0
     while not board.closed:
         if parts:

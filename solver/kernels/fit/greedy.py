@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.solver.kernels.fit.layout import COUNT, GAINS, SQUARES, WEIGHT
+from exactree.solver.kernels.fit.layout import COUNT, GAINS, RATE, SQUARES, WEIGHT
 from exactree.solver.kernels.fit.pairs.outcomes import GROUP
 from exactree.solver.kernels.numba_ext.jit import inlined, kernel
 from exactree.solver.kernels.numba_ext.structs import Struct
@@ -119,6 +119,11 @@ def split_gain(passed: Any, totals: Any, criterion: int, min_rows: int) -> float
             left, right = left + here**2, right + rest**2
         elif criterion == GAINS:
             left, right = max(left, here), max(right, rest)
+        elif criterion == RATE:
+            # Rates are taken relative to that of all the rows, so that the gain is not negative.
+            common = max(totals[column], 1) / max(totals[WEIGHT], 1)
+            left += here * math.log(max(here, 1) / weight / common) + 1
+            right += rest * math.log(max(rest, 1) / other_weight / common) + 1
         else:
             left += here * math.log(max(here, 1) / weight * len(totals))
             right += rest * math.log(max(rest, 1) / other_weight * len(totals))

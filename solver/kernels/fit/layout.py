@@ -13,8 +13,9 @@ from exactree.solver.kernels.numba_ext.structs import Struct
 # GAINS: a column for each label, with what predicting it saves on the row.
 # SQUARES: a column for each coordinate of the target, times the row's weight.
 # ENTROPY: a column for each label, with the part of the row's weight that has it.
-CRITERIA = ("gains", "squares", "entropy")
-GAINS, SQUARES, ENTROPY = range(3)
+# RATE: one column, with an amount. The weight is then what the amount is a rate of.
+CRITERIA = ("gains", "squares", "entropy", "rate")
+GAINS, SQUARES, ENTROPY, RATE = range(4)
 # The last two columns of a `stats[row]`, which follow those.
 WEIGHT, COUNT = -2, -1
 # Weights that total less than this can be doubled and added in int32 lanes.

@@ -1,11 +1,13 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from exactree import parse
 from exactree.check.answers.fitted import RawRows
+from exactree.check.answers.losses import recount
+from exactree.check.answers.rules import broken_option
 from exactree.model.table import as_table
-from exactree.problem.fit.losses import Errors
-from exactree.problem.fit.restrictions import LeafSize, MaxDepth, MaxLeaves
 
 TABLE = as_table({"p": [True, True, False, False], "c": ["a", "b", "c", "d"]})
 ROWS = RawRows(
@@ -22,7 +24,7 @@ SUBSET = """{"format": "exactree/1",
 
 
 def test_errors_carry_sample_weight_class_weight_and_cost():
-    assert Errors.recount(parse("p(1,0)"), ROWS)[:2] == (2 * 1 * 1 + 4 * 10 * 5, 10 + 2 + 3 + 40)
+    assert recount("errors", parse("p(1,0)"), ROWS)[:2] == (2 * 1 * 1 + 4 * 10 * 5, 10 + 2 + 3 + 40)
 
 
 @pytest.mark.parametrize(
@@ -37,6 +39,22 @@ def test_errors_carry_sample_weight_class_weight_and_cost():
     ],
 )
 def test_each_limit_is_checked(limits, broken):
-    splits, depth, leaves, rows = limits
-    restrictions = MaxDepth(depth), MaxLeaves(leaves), LeafSize(rows)
-    assert ROWS.broken_option(parse(SUBSET), splits, restrictions) == broken
+    names = "splits", "max_depth", "max_leaves", "min_samples_leaf"
+    assert broken_option(parse(SUBSET), ROWS, dict(zip(names, limits, strict=True))) == broken
+
+
+@pytest.mark.parametrize(
+    ("rate", "value"),
+    [
+        ("sensitivity", 1 / 5),
+        ("specificity", 3 / 5),
+        ("precision", 1 / 3),
+        ("npv", 3 / 7),
+        ("share", 0.3),
+    ],
+)
+def test_rates_count_sample_weights_and_not_class_weights(rate, value):
+    tree, rows = parse("p(1,0)"), replace(ROWS, positive=1)
+    assert broken_option(tree, rows, {"at_least": {rate: value}, "at_most": {rate: value}}) is None
+    assert broken_option(tree, rows, {"at_least": {rate: value + 1e-9}}) == "at_least"
+    assert broken_option(tree, rows, {"at_most": {rate: value - 1e-9}}) == "at_most"

@@ -19,9 +19,11 @@ from exactree.solver.kernels.fit.memo import reindex
 from exactree.solver.runtime.board import Board
 from tests import fit_brute_force
 from tests.fit_tables import BRANCHERS, fit_case, noisy, using
+from tests.solver.fit.rules_brute_force import LOSSES as ALL_LOSSES
 from tests.solver.fit.rules_brute_force import RULES, Table, ruled_cases
 
-RELAXED = ("monotone", "max_columns", "fairness")
+RELAXED = ("monotone", "max_columns", "fairness", "at_least", "at_most")
+CERTIFIED = ALL_LOSSES[:6]
 LOSSES = {"brier": {"loss": "brier"}, "log": {"loss": "log"}, "squares": {"regression": True}}
 
 
@@ -81,11 +83,14 @@ def test_other_losses_are_certified_to_within_the_tolerance(loss):
 )
 def test_a_bound_uses_every_rule_but_those_that_it_names(rules):
     @settings(max_examples=(80, 30, 8)[len(rules)])
-    @given(ruled_cases(rules))
+    @given(ruled_cases(rules, CERTIFIED))
     def check(case):
         result, plain = fit_case(case, certificate=True), fit_case(case)
         checked = verify(stored(result))
-        assert (checked.answer, checked.relaxed) == ("yes", [r for r in RELAXED if r in rules])
+        assert (checked.answer, checked.relaxed) == (
+            "yes",
+            [r for r in RELAXED if r in case.options],
+        )
         assert result.objective == pytest.approx(plain.objective, abs=1e-9)
         assert (result.status == "optimal") == checked.optimal
         if result.status != plain.status:

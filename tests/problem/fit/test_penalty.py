@@ -3,7 +3,7 @@ from fractions import Fraction
 from hypothesis import given
 from hypothesis import strategies as st
 
-from exactree.problem.fit.penalty import equivalent_fraction
+from exactree.problem.fit.losses.kinds.penalty import equivalent_fraction
 
 
 @given(st.floats(0, 5) | st.fractions(0, 5, max_denominator=40), st.integers(1, 12))

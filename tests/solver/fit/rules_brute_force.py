@@ -9,10 +9,12 @@ from typing import NamedTuple
 
 from hypothesis import strategies as st
 
-from tests.fit_brute_force import Case, _weights, leaf_loss
+from tests.fit_brute_force import Case, _weights, exposures_of, leaf_loss
 
-RULES = ("monotone", "fairness", "max_columns", "top", "thresholds")
-LOSSES = ("errors", "f1", "cost_columns", "brier", "log", "squared_error")
+RULES = ("monotone", "fairness", "max_columns", "top", "thresholds", "rates")
+LOSSES = ("errors", "f1", "cost_columns", "brier", "log", "squared_error", "poisson")
+REGRESSIONS = LOSSES[5:]
+RATES = ("sensitivity", "specificity", "precision", "npv", "share")
 _KINDS = ([0, 1], [0, 2, 5], [0, 2, 5], [1, 3, None], ["a", "b", "c"])
 
 
@@ -30,13 +32,18 @@ class Table:
     def __init__(self, case):
         self.case, self.options = case, (options := case.options)
         costs = options.get("cost_columns")
-        unread = {options.get("fairness", {}).get("column"), *(costs or {}).values()}
+        unread = {
+            options.get("fairness", {}).get("column"),
+            *(costs or {}).values(),
+            options.get("exposure"),
+        }
         self.names = [name for name in case.X if name not in unread]
         self.values = [sorted(set(case.X[n]), key=lambda v: (v is None, v)) for n in self.names]
         self.points = list(product(*self.values))
         rows = list(zip(*(case.X[name] for name in self.names), strict=True))
         self.point_of = [self.points.index(row) for row in rows]
         self.labels = sorted(costs or set(case.y))
+        self.positive = self.labels.index(options.get("positive", self.labels[-1]))
         self.loss = "cost_columns" if costs else options.get("loss", "errors")
         self.weights = _weights(case._replace(y=case.y or [0] * len(rows)))
         self.leaf_loss = leaf_loss(case) if self.loss in LOSSES[3:] else None
@@ -79,11 +86,13 @@ class Table:
             return [(box, rows, at, at, self._cost(rows, at)) for at in range(len(self.labels))]
         if not (mass := sum(weights[row] for row in rows)):
             return []
-        if self.loss == "squared_error":
+        if self.loss == "poisson":
+            mass = sum(weights[row] * exposures_of(self.case)[row] for row in rows)
+        if self.loss in REGRESSIONS:
             mean = sum(weights[row] * Fraction(y[row]) for row in rows) / mass
             return [(box, rows, (mean,), 0, self.leaf_loss(rows))]
         shares = [sum(weights[r] for r in rows if y[r] == label) / mass for label in self.labels]
-        return [(box, rows, tuple(shares[::-1]), shares.index(max(shares)), self.leaf_loss(rows))]
+        return [(box, rows, tuple(shares), shares.index(max(shares)), self.leaf_loss(rows))]
 
     def _cost(self, rows, at):
         if costs := self.options.get("cost_columns"):
@@ -120,8 +129,12 @@ class Table:
                 continue
             by_point = {point: leaf for leaf in leaves for point in leaf[0]}
             function = tuple(by_point[point][2] for point in range(len(self.points)))
-            selected = tuple(by_point[point][3] == len(self.labels) - 1 for point in self.point_of)
-            if self._is_monotone(function) and self._is_fair(selected):
+            selected = tuple(by_point[point][3] == self.positive for point in self.point_of)
+            if (
+                self._is_monotone(function)
+                and self._is_fair(selected)
+                and self._keeps_rates(selected)
+            ):
                 loss = self._f1(selected) if self.loss == "f1" else sum(leaf[4] for leaf in leaves)
                 yield Listed(
                     loss + Fraction(options["penalty"]) * len(leaves),
@@ -133,8 +146,14 @@ class Table:
 
     @cache  # noqa: B019
     def _is_monotone(self, function):
-        outputs = [each[0] if isinstance(each, tuple) else each for each in function]
         for name, direction in self.options.get("monotone", {}).items():
+            outputs, label = function, 0 if self.loss in REGRESSIONS else self.positive
+            if isinstance(direction, dict):
+                [(label, direction)] = direction.items()
+                label = self.labels.index(label)
+                outputs = [each == label for each in function]
+            if self.leaf_loss is not None:
+                outputs = [each[label] for each in function]
             at, sign = self.names.index(name), 1 if direction == "increasing" else -1
             for (a, low), (b, high) in combinations(zip(self.points, outputs, strict=True), 2):
                 are_in_line = a[:at] + a[at + 1 :] == b[:at] + b[at + 1 :] and b[at] is not None
@@ -153,7 +172,11 @@ class Table:
             for group in set(groups):
                 rows = [row for row, own in enumerate(groups) if own == group]
                 if truth is not None:
-                    rows = [row for row in rows if (self.case.y[row] == self.labels[-1]) == truth]
+                    rows = [
+                        row
+                        for row in rows
+                        if (self.case.y[row] == self.labels[self.positive]) == truth
+                    ]
                 mass = sum(self.weights[row] for row in rows)
                 rates.append(sum(self.weights[row] for row in rows if selected[row]) / mass)
             if max(rates) - min(rates) > Fraction(str(rule["gap"])):
@@ -161,10 +184,29 @@ class Table:
         return True
 
     @cache  # noqa: B019
+    def _keeps_rates(self, selected):
+        truth = [y == self.labels[self.positive] for y in self.case.y or selected]
+        rows = list(zip(self.weights, truth, selected, strict=True))
+        tp, fp, fn, tn = (
+            sum(weight for weight, *cell in rows if tuple(cell) == wanted)
+            for wanted in [(True, True), (False, True), (True, False), (False, False)]
+        )
+        parts = dict(
+            zip(RATES, [(tp, fn), (tn, fp), (tp, fp), (tn, fn), (tp + fp, fn + tn)], strict=True)
+        )
+        return all(
+            sign * (parts[rate][0] - Fraction(str(limit)) * sum(parts[rate])) >= 0
+            for option, sign in (("at_least", 1), ("at_most", -1))
+            for rate, limit in self.options.get(option, {}).items()
+        )
+
+    @cache  # noqa: B019
     def _f1(self, selected):
         rows = list(zip(self.weights, self.case.y, selected, strict=True))
-        errors = sum(weight for weight, y, said in rows if (y == self.labels[-1]) != said)
-        hits = sum(weight for weight, y, said in rows if y == self.labels[-1] and said)
+        errors = sum(
+            weight for weight, y, said in rows if (y == self.labels[self.positive]) != said
+        )
+        hits = sum(weight for weight, y, said in rows if y == self.labels[self.positive] and said)
         return errors / (2 * hits + errors)
 
 
@@ -172,7 +214,8 @@ class Table:
 def ruled_cases(draw, rules, losses=LOSSES):
     """Its first column has the value 0 and another, and every group has rows of both kinds."""
     random = Random(draw(st.integers(0, 2**32)))
-    allowed = [loss for loss in losses if loss != "squared_error" or "fairness" not in rules]
+    needs_labels = "fairness" in rules or "rates" in rules
+    allowed = [loss for loss in losses if loss not in REGRESSIONS or not needs_labels]
     loss, rows = random.choice(allowed), random.randint(7, 14)
     depth = random.choice([1, 2, 2, 2, 2, 3, 4])
     kinds = [random.choice(_KINDS[:3]), *random.choices(_KINDS, k=random.randint(1, 2))]
@@ -192,6 +235,16 @@ def ruled_cases(draw, rules, losses=LOSSES):
         ordered = [name for name, own in zip(X, kinds, strict=True) if own[0] != "a"]
         names = random.sample(ordered, random.randint(1, min(len(ordered), 2)))
         options["monotone"] = {name: random.choice(["increasing", "decreasing"]) for name in names}
+        if loss not in REGRESSIONS and random.random() < 0.4:
+            label = random.choice([0, labels - 1])
+            options["monotone"] = {name: {label: way} for name, way in options["monotone"].items()}
+    if "rates" in rules:
+        for _ in range(random.choice([1, 1, 2])):
+            rate = "share" if loss == "cost_columns" else random.choice(RATES)
+            option, limits = random.choice(
+                [("at_least", [0.5, 0.6, 0.75, 1])] * 2 + [("at_most", [0, 0.3, 0.5])]
+            )
+            options.setdefault(option, {})[rate] = random.choice(limits)
     if "fairness" in rules:
         groups = random.choice(["uv", "uv", "uvw"])
         X["group"] = [groups[at // 2 % len(groups)] for at in range(6)]
@@ -213,6 +266,9 @@ def ruled_cases(draw, rules, losses=LOSSES):
         options["cost_columns"], y = {at: f"cost{at}" for at in range(labels)}, None
     elif loss == "squared_error":
         options["task"], y = "regression", [label + random.randint(0, 4) / 4 for label in y]
+    elif loss == "poisson":
+        y = [label * random.randint(1, 3) for label in y]
+        X["time"], options["exposure"] = random.choices([0.5, 1, 3], k=rows), "time"
     if loss != "cost_columns":
         options["loss"] = loss
     weights = [random.randint(1, 4) for _ in range(rows)] if random.random() < 0.3 else None

@@ -5,17 +5,18 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from exactree import InputError, alternatives
 from exactree.formats.tables import read_table
+from tests.effort import settings_for
 from tests.solver.fit.rules_brute_force import LOSSES, RULES, Table, ruled_cases
 
 
 @pytest.mark.parametrize("rules", [(), *((rule,) for rule in RULES), RULES[:3]], ids="+".join)
 def test_it_counts_what_brute_force_counts(rules):
-    @settings(max_examples=40 if rules else 150)
+    @settings_for(40 if rules else 150)
     @given(ruled_cases(rules, LOSSES + ("errors",) * 3), st.sampled_from([0, 0.1, 0.5]))
     def check(case, within):
         options = case.options | {"within": within, "limit": 4}

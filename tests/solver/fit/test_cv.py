@@ -26,7 +26,7 @@ def test_the_penalty_that_recovers_a_parity_wins_and_cart_falls_short(task):
     assert (result.status, result.penalty, result.leaves) == ("optimal", 0.05, 4)
     assert result.accuracy == pytest.approx(0.95 if task == "classification" else 0.8, abs=0.02)
     assert result.cart_accuracy < result.accuracy - 0.1
-    assert "* penalty 0.05: held-out accuracy" in str(result)
+    assert "* penalty 0.05: held-out " in str(result)
 
 
 def test_labels_that_cannot_be_learnt_do_not_leak_into_the_held_out_score():

@@ -5,7 +5,7 @@ import pytest
 
 import exactree
 from exactree import InputError, InternalError, fit
-from exactree.problem.fit.problem import FitProblem
+from exactree.problem.fit.problem import RoutedPlan
 
 X, Y = {"x": [1, 2, 3, 4], "c": ["a", "b", "c", "a"]}, [0, 1, 1, 0]
 
@@ -87,8 +87,8 @@ def test_a_start_must_meet_the_options():
 
 
 def test_a_tree_that_is_not_what_the_engine_claims_never_leaves(monkeypatch):
-    honest = FitProblem.tree
-    monkeypatch.setattr(FitProblem, "tree", lambda problem, _: honest(problem, [0]))
+    honest = RoutedPlan.tree
+    monkeypatch.setattr(RoutedPlan, "tree", lambda routed: honest(routed.problem.routed([0])))
     with pytest.raises(InternalError, match="was claimed"):
         fit(X, Y, penalty=0.01)
 

@@ -1,16 +1,17 @@
 """Restrictions and engines meet only through their interfaces, and a subproblem travels."""
 
 import pickle
-from dataclasses import dataclass
+from unittest.mock import patch
 
 import numpy as np
 import pytest
 
 from exactree import InputError, InternalError, fit, minimize
-from exactree.problem.fit import problem as problem_module
+from exactree.problem.fit.losses import LOSSES
 from exactree.problem.fit.options import FitOptions
 from exactree.problem.fit.problem import FitProblem
-from exactree.problem.fit.restrictions import MaxLeaves
+from exactree.problem.fit.rates import Inequalities
+from exactree.problem.fit.restrictions import RESTRICTIONS, MaxColumns, Monotone, Size
 from exactree.problem.fit.restrictions.restriction import Restriction
 from exactree.problem.fit.subproblem import Limits, Subproblem
 from exactree.problem.fit.training import Training
@@ -23,24 +24,26 @@ from tests.fit_tables import noisy
 X, Y = noisy(0, 40, 4, noise=0.1)
 
 
-@dataclass(frozen=True)
-class Unchecked(MaxLeaves):
-    """It tells the engines nothing, so only its check stands in the way."""
-
-    narrowed = Restriction.narrowed
-
-    def allows(self, plan, rows, reached):
-        return True
-
-
-class Whole(MaxLeaves):
-    decomposes = False
-
-
-def test_a_restrictions_own_check_stops_a_tree_that_breaks_it(monkeypatch):
-    monkeypatch.setattr(problem_module, "RESTRICTIONS", (Unchecked,))
-    with pytest.raises(InternalError, match="max_leaves"):
-        fit(X, Y, penalty=0.001, max_leaves=2)
+@pytest.mark.parametrize(
+    ("rule", "silenced", "option"),
+    [
+        (Size, {"narrowed": Restriction.narrowed}, {"max_leaves": 2}),
+        (
+            MaxColumns,
+            {"allows": lambda *_: True, "outlined": lambda _, o, grid: o},
+            {"max_columns": 1},
+        ),
+        (
+            Monotone,
+            {"allows": lambda *_: True, "outlined": lambda _, o, grid: o},
+            {"monotone": {"x0": "decreasing", "x2": "decreasing"}},
+        ),
+        (Inequalities, {"hold": lambda *_: True}, {"at_least": {"sensitivity": 1}}),
+    ],
+)
+def test_a_mistake_in_the_engines_filter_does_not_pass_the_check(rule, silenced, option):
+    with patch.multiple(rule, **silenced), pytest.raises(InternalError, match=next(iter(option))):
+        fit(X, Y, penalty=0.001, engine="search", **option)
 
 
 def test_an_engine_that_cannot_take_a_problem_says_why():
@@ -48,11 +51,18 @@ def test_an_engine_that_cannot_take_a_problem_says_why():
         fit(X, Y, penalty=0.001, loss="brier", engine="sat")
 
 
-def test_a_restriction_on_the_whole_tree_is_met_by_listing(monkeypatch):
-    expected = fit(X, Y, penalty=0.001, max_leaves=2)
-    monkeypatch.setattr(problem_module, "RESTRICTIONS", (Whole,))
-    found = fit(X, Y, penalty=0.001, max_leaves=2, engine="search")
-    assert (found.status, found.objective) == ("optimal", expected.objective)
+def test_no_engine_kernel_or_encoder_names_a_loss_or_a_rule(pytestconfig):
+    folders = ["solver/fit/search", "solver/fit/listing", "solver/kernels/fit", "encodings/fit"]
+    files = [file for folder in folders for file in (pytestconfig.rootpath / folder).rglob("*.py")]
+    files += [
+        pytestconfig.rootpath / f"solver/fit/{name}.py" for name in ("ratio", "external", "solving")
+    ]
+    modules = [kind.__module__ for kind in (*LOSSES, *RESTRICTIONS)]
+    naming = [
+        file.name for file in files if any(f"{m} import" in file.read_text() for m in modules)
+    ]
+    assert len(files) > 40
+    assert naming == []
 
 
 def test_a_subproblem_is_solved_alone_after_a_round_trip():

@@ -11,12 +11,13 @@ from exactree import fit
 from exactree.problem.fit.options import FitOptions
 from exactree.problem.fit.problem import FitProblem
 from exactree.problem.fit.training import Training
-from exactree.solver.fit.fitting import Fitting, prepared, read_training
-from exactree.solver.fit.portfolio import portfolio
+from exactree.solver.fit.answers import plans_from, result_of
+from exactree.solver.fit.preparing import prepared, read_training
 from exactree.solver.fit.search import engine as search
 from exactree.solver.fit.search import memory
 from exactree.solver.fit.search import threads as threads_module
 from exactree.solver.fit.search.candidates import Candidates
+from exactree.solver.fit.solving import solve
 from exactree.solver.runtime.run import Run
 from exactree.solver.runtime.signals import POLLS_LEFT
 from tests.fit_tables import BRANCHERS, noisy, using
@@ -27,9 +28,8 @@ def stopped_at(poll, X, y, **options):
     with Run(settings) as run:
         run.signals[POLLS_LEFT] = poll
         training = read_training(X, y, None, settings, run)
-        return Fitting(prepared(training, settings, settings.penalty, run), settings, run).solve(
-            portfolio()
-        )
+        problem = prepared(training, settings, settings.penalty, run)
+        return result_of(solve(problem, run, "search"), settings, run)
 
 
 @pytest.mark.parametrize("brancher", BRANCHERS)
@@ -150,10 +150,9 @@ def test_a_start_is_kept_even_if_the_search_never_runs():
     settings = FitOptions.of(penalty=0.02)
     with Run(settings) as run:
         problem = prepared(read_training(X, y, None, settings, run), settings, 0.02, run)
-        attempt = Fitting(problem, settings, run)
-        attempt.start_from(best.tree.to_dict())
+        plans = plans_from(best.tree.to_dict(), problem, settings)
         run.halt("time")
-        assert attempt.solve(portfolio()).tree == best.tree
+        assert result_of(solve(problem, run, starts=plans), settings, run).tree == best.tree
 
 
 @pytest.mark.parametrize("loss", ["errors", "brier"])

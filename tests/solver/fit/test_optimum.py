@@ -5,11 +5,12 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from exactree import fit
 from exactree.formats.tables import read_table
+from tests.effort import settings_for
 from tests.fit_brute_force import Case, cases, objective, optimum
 from tests.fit_tables import BRANCHERS, fit_case, noisy, using
 
@@ -18,7 +19,7 @@ CORRECTED = {("binary/hepatitis.csv", 4, "0.005"): 6 / 137 + 10 * 0.005}
 
 
 @pytest.mark.parametrize("brancher", BRANCHERS)
-@settings(max_examples=200)
+@settings_for(200)
 @given(cases(max_rows=18))
 def test_classification_is_exactly_optimal(brancher, case):
     with using(brancher):
@@ -31,11 +32,16 @@ def test_classification_is_exactly_optimal(brancher, case):
         assert result.objective == result.lower_bound == pytest.approx(float(best), abs=1e-12)
 
 
-REAL_LOSSES = cases(regression=True) | cases(loss="brier") | cases(loss="log")
+REAL_LOSSES = (
+    cases(regression=True)
+    | cases(loss="brier")
+    | cases(loss="log")
+    | cases(regression=True, loss="poisson")
+)
 
 
 @pytest.mark.parametrize("brancher", BRANCHERS)
-@settings(max_examples=300)
+@settings_for(300)
 @given(REAL_LOSSES)
 def test_real_losses_are_optimal_within_the_tolerance(brancher, case):
     with using(brancher):
@@ -44,7 +50,7 @@ def test_real_losses_are_optimal_within_the_tolerance(brancher, case):
     assert best is None or result.objective == pytest.approx(float(best), abs=1e-9)
 
 
-@settings(max_examples=160)
+@settings_for(160)
 @given(cases() | REAL_LOSSES, st.sampled_from([1e-30, 0.1, 1e30]), st.integers(0, 99))
 def test_real_weights_are_optimal_within_the_tolerance(case, scale, seed):
     weights = scale * np.random.default_rng(seed).lognormal(0, 3, len(case.y))
@@ -61,7 +67,7 @@ def test_one_unit_of_weight_counts_beside_a_heavy_row(heavy):
     assert objective(case, fit_case(case).tree) == 3 * Fraction(1e-18)
 
 
-@settings(max_examples=60)
+@settings_for(60)
 @given(
     seed=st.integers(0, 10**6),
     shape=st.sampled_from([(300, 9, 2), (150, 3, 12), (90, 3, 50), (60, 70, 2)]),

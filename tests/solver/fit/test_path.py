@@ -4,15 +4,16 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 
 from exactree import InputError, fit, fit_path
+from tests.effort import settings_for
 from tests.fit_brute_force import cases, objective, optimum
 from tests.fit_tables import BRANCHERS, noisy, using
 
 
 @pytest.mark.parametrize("brancher", BRANCHERS)
-@settings(max_examples=30)
+@settings_for(30)
 @given(cases(max_rows=12))
 def test_each_step_is_optimal_on_its_whole_range(brancher, case):
     options = dict(case.options)

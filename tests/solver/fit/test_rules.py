@@ -8,12 +8,13 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given
 from sklearn.base import clone
 
 from exactree import InputError, fit, fit_cv, fit_path, load, prove
 from exactree.estimators import OptimalTreeClassifier
 from exactree.formats.tables import read_table
+from tests.effort import settings_for
 from tests.fit_tables import fit_case
 from tests.solver.fit.rules_brute_force import RULES, Table, ruled_cases
 
@@ -22,13 +23,13 @@ SETS = [rules for size in (0, 1, 2) for rules in combinations(RULES, size)] + [R
 
 def assert_optimal(case, result):
     best = min((tree.objective for tree in Table(case).trees()), default=None)
-    assert result.status == ("infeasible" if best is None else "optimal")
+    assert result.status == ("infeasible" if best is None else "optimal"), repr(tuple(case))
     assert best is None or result.objective == pytest.approx(float(best), abs=1e-9)
 
 
 @pytest.mark.parametrize("rules", SETS, ids="+".join)
 def test_search_finds_the_best_tree_that_complies(rules):
-    @settings(max_examples=60 if len(rules) < 2 else 30)
+    @settings_for(60 if len(rules) < 2 else 30)
     @given(ruled_cases(rules))
     def check(case):
         assert_optimal(case, fit_case(case, engine="search"))
@@ -38,7 +39,7 @@ def test_search_finds_the_best_tree_that_complies(rules):
 
 @pytest.mark.parametrize("rules", [*SETS[1:6], RULES[:2], RULES], ids="+".join)
 def test_cp_sat_finds_it_too(rules):
-    @settings(max_examples=4)
+    @settings_for(4)
     @given(ruled_cases(rules, ("errors", "cost_columns")))
     def check(case):
         assert_optimal(case, fit_case(case, engine="cpsat", threads=1))
@@ -46,16 +47,17 @@ def test_cp_sat_finds_it_too(rules):
     check()
 
 
-@settings(max_examples=30)
+@settings_for(30)
 @given(ruled_cases(["monotone"], ("errors", "f1", "brier", "squared_error")))
 def test_prove_confirms_a_monotone_tree(case):
+    assume(not any(isinstance(way, dict) for way in case.options["monotone"].values()))
     keep = "label" if case.options["loss"] in ("errors", "f1") else "output"
     if keep == "label" or case.options["loss"] == "squared_error" or len(set(case.y)) == 2:
         claim = {"monotone": case.options["monotone"]}
         assert prove(fit_case(case).tree, claim, keep=keep).answer == "yes"
 
 
-@settings(max_examples=30)
+@settings_for(30)
 @given(ruled_cases(["monotone", "top"]))
 def test_the_price_of_the_rules_is_the_optimum_without_them(case):
     if (result := fit_case(case)).tree is not None:

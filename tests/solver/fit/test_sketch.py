@@ -5,7 +5,7 @@ import pytest
 
 from exactree import fit
 from exactree.problem.fit.problem import FitProblem
-from exactree.solver.fit import sketch
+from exactree.solver.fit.search import sketch
 from exactree.solver.runtime.run import Stopped
 
 

@@ -9,7 +9,7 @@ from exactree import InputError, frontier, minimize, suggest_constraints
 from exactree.problem.fit.options import LearnOptions
 from exactree.problem.fit.training import Training
 from exactree.problem.minimize import measure
-from exactree.solver.fit.folds import deal
+from exactree.solver.fit.validation.folds import deal
 from tests.fit_brute_force import Case, optimum
 from tests.minimize_brute_force import is_possible, output_at, points_of
 from tests.pipelines import loans

@@ -39,11 +39,13 @@ class Part(NamedTuple):
 class Game:
     """A problem as the rules see it. Items are in the order of their columns."""
 
-    def __init__(self, statement: Statement, ratio: Fraction | None = None) -> None:
-        self.statement, self.ratio = statement, ratio
+    def __init__(
+        self, statement: Statement, ratio: Fraction | None = None, cap: Fraction | None = None
+    ) -> None:
+        self.statement, self.ratio, self.cap = statement, ratio, cap
         self._axes = axes_of(statement)
         merged = items_of(self._axes, statement.rows.data.height)
-        self.ledger = ledger = ledger_of(statement, merged, ratio)
+        self.ledger = ledger = ledger_of(statement, merged, ratio, cap)
         counts = np.bincount(merged) * bool(statement.options["min_samples_leaf"])
         excess = ledger.weights - ledger.targets.sum(axis=1)
         columns = np.column_stack([ledger.targets, excess, counts, ledger.own]).astype(np.float64)
@@ -143,14 +145,20 @@ def require_bound(statement: Statement, proofs: list[Any], bound: Bound) -> None
     for number, proof in enumerate(proofs):
         place = f"evidence.proofs[{number}]"
         expect.entries(
-            proof, place, ("ratio", "scale", "leaf_cost", "leaves", "roots", "steps", "used")
+            proof,
+            place,
+            ("ratio", "scale", "leaf_cost", "leaves", "roots", "steps", "used"),
+            ("cap",),
         )
         if (proof["ratio"] is None) == (statement.loss == "f1"):
             raise Rejected(f"{place}: the loss f1 needs a ratio, and no other has one")
         ratio = None if proof["ratio"] is None else Fraction(exact(proof["ratio"]))
         if not 0 <= (ratio or 0) <= 1:
             raise Rejected(f"{place}.ratio is not between 0 and 1")
-        game = Game(statement, ratio)
+        cap = Fraction(exact(proof["cap"])) if "cap" in proof else None
+        if cap is not None and cap <= 0:
+            raise Rejected(f"{place}.cap is not above 0")
+        game = Game(statement, ratio, cap)
         claims.append(_claim_of(game, proof, place))
     if game is None or min(objectives(game, claims, bound), default=INFINITE) < bound:
         raise Rejected("the steps hold, but do not reach the stated lower bound")

@@ -6,7 +6,7 @@ from typing import Any
 from exactree.check.certificates.claims import Bound, Rejected, Shown
 from exactree.check.certificates.fits.compliance import value_of
 from exactree.check.certificates.fits.losses import least_loss, tolerance_of
-from exactree.check.certificates.fits.statement import KEYS, Statement
+from exactree.check.certificates.fits.statement import FURTHER_KEYS, KEYS, Statement
 from exactree.check.certificates.fits.table import with_rows
 from exactree.formats import expect
 from exactree.model.table import Table
@@ -20,9 +20,8 @@ def check_fit(
     table: Table | None,
     load_rules: Callable[[], None],
 ) -> Shown:
-    statement = Statement(
-        *with_rows(expect.entries(certificate["problem"], "problem", KEYS), table)
-    )
+    problem = expect.entries(certificate["problem"], "problem", KEYS, FURTHER_KEYS)
+    statement = Statement(*with_rows(problem, table))
     evidence = expect.entries(certificate["evidence"], "evidence", ("kind", "relaxed", "proofs"))
     expect.choice(evidence["kind"], "evidence.kind", ("search",))
     if evidence["relaxed"] != statement.relaxed:
@@ -33,4 +32,4 @@ def check_fit(
         from exactree.check.certificates.fits.bound import require_bound
 
         require_bound(statement, expect.items(evidence["proofs"], "proofs", True), bound)
-    return Shown(value, tolerance_of(statement), tuple(statement.relaxed))
+    return Shown(value, tolerance_of(statement, value), tuple(statement.relaxed))

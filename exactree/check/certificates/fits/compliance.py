@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exactree.check.answers.monotone import is_monotone
+from exactree.check.answers.rules import begins_with
 from exactree.check.certificates.claims import Rejected
 from exactree.check.certificates.fits.family import cuts_of
 from exactree.check.certificates.fits.losses import loss_of, weights_of
 from exactree.check.certificates.fits.statement import Statement
 from exactree.formats import expect
-from exactree.model.nodes import Leaf, Multiway, Split, Test
+from exactree.model.nodes import Split, Test
 from exactree.model.tree import Tree
 from exactree.polling import polled
 
@@ -48,13 +49,20 @@ def _options_met(
     if (most := options["max_columns"]) is not None:
         yield "max_columns", len(tree.tested) <= most
     if statement.top is not None:
-        yield "top", _begins_with(tree, statement.top)
+        yield "top", begins_with(tree, statement.top)
     if (directions := options["monotone"]) is not None:
-        for name, direction in directions.items():
-            expect.choice(direction, "monotone", ("increasing", "decreasing"))
+        for name, way in directions.items():
+            for direction in way.values() if isinstance(way, dict) else [way]:
+                expect.choice(direction, "monotone", ("increasing", "decreasing"))
             yield "monotone", name not in tree.tested or not tree.domain.by_name[name].values
-        share_of = statement.positive if statement.loss in ("brier", "log") else None
-        yield "monotone", is_monotone(tree, directions, share_of)
+        share_of = None
+        if statement.loss in ("brier", "log"):
+            share_of = options.get("share_of", options["positive"])
+        yield "monotone", is_monotone(tree, directions, share_of, options.get("order"))
+    for option, sign in (("at_least", 1), ("at_most", -1)):
+        for name, limit in (options.get(option) or {}).items():
+            rate, limit = _rate(statement, tree, name), Fraction(expect.number(limit, option))
+            yield option, rate is None or sign * (rate - limit) >= -_GAP_ROUNDING
     if (rule := options["fairness"]) is not None:
         expect.entries(rule, "fairness", ("column", "measure", "gap"))
         gap = Fraction(expect.number(rule["gap"], "fairness.gap"))
@@ -80,33 +88,20 @@ def _is_allowed(statement: Statement, test: Test) -> tuple[str, bool]:
     return "bins", not (len(below) and len(above)) or below.max() in cuts_of(statement, feature)
 
 
-def _begins_with(tree: Tree, top: Tree) -> bool:
-    """Two nodes are one test if they part all the values of their feature alike."""
-    pending = [(0, 0)]
-    for wanted, at in pending:
-        if isinstance(given := top.nodes[wanted], Leaf):
-            continue
-        if isinstance(node := tree.nodes[at], Leaf) or node.feature != given.feature:
-            return False
-        feature = tree.domain.by_name[node.feature]
-        cuts = [n.test.le for n in (given, node) if isinstance(n, Split) and n.test.le is not None]
-        values: Any = (
-            [*cuts, feature.span[1]] if feature.is_numeric else range(len(feature.values) or 2)
-        )
-        codes = np.array([*values, *[np.nan] * feature.missing], np.float64)
-        pairs = set(zip(*(_children(tree, n, codes) for n in (given, node)), strict=True))
-        if not len(pairs) == len(given.children) == len(node.children):
-            return False
-        pending += pairs
-    return True
-
-
-def _children(tree: Tree, node: Split | Multiway, codes: NDArray[np.float64]) -> list[int]:
-    feature = tree.domain.by_name[node.feature]
-    if isinstance(node, Split):
-        return np.where(node.test.holds(feature, codes), node.if_true, node.if_false).tolist()
-    taken = [node.test_of(case).holds(feature, codes) for case in node.cases]
-    return np.select(taken, list(node.children)).tolist()
+def _rate(statement: Statement, tree: Tree, name: str) -> Fraction | None:
+    """Give a rate of the positive label, or None if it has no rows."""
+    rows, weights = statement.rows, weights_of(statement, by_class=False)
+    picked = (
+        tree.predict_codes(rows.data.columns, rows.data.height) == statement.options["positive"]
+    )
+    rates = {"share": (picked, np.ones_like(picked))}
+    if rows.target is not None:
+        has_label = rows.target == statement.positive
+        rates |= {"sensitivity": (picked, has_label), "specificity": (~picked, ~has_label)}
+        rates |= {"precision": (has_label, picked), "npv": (~has_label, ~picked)}
+    counted, among = rates[expect.choice(name, "a rate", tuple(rates))]
+    total = weights[among].sum()
+    return Fraction(weights[counted & among].sum(), total) if total else None
 
 
 def _widest_gap(statement: Statement, tree: Tree, rule: dict[str, Any]) -> Fraction:

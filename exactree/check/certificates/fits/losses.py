@@ -149,18 +149,22 @@ def _share_loss(loss: str, masses: Whole, given: NDArray[np.float64]) -> Fractio
     return sum((mass * (1 - 2 * share + squares) for mass, share in pairs), Fraction())
 
 
-def tolerance_of(statement: Statement) -> Fraction:
-    """By how much a tree may be above the bound, and yet be called optimal.
+def tolerance_of(statement: Statement, value: Fraction | None) -> Fraction:
+    """Say by how much a tree of this value may be above the bound, and yet be called optimal.
 
-    Costs have a unit of the user's choosing, so where they are large this grows with them.
+    Costs have a unit of the user's choosing, so this follows what the tree pays beyond each row's
+    cheapest label. A huge cost that the tree avoids does not widen it.
     """
     costs = statement.rows.costs
     if statement.loss == "errors":
         size = weights_of(statement).sum() * max(whole(statement.cost_matrix)[0].max(), 1)
         if size.bit_length() <= _EXACT_BITS:
             return Fraction()
-    widest = statement.cost_matrix.max(initial=1) if costs is None else np.ptp(costs, axis=0).max()
-    return TOLERANCE * Fraction(max(float(widest), 1))
+    elif costs is None:
+        return TOLERANCE
+    widest = statement.cost_matrix.max(initial=0) if costs is None else np.ptp(costs, axis=0).max()
+    paid = Fraction() if value is None else value - least_loss(statement)
+    return TOLERANCE * max(paid, Fraction(min(float(widest) or 1, 1)))
 
 
 def least_loss(statement: Statement) -> Fraction:
@@ -171,14 +175,19 @@ def least_loss(statement: Statement) -> Fraction:
     return weights @ costs * unit / weights.sum()
 
 
-def ledger_of(statement: Statement, items: NDArray[Any], ratio: Fraction | None = None) -> Ledger:
-    """Under f1, a tree's loss here is (FP + FN - `ratio` × (2 TP + FP + FN)) / (TP + FN)."""
+def ledger_of(
+    statement: Statement, items: NDArray[Any], ratio: Fraction | None, cap: Fraction | None
+) -> Ledger:
+    """Under f1, a tree's loss here is (FP + FN - `ratio` × (2 TP + FP + FN)) / (TP + FN).
+
+    Under label costs, a label counts as at most `cap` dearer than its item's best.
+    """
     if statement.loss == "squared_error":
         return _of_numbers(statement, items)
     if statement.loss in ("brier", "log"):
         return _of_shares(statement.loss, _masses(statement, items))
     if ratio is None:
-        return _of_labels(*_label_costs(statement, items))
+        return _of_labels(*_label_costs(statement, items), cap)
     masses, (part, of) = _masses(statement, items), ratio.as_integer_ratio()
     positives = masses[:, statement.positive]
     selected = (of - part) * (masses.sum(axis=1) - positives) - 2 * part * positives
@@ -191,10 +200,12 @@ def _surplus(numbers: Whole, bits: int = BITS) -> int:
     return max(0, int(abs(numbers).sum()).bit_length() - bits)
 
 
-def _of_labels(costs: Whole, unit: Fraction) -> Ledger:
+def _of_labels(costs: Whole, unit: Fraction, cap: Fraction | None = None) -> Ledger:
     """An item weighs what its worst label loses beyond its best. A label gains what it saves."""
     least = costs.min(axis=1)
     regrets = costs - least[:, None]
+    if cap is not None:  # A bound on lowered costs still holds, and has more bits for the rest.
+        regrets = np.minimum(regrets, math.ceil(cap / unit))
     step = math.gcd(*set(regrets.ravel())) or 1
     regrets //= step
     dropped = _surplus(regrets.max(axis=1), min(BITS, 52 - costs.shape[1].bit_length()))

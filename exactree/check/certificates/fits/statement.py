@@ -23,7 +23,9 @@ KEYS = (
     *("splits", "bins", "thresholds", "subsets", "max_depth", "max_leaves", "min_samples_leaf"),
     *("top", "monotone", "max_columns", "fairness"),
 )
-_LOSSES = ("errors", "brier", "log", "f1", "squared_error", "cost_columns")
+# A certificate has these only where its problem does.
+FURTHER_KEYS = ("at_least", "at_most", "share_of", "order")
+LOSSES = ("errors", "brier", "log", "f1", "squared_error", "cost_columns")
 _LEAST = {"bins": 2, "max_depth": 0, "max_leaves": 1, "min_samples_leaf": 1, "max_columns": 0}
 
 
@@ -37,7 +39,7 @@ class Statement:
         for name, least in _LEAST.items():
             if (count := options[name]) is not None and (type(count) is not int or count < least):
                 raise Rejected(f"problem.{name} is not a count of at least {least}")
-        is_regression = expect.choice(self.loss, "loss", _LOSSES) == "squared_error"
+        is_regression = expect.choice(self.loss, "loss", LOSSES) == "squared_error"
         task = "regression" if is_regression else "classification"
         given = {
             "task": options["task"] == task,
@@ -48,9 +50,12 @@ class Statement:
             "positive": options["positive"] in (rows.labels or [None]),
             "penalty": expect.number(options["penalty"], "penalty") >= 0,
             "fairness": options["fairness"] is None or not is_regression,
+            **{name: options.get(name) is None or not is_regression for name in FURTHER_KEYS},
         }
         for name in (name for name, suits in given.items() if not suits):
             raise Rejected(f"problem.{name} does not suit the loss {self.loss}")
+        if (order := options.get("order")) is not None and sorted(order) != list(rows.labels):
+            raise Rejected("problem.order is not an order of the labels")
         for name in ("thresholds", "subsets", "monotone"):
             if options[name] is not None:
                 expect.entries(options[name], name, (), rows.data.domain.by_name)
@@ -129,8 +134,8 @@ class Statement:
     @property
     def relaxed(self) -> list[str]:
         """The rules that the tree must obey, and of which the bound makes no use."""
-        rules = ("monotone", "max_columns", "fairness")
-        return [name for name in rules if self.options[name] is not None]
+        rules = ("monotone", "max_columns", "fairness", "at_least", "at_most")
+        return [name for name in rules if self.options.get(name) is not None]
 
     def require_own_features(self, tree: Any, name: str) -> None:
         features = self.rows.data.domain.by_name

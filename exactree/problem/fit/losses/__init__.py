@@ -3,10 +3,11 @@
 from exactree.problem.fit.losses.brier import Brier
 from exactree.problem.fit.losses.errors import Errors
 from exactree.problem.fit.losses.f1 import F1
+from exactree.problem.fit.losses.kinds.loss import Loss
 from exactree.problem.fit.losses.log import Log
-from exactree.problem.fit.losses.loss import Loss
+from exactree.problem.fit.losses.poisson import Poisson
 from exactree.problem.fit.losses.row_costs import RowCosts
 from exactree.problem.fit.losses.squared_error import SquaredError
 
 # The first that suits the task is the default.
-LOSSES: tuple[type[Loss], ...] = (Errors, SquaredError, Brier, Log, F1, RowCosts)
+LOSSES: tuple[type[Loss], ...] = (Errors, SquaredError, Brier, Log, F1, RowCosts, Poisson)

@@ -5,61 +5,54 @@ from fractions import Fraction
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from exactree.check.answers.fitted import RawRows, Score
 from exactree.model.errors import InputError
-from exactree.model.tree import Tree
-from exactree.problem.fit.losses.labels import LabelLoss
-from exactree.problem.fit.losses.loss import MOST_UNITS, label_masses
-from exactree.problem.fit.losses.squares import rounded_weights
+from exactree.problem.fit.losses.kinds.loss import Positions
+from exactree.problem.fit.losses.kinds.ratios import RatioLoss
+from exactree.problem.fit.losses.kinds.rounding import MOST_UNITS, Reals, whole_costs, whole_weights
+from exactree.problem.fit.rates import Rates
 from exactree.problem.fit.rows import MergedRows
 
 
-@dataclass(frozen=True, eq=False)
-class F1(LabelLoss):
-    """`positives` and `negatives` are each merged row's weights, in whole numbers.
+@dataclass(frozen=True, eq=False, kw_only=True)
+class F1(RatioLoss):
+    """Its rates are the weights of the true positives, false positives and false negatives."""
 
-    A ratio is no sum over leaves, so `errors` holds the balanced error, which steers heuristics.
-    """
-
+    masses: Reals
     positive: int
-    positives: NDArray[np.float64]
-    negatives: NDArray[np.float64]
     name = "f1"
-    is_additive = False
+    title = "1 − F1"
 
     @classmethod
-    def of(cls, rows: MergedRows) -> Self:
+    def of(cls, rows: MergedRows, penalty: Fraction) -> Self:
         positive = rows.training.positive
-        masses = label_masses(rows, rounded_weights(rows.training.weights)[0])
-        positives = masses[:, positive]
-        negatives = masses.sum(axis=1) - positives
+        masses = rows.by_label(whole_weights(rows.training.label_weights()).real)
+        is_positive = np.arange(masses.shape[1]) == positive
+        positives, negatives = masses[:, positive], masses[:, ~is_positive].sum(axis=1)
         if not positives.any():
             raise InputError("no row with weight has this label", "positive")
-        wrong, missed = (each / max(each.sum(), 1) for each in (negatives, positives))
-        errors = (by_label(wrong, missed, positive, masses.shape[1]) * MOST_UNITS / 2).astype(int)
-        return cls(errors, Fraction(1, MOST_UNITS), False, positive, positives, negatives)
+        counted = np.column_stack([is_positive, is_positive, ~is_positive]).astype(np.float64)
+        rates = Rates(np.column_stack([positives, negatives, positives]), counted)
+        balanced = rates.costs(np.array([0, 1 / (negatives.sum() or 1), 1 / positives.sum()]))
+        return cls(
+            whole_costs(balanced).costs,
+            Fraction(1, MOST_UNITS),
+            False,
+            rates=rates,
+            numerator=np.array([0.0, 1, 1]),
+            denominator=np.array([2.0, 1, 1]),
+            masses=masses,
+            positive=positive,
+        )
 
-    def ratio(self, leaves: NDArray[np.intp], labels: NDArray[np.intp]) -> Fraction:
-        selected = labels[leaves] == self.positive
-        hits = int(self.positives @ selected)
-        errors = int(self.negatives @ selected) + int(self.positives.sum()) - hits
-        return Fraction(errors, 2 * hits + errors)
+    def least_denominator(self, ratio: Fraction) -> Fraction:
+        """With E the errors and P the positives' weight, D ≥ 2 P - E ≥ 2 P - ratio × D."""
+        return 2 * Fraction(self.masses[:, self.positive].sum()) / (1 + ratio)
 
-    def total(self, leaves: NDArray[np.intp], labels: NDArray[np.intp]) -> int:
-        return round(self.ratio(leaves, labels) * MOST_UNITS)
-
-    @staticmethod
-    def recount(tree: Tree, rows: RawRows) -> Score:
-        truth = rows.positions(rows.y) == rows.positive
-        said = rows.positions(rows.predictions(tree)) == rows.positive
-        errors = float(rows.weights @ (truth != said))
-        return Score(errors, 2 * float(rows.weights @ (truth & said)) + errors)
-
-
-def by_label(
-    if_positive: NDArray[np.float64], if_not: NDArray[np.float64], positive: int, labels: int
-) -> NDArray[np.float64]:
-    """[row, label], from what predicting the positive label costs, and what any other does."""
-    return np.array([if_positive if at == positive else if_not for at in range(labels)]).T
+    def tidied(self, reached: Positions, labels: Positions) -> Positions:
+        """F1 does not tell the other labels apart, so a leaf that says one says its commonest."""
+        if self.masses.shape[1] <= 2:
+            return labels
+        by_leaf = np.array([np.bincount(reached, mass, len(labels)) for mass in self.masses.T])
+        by_leaf[self.positive] = -1
+        return np.where(labels == self.positive, labels, by_leaf.argmax(axis=0))

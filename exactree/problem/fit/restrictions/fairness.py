@@ -1,28 +1,25 @@
 """Between any two groups, the rates of predicting the positive label differ by at most a gap."""
 
-import math
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import permutations
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from exactree.check.answers.fitted import RawRows
 from exactree.model.columns.codes import encode_labels, gaps_in
 from exactree.model.errors import InputError, quote
 from exactree.model.tree import Tree
-from exactree.problem.fit.losses.loss import whole_weights
-from exactree.problem.fit.restrictions.restriction import Restriction, TreeFormula, recording
+from exactree.problem.fit.losses.kinds.rounding import as_meant, whole_weights
+from exactree.problem.fit.rates import Inequalities, Inequality, Rates
+from exactree.problem.fit.restrictions.restriction import RateRule, recording
 from exactree.problem.fit.rows import MergedRows
 from exactree.problem.fit.training import Training
 from exactree.problem.options import Settings
 
 _MOST_GROUPS = 50
-# A gap of 0.01 means one hundredth, which no float is.
-ROUNDING = 1e-12
 
 
 class Rule(Settings):
@@ -34,7 +31,7 @@ class Rule(Settings):
 
 
 @dataclass(frozen=True, eq=False)
-class Fairness(Restriction):
+class Fairness(RateRule):
     """A *cell* is one group's rows among those that are compared, and has one rate.
 
     `cells[row]` numbers a training row's, or is -1. Each `groups` cells in a run are compared.
@@ -46,8 +43,6 @@ class Fairness(Restriction):
     weights: NDArray[np.float64]
     groups: int
     name = "fairness"
-    decomposes = False
-    counts_rows = True
 
     class Options(Settings):
         fairness: Rule | None = Field(
@@ -58,10 +53,13 @@ class Fairness(Restriction):
     def of(cls, options: Options, training: Training) -> Self | None:
         if (rule := options.fairness) is None:
             return None
+        if training.labels is None:
+            raise InputError("it is about labels, and a regression has none", cls.name)
         training.require_column(rule.column, cls.name)
         if rule.measure != "parity" and training.row_costs is not None:
             raise InputError(f"{rule.measure} needs a target, and there is none", cls.name)
-        column, place = training.raw.column(rule.column), f"{cls.name}: column {quote(rule.column)}"
+        column = training.table.columns[training.table.positions[rule.column]]
+        place = f"{cls.name}: column {quote(rule.column)}"
         cells, known = np.full(len(column), -1), ~gaps_in(column)
         names, cells[known] = encode_labels(column[known], place)
         if not 2 <= len(names) <= _MOST_GROUPS:
@@ -71,10 +69,10 @@ class Fairness(Restriction):
             cells[is_other] = -1
         elif rule.measure == "odds":
             cells[is_other] += len(names)
-        weights = whole_weights(training.own_weights)[0]
+        weights = whole_weights(training.own_weights).real
         size = len(names) * (2 if rule.measure == "odds" else 1)
         for cell in np.flatnonzero(np.bincount(cells + 1, weights, size + 1)[1:] == 0):
-            label = quote((training.labels or ())[training.positive])
+            label = quote(training.labels[training.positive])
             among = f" {'with' if cell < len(names) else 'without'} the label {label}"
             among = " with weight" if rule.measure == "parity" else among
             raise InputError(
@@ -82,68 +80,27 @@ class Fairness(Restriction):
             )
         return cls(rule, training.positive, cells, weights, len(names))
 
-    def holds_for(self, tree: Tree, rows: RawRows) -> bool:
-        return (
-            widest_gap(tree, rows, self.rule.column, self.rule.measure) <= self.rule.gap + ROUNDING
-        )
-
     def never_tests(self, name: str) -> bool:
         return name == self.rule.column
 
-    def shares(self, rows: MergedRows) -> NDArray[np.float64]:
-        """[merged row, cell]: what predicting the positive label for it adds to the cell's rate."""
-        size = self.cells.max() + 2
-        masses = np.bincount(
-            rows.merged * size + self.cells + 1, self.weights, len(rows.atoms) * size
+    def inequalities(self, rows: MergedRows) -> Inequalities:
+        """For each two cells that are compared, the first's rate less the second's ≤ the gap."""
+        size = int(self.cells.max()) + 1
+        places = rows.merged * (size + 1) + self.cells + 1
+        by_place = np.bincount(places, self.weights, len(rows.atoms) * (size + 1))
+        amounts = by_place.reshape(-1, size + 1)[:, 1:].astype(np.float64)
+        counted = np.zeros((len(rows.training.labels or ()), size))
+        counted[self.positive] = 1
+        shares = [1 / Fraction(total) for total in amounts.sum(axis=0).tolist()]
+        gap = as_meant(self.rule.gap)
+        each = (
+            Inequality({a: shares[a], b: -shares[b]}, gap)
+            for a, b in permutations(range(size), 2)
+            if a // self.groups == b // self.groups
         )
-        masses = masses.reshape(-1, size)[:, 1:]
-        return masses / masses.sum(axis=0)
-
-    def pairs(self) -> list[tuple[int, int]]:
-        """The cells a and b for which a's rate less b's must be at most the gap."""
-        cells = range(self.cells.max() + 1)
-        return [(a, b) for a, b in permutations(cells, 2) if a // self.groups == b // self.groups]
-
-    def refusal(self, backend: str) -> str | None:
-        if backend == "sat":
-            return "fairness needs sums that SAT does not take; use cpsat or search"
-        is_small = self.weights.sum() < 2**24 and not (self.weights % 1).any()
-        return None if is_small else "CP-SAT takes fairness only under small whole weights"
-
-    def state(self, tree: TreeFormula) -> None:
-        """With both rates multiplied by both cells' weights, so that all is whole."""
-        selected, weights = tree.predicts(self.positive), self.weights.astype(np.int64).tolist()
-        for pair in self.pairs():
-            a, b = (np.flatnonzero(self.cells == cell).tolist() for cell in pair)
-            mass_a, mass_b = (sum(weights[row] for row in rows) for rows in (a, b))
-            terms = [(-selected[row], weights[row] * mass_b) for row in a]
-            terms += [(selected[row], weights[row] * mass_a) for row in b]
-            allowed = math.floor(Fraction(self.rule.gap + ROUNDING) * mass_a * mass_b)
-            always = tree.formula.variable("fair")
-            tree.formula.clause(always)
-            tree.formula.at_least_if(always, terms, mass_a * mass_b - allowed)
+        return Inequalities(Rates(amounts, counted), tuple(each))
 
     def finished(self, tree: Tree) -> Tree:
         return recording(
             tree, fairness=self.rule.model_dump(), positive=tree.classes[self.positive]
         )
-
-
-def widest_gap(tree: Tree, rows: RawRows, column: str, measure: str) -> float:
-    """Between two groups' rates on the raw rows. A row whose group is missing is in none."""
-    groups = rows.column(column)
-    selected = rows.positions(rows.predictions(tree)) == rows.positive
-    weights = np.ones(len(groups)) if rows.sample_weight is None else rows.sample_weight
-    is_positive = rows.positions(rows.y) == rows.positive
-    compared: Any = {
-        "parity": [True],
-        "opportunity": [is_positive],
-        "odds": [is_positive, ~is_positive],
-    }
-    members = [groups == name for name in set(groups.tolist()) if name is not None and name == name]
-    gaps = []
-    for among in compared[measure]:
-        masses = [weights * (inside & among) for inside in members]
-        rates = [mass @ selected / mass.sum() for mass in masses if mass.any()]
-        gaps.append(max(rates, default=0) - min(rates, default=0))
-    return float(max(gaps))

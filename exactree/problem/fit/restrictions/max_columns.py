@@ -5,18 +5,23 @@ from typing import Self
 
 from pydantic import Field
 
-from exactree.check.answers.fitted import RawRows
 from exactree.model.tree import Tree
-from exactree.problem.fit.restrictions.restriction import Restriction, TreeFormula, recording
+from exactree.problem.fit.restrictions.restriction import (
+    Draft,
+    Outline,
+    TreeFormula,
+    TreeRule,
+    recording,
+)
 from exactree.problem.fit.training import Training
+from exactree.problem.grid import Grid
 from exactree.problem.options import LARGEST_COUNT, Settings
 
 
 @dataclass(frozen=True)
-class MaxColumns(Restriction):
+class MaxColumns(TreeRule):
     most: int
     name = "max_columns"
-    decomposes = False
 
     class Options(Settings):
         max_columns: int | None = Field(
@@ -27,8 +32,11 @@ class MaxColumns(Restriction):
     def of(cls, options: Options, training: Training) -> Self | None:
         return None if options.max_columns is None else cls(options.max_columns)
 
-    def holds_for(self, tree: Tree, rows: RawRows) -> bool:
-        return len(tree.tested) <= self.most
+    def outlined(self, outline: Outline, grid: Grid) -> Outline:
+        return outline._replace(most_axes=self.most)
+
+    def allows(self, draft: Draft) -> bool:
+        return len({step.axis for step in draft.plan if not isinstance(step, int)}) <= self.most
 
     def state(self, tree: TreeFormula) -> None:
         formula, template = tree.formula, tree.template

@@ -1,94 +1,132 @@
-"""The interface of restrictions: rules that a fitted tree must obey."""
+"""The interface of restrictions: rules that a fitted tree must obey. They are of three kinds.
+
+Whatever an engine assumes of a rule is stated here. The check of the finished tree is not: that is
+a clause in `exactree.check.answers.rules`, which shares nothing with these classes.
+"""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, ClassVar, Protocol, Self
+from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.check.answers.fitted import RawRows
 from exactree.model.feature import Feature
 from exactree.model.tree import Tree
+from exactree.problem.fit.rates import Inequalities
 from exactree.problem.fit.rows import MergedRows
 from exactree.problem.fit.subproblem import Limits
 from exactree.problem.fit.training import Training
-from exactree.problem.grid import Axis
+from exactree.problem.grid import Axis, Grid
 from exactree.problem.options import Settings
 from exactree.problem.plan import Plan
 
 
-class TreeFormula(Protocol):
-    """A tree as variables, from `encodings`. `template` has its nodes, tests and leaves."""
-
-    formula: Any
-    template: Any
-
-    def arrivals(self) -> Mapping[Any, list[tuple[int, int]]]:
-        """For each slot and merged row: the literal that the row arrives there, and its count."""
-
-    def predicts(self, label: int) -> list[int]:
-        """For each training row, the literal that the tree gives it this label."""
-
-
 class Restriction(ABC):
+    """A rule on tests: it says which tests a node may use, and so lets subtrees be solved apart.
+
+    The grid and `narrowed` say all of it. The other two kinds may also use these members.
+    """
+
     name: ClassVar[str]  # the option by which errors know it
     Options: ClassVar[type[Settings]]  # every way of calling `fit` gains these fields
-    # Whether the grid and `narrowed` say all of it. If not, subtrees cannot be solved apart, and
-    # the search only gives bounds to an engine that lists trees.
-    decomposes: ClassVar[bool] = True
-    counts_rows: ClassVar[bool] = False  # whether `state` asks where rows arrive
-    # Whether a test that sends all rows one way can help a tree to comply.
-    needs_idle_tests: ClassVar[bool] = False
 
     @classmethod
     @abstractmethod
     def of(cls, options: Any, training: Training) -> Self | None:
-        """None if the options do not ask for it."""
-
-    @abstractmethod
-    def holds_for(self, tree: Tree, rows: RawRows) -> bool:
-        """The check. It must use the tree and the raw rows alone."""
-
-    @abstractmethod
-    def state(self, tree: TreeFormula) -> None:
-        """Add it to a formula for SAT or CP-SAT."""
-
-    def refusal(self, backend: str) -> str | None:
-        """Why it cannot be stated for "sat" or "cpsat", if it cannot."""
-        return None
-
-    def allows(self, plan: Plan, rows: MergedRows, reached: NDArray[np.intp]) -> bool:
-        """A quick check for the board, which uses `holds_for` unless the restriction decomposes.
-
-        Each merged row has `reached` a step of the plan.
-        """
-        return True
+        """Read the rule from the options. Give None if they do not ask for it."""
 
     def narrowed(self, limits: Limits) -> Limits:
-        """What is left for the search's root."""
+        """Give the limits that are left for the search's root."""
         return limits
 
     def never_tests(self, name: str) -> bool:
         return False
 
     def own_axis(self, feature: Feature) -> Axis | None:
-        """The only tests on this feature, in place of those that its values give."""
+        """Give the only tests on this feature, in place of those that its values give."""
         return None
 
     def widened(self, axis: Axis) -> Axis:
-        """With the tests that the restriction needs."""
+        """Add the tests that the restriction needs to an axis that no other has fixed."""
         return axis
 
     def covers(self) -> str | None:
-        """Which tests were tried, if the restriction left out some that the user did not."""
+        """Say which tests were tried, if the restriction left out some that the user did not."""
         return None
 
     def finished(self, tree: Tree) -> Tree:
-        """The fitted tree as it is handed over, with the rule recorded in it."""
+        """Give the fitted tree as it is handed over, with the rule recorded in it."""
         return tree
 
 
+class RateRule(Restriction):
+    """A rule on rates: linear inequalities in the labels that the rows get.
+
+    Engines assume nothing more. No single leaf need comply, and a leaf may need a worse label.
+    """
+
+    @abstractmethod
+    def inequalities(self, rows: MergedRows) -> Inequalities: ...
+
+
+class Outline(NamedTuple):
+    """What a walk holds a partial tree to.
+
+    Along an axis with `directions[axis]` 1, a leaf's output never falls, and with -1 it never
+    rises. A label stands for `outputs[label]` in that. At most `most_axes` axes are tested.
+    The tree begins with the tests of `start`, which is None if the grid lacks them.
+    """
+
+    directions: NDArray[np.int64]
+    outputs: NDArray[np.float64]
+    most_axes: int | None
+    start: Plan | None
+
+
+class TreeFormula(Protocol):
+    """A tree as variables, from `encodings`. `template` has its nodes, tests and leaves."""
+
+    @property
+    def formula(self) -> Any: ...
+    @property
+    def template(self) -> Any: ...
+
+
+class Draft(Protocol):
+    """A finished plan on its rows."""
+
+    @property
+    def plan(self) -> Plan: ...
+    @property
+    def grid(self) -> Grid: ...
+    def has_weight_in_every_leaf(self) -> bool: ...
+    def tree(self) -> Tree: ...
+
+
+class TreeRule(Restriction):
+    """A rule on the tree as a whole.
+
+    Engines assume that the tests of the outline's `start`, with one label in every leaf, obey it if
+    any tree does. Only a direction may be broken by those and mended by more tests.
+    """
+
+    # Whether a test that sends all rows one way can help a tree to comply.
+    needs_idle_tests: ClassVar[bool] = False
+
+    @abstractmethod
+    def outlined(self, outline: Outline, grid: Grid) -> Outline:
+        """Add the rule to what walks keep to."""
+
+    @abstractmethod
+    def allows(self, draft: Draft) -> bool:
+        """Judge a finished plan exactly, where a walk judges loosely."""
+
+    @abstractmethod
+    def state(self, tree: TreeFormula) -> None:
+        """Add the rule to a formula for SAT or CP-SAT."""
+
+
 def recording(tree: Tree, **rules: Any) -> Tree:
+    """Note some rules in a tree's file."""
     return replace(tree, rules={**(tree.rules or {}), **rules})

@@ -7,12 +7,9 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import Field, field_validator
 
-from exactree.check.answers.fitted import RawRows
 from exactree.model.errors import InputError, placed, quote
 from exactree.model.feature import Feature, Value
-from exactree.model.nodes import Split
-from exactree.model.tree import Tree
-from exactree.problem.fit.restrictions.restriction import Restriction, TreeFormula
+from exactree.problem.fit.restrictions.restriction import Restriction
 from exactree.problem.fit.restrictions.top import Top
 from exactree.problem.fit.table_options import as_python
 from exactree.problem.fit.training import Training
@@ -62,15 +59,6 @@ class Subsets(Restriction):
         }
         return cls(axes, tuple(ordered)) if axes else None
 
-    def holds_for(self, tree: Tree, rows: RawRows) -> bool:
-        for node in tree.nodes:
-            if isinstance(node, Split) and node.test.values and node.feature in self.axes:
-                axis, asked = self.axes[node.feature], set(node.test.values)
-                allowed = [{axis.feature.values[a] for a in atoms} for atoms in axis.subsets or ()]
-                if asked not in allowed and set(axis.feature.values) - asked not in allowed:
-                    return False
-        return True
-
     def own_axis(self, feature: Feature) -> Axis | None:
         return self.axes.get(feature.name)
 
@@ -82,9 +70,6 @@ class Subsets(Restriction):
             f"not all subsets: on columns of over {MOST_SUBSET_VALUES} values ({some}), only "
             "single values and the cuts of their order by the target"
         )
-
-    def state(self, tree: TreeFormula) -> None:
-        """The template is built on the grid, which has no other subset."""
 
 
 def cuts_in_order(training: Training, name: str) -> list[Atoms]:

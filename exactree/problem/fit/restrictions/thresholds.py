@@ -10,14 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, field_validator
 
-from exactree.check.answers.fitted import RawRows
 from exactree.model.columns.codes import encode
 from exactree.model.errors import InputError, placed
 from exactree.model.feature import Feature
-from exactree.model.nodes import Split
 from exactree.model.table import as_column
 from exactree.model.tree import Tree
-from exactree.problem.fit.restrictions.restriction import Restriction, TreeFormula, recording
+from exactree.problem.fit.restrictions.restriction import Restriction, recording
 from exactree.problem.fit.table_options import as_python
 from exactree.problem.fit.training import Training
 from exactree.problem.grid import Axis
@@ -54,22 +52,12 @@ class Thresholds(Restriction):
                 allowed[name] = _codes(feature, cuts, training)
         return cls(allowed, options.model_dump(include={cls.name})[cls.name]) if allowed else None
 
-    def holds_for(self, tree: Tree, rows: RawRows) -> bool:
-        if any(map(self.never_tests, tree.tested)):
-            return False
-        tests = (node.test for node in tree.nodes if isinstance(node, Split))
-        cuts = (test for test in tests if test.feature in self.allowed and test.le is not None)
-        return all(test.le in self.allowed[test.feature] for test in cuts)
-
     def never_tests(self, name: str) -> bool:
         return self.given.get(name) == []
 
     def own_axis(self, feature: Feature) -> Axis | None:
         is_cut = feature.is_numeric and feature.name in self.allowed
         return Axis(feature, self.allowed[feature.name]) if is_cut else None
-
-    def state(self, tree: TreeFormula) -> None:
-        """The template is built on the grid, which has no other cut."""
 
     def finished(self, tree: Tree) -> Tree:
         """Cuts may come from the data, so those of an untested column are left out."""

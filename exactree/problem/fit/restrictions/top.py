@@ -8,28 +8,32 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, field_validator
 
-from exactree.check.answers.fitted import RawRows
-from exactree.check.answers.minimized import in_family
 from exactree.formats.models import as_model
 from exactree.model.errors import InputError, placed, quote
 from exactree.model.feature import Feature, Value
 from exactree.model.nodes import Case, Leaf, Multiway, Node, Split, Test
 from exactree.model.tree import Tree
-from exactree.problem.fit.cuts import cut_for
-from exactree.problem.fit.restrictions.restriction import Restriction, TreeFormula, recording
+from exactree.problem.fit.cuts import cut_for, cuts_on
+from exactree.problem.fit.restrictions.restriction import (
+    Draft,
+    Outline,
+    TreeFormula,
+    TreeRule,
+    recording,
+)
 from exactree.problem.fit.training import Training
 from exactree.problem.grid import Axis, Grid
-from exactree.problem.options import Settings
-from exactree.problem.plan import Plan
+from exactree.problem.options import Settings, Splits
+from exactree.problem.plan import Cut, Groups, Plan, children_of
 
 
 @dataclass(frozen=True, eq=False)
-class Top(Restriction):
+class Top(TreeRule):
     """`tree` is the user's, with its tests put in terms of the table's features."""
 
     tree: Tree
+    splits: Splits
     name = "top"
-    decomposes = False
     needs_idle_tests = True
 
     class Options(Settings):
@@ -50,27 +54,33 @@ class Top(Restriction):
             if not isinstance(given := as_model(options.top), Tree):
                 raise InputError("expected a tree, not a forest")
             nodes = tuple(_on_table(node, given, training) for node in given.nodes)
-            if not all(in_family(node, options.splits) for node in nodes):
+            if not all(_is_offered(node, options.splits) for node in nodes):
                 raise InputError(
                     f"it has a test that splits={quote(options.splits)} does not allow"
                 )
-        return cls(Tree(training.data.domain, nodes))
+        return cls(Tree(training.data.domain, nodes), options.splits)
 
-    def holds_for(self, tree: Tree, rows: RawRows) -> bool:
+    def outlined(self, outline: Outline, grid: Grid) -> Outline:
+        return outline._replace(start=self.plan(grid))
+
+    def allows(self, draft: Draft) -> bool:
+        """A plan's binary test may be the mirror image of the given one."""
+        if (start := self.plan(draft.grid)) is None:
+            return False
+        children = children_of(start), children_of(draft.plan)
         pending = [(0, 0)]
-        while pending:
-            wanted, at = pending.pop()
-            if isinstance(given := self.tree.nodes[wanted], Leaf):
+        for wanted, at in pending:
+            given, step = start[wanted], draft.plan[at]
+            if isinstance(given, int):
                 continue
-            if isinstance(node := tree.nodes[at], Leaf) or node.feature != given.feature:
+            if isinstance(step, int) or step.axis != given.axis:
                 return False
-            feature = tree.domain.by_name[node.feature]
-            cuts = [n.test.le for n in (given, node) if isinstance(n, Split)]
-            codes = _probes(Axis(feature, np.array([le for le in cuts if le is not None], float)))
-            pairs = set(zip(*(_taken(n, feature, codes) for n in (given, node)), strict=True))
-            if not len(pairs) == len(given.children) == len(node.children):
+            axis = draft.grid[step.axis]
+            sides = (cut.children_of(axis, np.arange(axis.atoms)).tolist() for cut in (given, step))
+            pairs = set(zip(*sides, strict=True))
+            if not len(pairs) == given.arity == step.arity:
                 return False
-            pending += pairs
+            pending += [(children[0][wanted][a], children[1][at][b]) for a, b in pairs]
         return True
 
     def subsets_of(self, name: str) -> list[tuple[int, ...]]:
@@ -81,15 +91,11 @@ class Top(Restriction):
         return [n.test for n in self.tree.nodes if isinstance(n, Split) and n.feature == name]
 
     def widened(self, axis: Axis) -> Axis:
-        tests = self._tests_on(name := axis.feature.name)
-        if axis.subsets is not None:
-            subsets = dict.fromkeys([*axis.subsets, *self.subsets_of(name)])
-            return replace(axis, subsets=tuple(subsets))
-        cuts = [test.le for test in tests if test.le is not None]
+        cuts = [test.le for test in self._tests_on(axis.feature.name) if test.le is not None]
         return replace(axis, thresholds=np.union1d(axis.thresholds, cuts)) if cuts else axis
 
     def plan(self, grid: Grid) -> Plan | None:
-        """Every leaf is 0. None if it tests a column that another restriction keeps out."""
+        """Give its tests, with 0 in every leaf, or None if another rule forbids one."""
         axes = {axis.feature.name: at for at, axis in enumerate(grid)}
         plan: Plan = []
         pending = [0]
@@ -99,11 +105,27 @@ class Top(Restriction):
                 continue
             if (at := axes.get(node.feature)) is None:
                 return None
+            if isinstance(node, Split) and node.test.le not in (None, *grid[at].thresholds):
+                return None
             taken = _taken(node, grid[at].feature, _probes(grid[at]))
             cut, order = cut_for(at, grid[at], np.array(taken))
+            if isinstance(cut, Groups) and cut.arity == 2:
+                if (offered := self._as_offered(cut, grid[at])) is None:
+                    return None
+                cut, order = offered[0], order[::-1] if offered[1] else order
             plan.append(cut or 0)
             pending += reversed(order)
         return plan
+
+    def _as_offered(self, cut: Groups, axis: Axis) -> tuple[Cut, bool] | None:
+        """Find the grid's cut that parts the atoms alike, and say if it is the mirror image."""
+        asked = set(cut.groups[0])
+        rest = set(range(axis.atoms)) - asked
+        for offered in cuts_on(cut.axis, axis, self.splits):
+            is_binary = isinstance(offered, Groups) and offered.arity == 2
+            if is_binary and (group := set(offered.groups[0])) in (asked, rest):  # type: ignore[union-attr]
+                return offered, group == rest
+        return None
 
     def state(self, tree: TreeFormula) -> None:
         if (plan := self.plan(tree.template.family.grid)) is None:
@@ -114,6 +136,15 @@ class Top(Restriction):
     def finished(self, tree: Tree) -> Tree:
         """The file says how many of its tests were given."""
         return recording(tree, top=self.tree.size)
+
+
+def _is_offered(node: Node, splits: Splits) -> bool:
+    if isinstance(node, Multiway):
+        sizes = {len(case.values) + case.is_missing for case in node.cases}
+        return splits == "multiway" and sizes == {1}
+    if isinstance(node, Leaf) or node.test.values is None:
+        return True
+    return splits == "subset" or (splits == "value" and len(node.test.values) == 1)
 
 
 def _on_table(node: Node, given: Tree, training: Training) -> Node:

@@ -289,7 +289,7 @@ def _better_gain(best: Any, sums: Any, totals: Any, min_rows: int) -> Any:
 
 
 def shares(sweep: Sweep, slot: int) -> int:
-    """SQUARES with several coordinates, or ENTROPY, with `lanes.min_rows` in every leaf.
+    """SQUARES with several coordinates, ENTROPY or RATE, with `lanes.min_rows` in every leaf.
 
     A leaf loses what its rows gain `apart[row]`, less what they gain together.
     `scratch` is as for `full_leaves`.

@@ -8,6 +8,7 @@ from exactree.solver.kernels.fit.listing.graph import plant_root, reindex
 from exactree.solver.kernels.fit.listing.histograms import add_up
 from exactree.solver.kernels.fit.listing.layout import (
     Columns,
+    Labels,
     Rules,
     new_count,
     new_graph,
@@ -17,7 +18,7 @@ from exactree.solver.kernels.fit.listing.layout import (
 from exactree.solver.kernels.fit.listing.walk import advance
 from exactree.solver.kernels.fit.screens.layout import ScreenLayout
 
-_FACTS = "labels labelling likeliest positive keeps_idle needs_weight error_cost leaf_cost"
+_FACTS = "labelling likeliest tie keeps_idle needs_weight error_cost leaf_cost"
 
 
 def listing() -> None:
@@ -25,10 +26,11 @@ def listing() -> None:
     bits, zero = np.ones((1, 1), np.uint64), np.zeros(1, np.int64)
     tests = {"axes": zero, "branches": np.arange(2), "passing": np.vstack([bits, bits])}
     facts = dict.fromkeys(_FACTS.split(), 0)
-    graph = new_graph(ScreenLayout(bits, rows), rows, Columns(none, none, none), tests, **facts)
+    columns, meanings = Columns(none, none, none), Labels(np.zeros(1), none)
+    graph = new_graph(ScreenLayout(bits, rows), rows, columns, meanings, tests, **facts)
     reindex(graph)
     plant_root(graph, 0)
-    walk = new_walk(graph, Rules(bits, zero, zero, bits[0], zero, np.zeros(1)), 0)
+    walk = new_walk(graph, Rules(bits, zero, zero, bits[0], zero), 0)
     advance(walk, 0, np.zeros(2, np.int64))
     spread(count := new_count(graph, 0), 0, np.zeros(2, np.int64))
     find_least(count, 0, np.zeros(2, np.int64))

@@ -24,7 +24,8 @@ NODE = _record("depth hash lower is_solved first end reach")
 OPTION = _record("lower test first is_idle")
 # `ref` is a node, or UNMET, or else `leaf_ref` of a leaf's record.
 CHILD = _record("ref lower")
-# `cost` is the true one. `output` is what must be monotone. Equal leaves have equal signatures.
+# `cost` is the true one.
+# An axis' direction is about `output`. Equal leaves have equal signatures.
 LEAF = _record("guide cost label", "output signature")
 UNMET = -1
 
@@ -41,7 +42,9 @@ class Graph(Struct):
 
     `table[row]` has the sums of `Layout`, then at `apart` what the row gains in a leaf of its own.
     From `true`, `masses` and `rated`, unless they are 0, come its true loss under each label, its
-    weight with each, and what it adds to each of a leaf's `rates` if that says `positive`.
+    weight with each, and what it adds to each of a leaf's `rates` if `counted[label, rate]` is 1.
+    `outputs[label]` is what a label stands for in a leaf's output, and two labels whose gains
+    differ by at most `tie` for each row are equally good.
     `rows[node]` is a node's bit set, and `lookup` finds a node by its hash. `pending` is the node
     whose options are being listed, and `sight` how far the screen has got with it.
     """

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.solver.kernels.fit.layout import SQUARES, WEIGHT, RowSums, aligned, bit_set
+from exactree.solver.kernels.fit.layout import RATE, SQUARES, WEIGHT, RowSums, aligned, bit_set
 from exactree.solver.kernels.fit.listing.count import Count
 from exactree.solver.kernels.fit.listing.graph import CHILD, LEAF, NODE, OPTION, Graph
 from exactree.solver.kernels.fit.listing.histograms import Histograms
@@ -25,15 +25,27 @@ class Columns(NamedTuple):
     rated: NDArray[np.float64]
 
 
+class Labels(NamedTuple):
+    """What each label means, as `Graph` describes it."""
+
+    outputs: NDArray[np.float64]
+    counted: NDArray[np.float64]
+
+
 def new_graph(
-    layout: ScreenLayout, rows: RowSums, columns: Columns, tests: dict[str, Any], **facts: int
+    layout: ScreenLayout,
+    rows: RowSums,
+    columns: Columns,
+    meanings: Labels,
+    tests: dict[str, Any],
+    **facts: int,
 ) -> Graph:
-    """`tests` has the arrays `axes`, `branches` and `passing`."""
+    """Build a graph with no nodes. `tests` has the arrays `axes`, `branches` and `passing`."""
     stats, apart = rows.stats, -rows.floors
-    scale = 1.0
+    scale, weights = 1.0, np.maximum(stats[:, WEIGHT], 1)
     if rows.criterion == SQUARES:
-        weights = np.maximum(stats[:, WEIGHT], 1)
         apart = (stats[:, :WEIGHT] ** 2).sum(axis=1) / weights
+    if rows.criterion in (SQUARES, RATE):
         scale = 1 / (np.abs(stats[:, 0] / weights).max() or 1)
     table = np.ascontiguousarray(np.column_stack([stats, apart, *columns]))
     ends = np.cumsum([stats.shape[1] + 1, *(each.shape[1] for each in columns)]).tolist()
@@ -44,6 +56,8 @@ def new_graph(
     return Graph(
         **tests,
         **starts,
+        **meanings._asdict(),
+        labels=len(meanings.outputs),
         **_kinds(table, layout, tests["passing"]),
         **dict(sorted(facts.items())),
         stack=Stack(1, 1, False),
@@ -96,10 +110,16 @@ def _kinds(table: NDArray[np.float64], layout: ScreenLayout, passing: Any) -> di
 
 
 class Rules(NamedTuple):
-    """`sizes[axis]` counts its atoms besides missing, and `starts[axis]` places its `weights`.
+    """What a walk must keep to.
 
-    `directions[axis]` is 1, -1 or 0. Each `groups` of the first `cells` rates must be within
-    `gap[0]`. Under F1, `positives` is their weight and `ratio_units` the cost of a loss of 1.
+    `sizes[axis]` counts an axis' atoms besides missing, and `starts[axis]` places its `weights`.
+    `directions[axis]` is 1, -1 or 0, and outputs within `loose[0]` of each other count as equal.
+
+    Inequality i has the terms from `first_terms[i]` to `first_terms[i + 1]`. Each is a factor times
+    the rate that `terms` numbers, and their sum is at most `bounds[i]`.
+
+    If the loss is a ratio, `ratio_units` is the cost of a ratio of 1. The two rows of `ratio` give
+    its numerator and its denominator, as a factor for each rate and then a constant.
     """
 
     atoms: NDArray[np.uint64]
@@ -107,13 +127,15 @@ class Rules(NamedTuple):
     starts: NDArray[np.int64]
     weights: NDArray[np.uint64]
     directions: NDArray[np.int64]
-    gap: NDArray[np.float64]
-    cells: int = 0
-    groups: int = 1
+    loose: NDArray[np.float64] = np.zeros(1)
+    first_terms: NDArray[np.int64] = np.zeros(1, np.int64)
+    terms: NDArray[np.int64] = np.zeros(0, np.int64)
+    factors: NDArray[np.float64] = np.zeros(0)
+    bounds: NDArray[np.float64] = np.zeros(0)
+    ratio: NDArray[np.float64] = np.zeros((2, 1))
+    ratio_units: int = 0
     most_columns: int = UNLIMITED
     most_leaves: int = UNLIMITED
-    positives: int = 0
-    ratio_units: int = 0
 
 
 def new_walk(graph: Graph, rules: Rules, functions: int) -> Walk:

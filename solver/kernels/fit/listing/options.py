@@ -178,7 +178,7 @@ def _add_leaves(graph: Graph, sums: Any, reach: int) -> None:
         return
     is_label = graph.screen.criterion == GAINS
     for label in range(graph.labels):
-        is_tie = graph.labelling == EVERY_BEST and is_label and sums[label] == sums[best]
+        is_tie = graph.labelling == EVERY_BEST and is_label and _ties(graph, sums, label, best)
         if not (label == best or is_tie or (graph.labelling == ANY and is_label)):
             continue
         leaf = graph.leaves[graph.leaves_used]
@@ -187,18 +187,25 @@ def _add_leaves(graph: Graph, sums: Any, reach: int) -> None:
             continue
         if graph.true:
             leaf.cost = np.int64(sums[graph.true + label]) * graph.error_cost + graph.leaf_cost
-        leaf.label, leaf.output, leaf.signature = label, label, label
+        leaf.label, leaf.output, leaf.signature = label, graph.outputs[label], label
         if graph.masses:
-            leaf.output, leaf.signature = sums[graph.masses + graph.positive] / max(weight, 1), 0.0
+            leaf.output = leaf.signature = 0.0
             for other in range(graph.labels):
-                leaf.signature += sums[graph.masses + other] / max(weight, 1) * math.sin(other)
+                share = sums[graph.masses + other] / max(weight, 1)
+                leaf.output += share * graph.outputs[other]
+                leaf.signature += share * math.sin(other)
         elif not is_label:
             leaf.output = leaf.signature = sums[0] / max(weight, 1) * graph.reals[0]
         for rate in range(graph.rates.shape[1]):
-            graph.rates[graph.leaves_used, rate] = sums[graph.rated + rate] * (
-                label == graph.positive
-            )
+            added = sums[graph.rated + rate] * graph.counted[label, rate]
+            graph.rates[graph.leaves_used, rate] = added
         graph.leaves_used += 1
+
+
+@inlined
+def _ties(graph: Graph, sums: Any, label: int, best: int) -> bool:
+    """Whether a label is as good as the best. Each row's cost may have been rounded by `tie`."""
+    return sums[best] - sums[label] <= graph.tie * sums[graph.count]
 
 
 @inlined

@@ -2,6 +2,8 @@
 
 `atoms[branch, word]` is the bit set of the atoms, on its test's axis, that take a branch. A slot's
 *box* is the set of points that reach it: on each axis, the atoms that take all its branches.
+
+The rules are judged loosely here, so that rounding drops no tree, and exactly by the board.
 """
 
 from typing import Any
@@ -10,8 +12,6 @@ import numpy as np
 
 from exactree.solver.kernels.numba_ext.jit import inlined, inner, lowest_bit, mixed
 
-# The rules are checked loosely here, so that rounding drops no tree, and exactly by the board.
-_LOOSE = 1e-10
 _ONE = np.uint64(1)
 
 
@@ -47,7 +47,7 @@ def _has_values(walk: Any, at: int, axis: int) -> bool:
 
 @inner
 def is_in_order(walk: Any, at: int) -> bool:
-    """Whether a new leaf is monotone beside those that are placed.
+    """Whether a new leaf's output keeps the axes' directions, beside the leaves that are placed.
 
     Two points that differ in one column part at a test on it. So only leaves that part there
     are compared, and only if their boxes meet on every other axis.
@@ -63,7 +63,7 @@ def is_in_order(walk: Any, at: int) -> bool:
             else:
                 b = slots[b].parent
         axis, rise = slots[a].axis, leaves[slots[at].leaf].output - leaves[slots[other].leaf].output
-        if rise * walk.directions[axis] * (slots[a].branch - slots[b].branch) >= -_LOOSE:
+        if rise * walk.directions[axis] * (slots[a].branch - slots[b].branch) >= -walk.loose[0]:
             continue
         meet = _has_values(walk, at, axis) and _has_values(walk, other, axis)
         for step in (at, other):
@@ -77,7 +77,7 @@ def is_in_order(walk: Any, at: int) -> bool:
 
 @inlined
 def true_cost(walk: Any) -> Any:
-    """Of the finished tree. It leaves the tree's rates in `walk.rates`."""
+    """Give the finished tree's cost. It leaves the tree's rates in `walk.rates`."""
     graph, rates = walk.graph, walk.rates
     cost: Any = 0
     for rate in range(len(rates)):
@@ -87,19 +87,23 @@ def true_cost(walk: Any) -> Any:
             cost += graph.leaves[slot.leaf].cost
             for rate in range(len(rates)):
                 rates[rate] += graph.rates[slot.leaf, rate]
-    if walk.positives:  # under F1, the last two rates are the true and the false positives
-        errors = rates[-1] + walk.positives - rates[-2]
-        cost += np.int64(errors / (2 * rates[-2] + errors) * walk.ratio_units + 0.5)
+    if walk.ratio_units:
+        above, below = walk.ratio[0, -1], walk.ratio[1, -1]
+        for rate in range(len(rates)):
+            above += walk.ratio[0, rate] * rates[rate]
+            below += walk.ratio[1, rate] * rates[rate]
+        cost += np.int64(max(above, 0.0) / below * walk.ratio_units + 0.5)
     return cost
 
 
 @inlined
-def is_fair(walk: Any) -> bool:
-    for first in range(0, walk.cells, walk.groups):
-        low = high = walk.rates[first]
-        for rate in walk.rates[first + 1 : first + walk.groups]:
-            low, high = min(low, rate), max(high, rate)
-        if high - low > walk.gap[0] + _LOOSE:
+def keeps_the_inequalities(walk: Any) -> bool:
+    """Whether `walk.rates`, as `true_cost` left them, meet every inequality."""
+    for at in range(len(walk.bounds)):
+        total = 0.0
+        for term in range(walk.first_terms[at], walk.first_terms[at + 1]):
+            total += walk.factors[term] * walk.rates[walk.terms[term]]
+        if total > walk.bounds[at]:
             return False
     return True
 

@@ -24,8 +24,8 @@ from exactree.solver.kernels.fit.listing.options import are_alike, begin, go_on
 from exactree.solver.kernels.fit.listing.rules import (
     boxes_meet,
     fingerprint,
-    is_fair,
     is_in_order,
+    keeps_the_inequalities,
     true_cost,
 )
 from exactree.solver.kernels.fit.stack import INFINITE
@@ -39,7 +39,7 @@ SLOT = np.dtype(
             "parent",
             "branch",  # of the parent's test, by which the slot is reached
             "axis",  # of that test
-            "is_watched",  # whether some test above it is on a monotone column
+            "is_watched",  # whether some test above it is on an axis with a direction
             "child",  # its entry in `graph.children`
             "is_given",  # whether its parent's option or the user decided it
             "test",  # once it is decided: its test or -1, and its leaf's record or -1
@@ -260,7 +260,7 @@ def _judge(walk: Walk) -> bool:
     """Count the finished tree, and say whether to hand it over."""
     walk.graph.stack.work += 10 + walk.size * (1 + len(walk.rates))
     walk.cost = true_cost(walk)
-    if walk.cost >= walk.limit or not is_fair(walk):
+    if walk.cost >= walk.limit or not keeps_the_inequalities(walk):
         return False
     walk.count += 1
     if len(walk.costs) == 0 or walk.cost >= walk.costs[walk.dearest]:

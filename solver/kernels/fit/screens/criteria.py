@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from exactree.solver.kernels.fit.layout import COUNT, ENTROPY, GAINS, SQUARES, WEIGHT
+from exactree.solver.kernels.fit.layout import COUNT, ENTROPY, GAINS, RATE, SQUARES, WEIGHT
 from exactree.solver.kernels.numba_ext.jit import inlined, inner
 from exactree.solver.kernels.numba_ext.vectors import (
     LANES,
@@ -44,6 +44,9 @@ def round_rows(screen: Any, members: Any, loss: float, min_rows: int) -> None:
     by_weight = 2.0 ** math.floor(math.log2(_TOTAL / max(sums[WEIGHT], 1)))
     by_target = _TOTAL / (by_weight * math.sqrt(max(sums[WEIGHT], 1) * max(loss, 1)))
     scale = 1 / (by_weight * by_target**2) if screen.criterion == SQUARES else 1 / by_weight
+    by_amount = 2.0 ** math.floor(math.log2(_TOTAL / max(sums[0], 1)))
+    if screen.criterion == RATE:
+        scale = 1 / by_amount
     energy = moved = 0.0
     for member in members:
         row = np.uint32(member)
@@ -60,6 +63,11 @@ def round_rows(screen: Any, members: Any, loss: float, min_rows: int) -> None:
             weight, apart = math.ceil(own[WEIGHT] * by_weight), own[WEIGHT]
             for label in range(labels):
                 values[label, row] = math.ceil(own[label] * by_weight)
+        elif screen.criterion == RATE:
+            weight = int(own[WEIGHT] * by_weight)
+            values[0, row], apart = _rounded_amount(own[0], weight, by_amount, by_weight)
+            if weight:
+                apart -= screen.floors[row]
         else:
             apart = -screen.floors[row]
             for label in range(labels):
@@ -70,9 +78,29 @@ def round_rows(screen: Any, members: Any, loss: float, min_rows: int) -> None:
             values[labels + 1, row] = own[COUNT]
         energy += apart
     largest = sums[WEIGHT] * _LOG_OF_TOTAL if screen.criterion == ENTROPY else energy
+    if screen.criterion == RATE:
+        largest = sums[0] * _LOG_OF_TOTAL
     slack = largest * (16 + 2 * labels) * _FLOAT32_ERROR + 2 * math.sqrt(moved * abs(energy))
     screen.reals[0], screen.reals[1] = scale, slack + _LEAF_ROUNDING * (screen.criterion != GAINS)
     screen.least = max(1, int(min_rows * (1 if len(values) > labels + 1 else by_weight)))
+
+
+@inlined
+def _rounded_amount(
+    amount: float, weight: int, by_amount: float, by_weight: float
+) -> tuple[int, float]:
+    """Round a row's amount up under RATE, and say what that and the scales add to its loss.
+
+    A leaf gains A log(A / W). That is convex in A, with a slope above log(a / `_TOTAL`) for each
+    of its rows' amounts a, so rounding a up by δ lowers it by at most δ log(`_TOTAL` / a).
+    A row whose weight rounds to 0 is left out, which never raises a loss.
+    """
+    if weight == 0 or amount == 0:
+        return 0, 0.0
+    scaled = amount * by_amount
+    rounded = math.ceil(scaled)
+    lowered = (rounded - scaled) * math.log(_TOTAL / scaled) / by_amount
+    return rounded, amount * math.log(by_amount / by_weight) - lowered
 
 
 @inlined
@@ -111,6 +139,14 @@ def stump_gain(screen: Any, cell: Any, leaf: float) -> float:
             a, b = _halves(cell[0], block, like)
             v, w = _halves(cell[1], block, like)
             gain = (a * a * w + b * b * v) / (v * w)
+            best = larger(best, choose(smaller(v, w) >= least, gain, NO_GAIN))
+        return max(greatest_real(best), leaf)
+    if screen.criterion == RATE:
+        for block in range(0, cell.shape[1], LANES):
+            a, b = _halves(cell[0], block, like)
+            v, w = _halves(cell[1], block, like)
+            gain = a * log(larger(a, 1) / larger(v, 1)) + b * log(larger(b, 1) / larger(w, 1))
+            v, w = _halves(cell[-1], block, like)
             best = larger(best, choose(smaller(v, w) >= least, gain, NO_GAIN))
         return max(greatest_real(best), leaf)
     for block in range(0, cell.shape[1], LANES):

@@ -10,6 +10,7 @@ from exactree.solver.kernels.fit.layout import (
     COUNT,
     ENTROPY,
     GAINS,
+    RATE,
     WEIGHT,
     RowSums,
     aligned,
@@ -23,6 +24,7 @@ from exactree.solver.kernels.numba_ext.structs import Struct, address_of
 from exactree.solver.kernels.numba_ext.vectors import LANES
 
 _ONE = np.uint64(1)
+_LOG_OF_MOST = 37  # No weight is above 2^53, so none has a greater logarithm.
 
 
 class ScreenLayout:
@@ -83,7 +85,7 @@ class ScreenLayout:
             floors=floors,
             criterion=criterion,
             labels=labels,
-            cell_work=10 + channels * width // (2 if criterion == ENTROPY else 12),
+            cell_work=10 + channels * width // (2 if criterion in (ENTROPY, RATE) else 12),
             sums=np.empty(stats.shape[1]),
             values=np.empty((channels, len(stats)), np.int32),
             apart=np.empty(len(stats)),
@@ -127,11 +129,17 @@ def _caps(rows: RowSums) -> NDArray[np.float64]:
     """The most that adding each row to any leaf can raise its loss, rounded so that sums are exact.
 
     A squared error rises by at most the row's own, against a mean of other targets. An entropy
-    rises by at most that of telling the row from the rest.
+    rises by at most that of telling the row from the rest. Under RATE, a row of amount a and
+    weight w adds at most a log(all weight / w) for itself, and w times the highest rate for the
+    others.
     """
     caps = weights = rows.stats[:, WEIGHT]
     if rows.criterion == ENTROPY:
         caps = weights * (1 + np.log(max(weights.sum(), 1) / np.maximum(weights, 1)))
+    elif rows.criterion == RATE:
+        amounts, divisors = rows.stats[:, 0], np.maximum(weights, 1)
+        for_others = np.minimum(weights * (amounts / divisors).max(), amounts.sum() * _LOG_OF_MOST)
+        caps = amounts * np.log(max(weights.sum(), 1) / divisors) + for_others + 1
     elif rows.criterion != GAINS:
         targets = rows.stats[:, :WEIGHT] / np.maximum(weights, 1)[:, None]
         reach = np.maximum(targets - targets.min(axis=0), targets.max(axis=0) - targets)

@@ -5,28 +5,28 @@ from itertools import count
 
 from exactree.problem.fit.problem import FitProblem
 from exactree.problem.plan import Plan
-from exactree.solver.fit.listing.guide import Guide
+from exactree.solver.fit.listing.linear import Guide
 from exactree.solver.fit.listing.lister import Lister
 from exactree.solver.fit.listing.under_top import skeleton
 from exactree.solver.fit.listing.walker import Walker, rules_of
-from exactree.solver.fit.relay import SEARCH_WORK, Steps, in_turns
-from exactree.solver.fit.search.prove import doubt_of
+from exactree.solver.fit.relay import SEARCH_WORK
 from exactree.solver.kernels.fit.listing.options import ANY, ONE_BEST
 from exactree.solver.runtime.board import Board
 from exactree.solver.runtime.run import Run
+from exactree.solver.runtime.turns import Steps, in_turns
 
 _GROWTH = 4  # in work from one round to the next, so that the last is most of it
 _FIRST_STEP = 256  # as a part of the gap
 
 
-class Proof:
+class Walks:
     def __init__(
         self, problem: FitProblem, guide: Guide, any_label: bool, board: Board, run: Run
     ) -> None:
         labelling = ANY if any_label else ONE_BEST
         self._lister = Lister(problem, guide, labelling, problem.most_leaves, run)
         self._rules, self._top = rules_of(self._lister), skeleton(problem) or [0]
-        self._board, self._doubt = board, doubt_of(problem)
+        self._board, self._doubt = board, problem.doubt
 
     def steps(self) -> Steps:
         yield SEARCH_WORK

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.problem.fit.losses.loss import MOST_UNITS, Loss, whole_weights
+from exactree.problem.fit.losses.kinds.loss import Loss, Positions, Sums
+from exactree.problem.fit.losses.kinds.rounding import Reals
 
 UNITS = 2**44  # that a single leaf loses
 
@@ -21,38 +22,36 @@ class Squares(Loss):
     weighs exactly 0.
     """
 
-    weights: NDArray[np.float64]
-    means: NDArray[np.float64]
+    weights: Reals
+    means: Reals
     scatter: int
+    excess: float
+    shortfall: float
+    distortion: float
     criterion = "squares"
     unit = Fraction(1, UNITS)
     exact = False
 
-    def sums(self) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
+    def sums(self) -> Sums:
         columns = [*(self.weights * self.means), self.weights]
-        return np.column_stack(columns), np.zeros(len(self.weights), np.int64)
+        nothing = np.zeros(len(self.weights), np.int64)
+        return Sums(np.column_stack(columns), nothing, nothing)
 
     def best_leaf(self, rows: NDArray[Any] | slice) -> tuple[int, int]:
         weights, means = self.weights[rows], self.means[:, rows]
         centre = means @ weights / max(weights.sum(), 1)
         return 0, squares(weights, means - centre[:, None])
 
-    def total(self, leaves: NDArray[np.intp], labels: NDArray[np.intp]) -> int:
-        mass = np.maximum(np.bincount(leaves, self.weights), 1)
-        centres = np.array([np.bincount(leaves, self.weights * own) / mass for own in self.means])
-        return self.scatter + squares(self.weights, self.means - centres[:, leaves])
+    def total(self, reached: Positions, labels: Positions) -> int:
+        mass = np.maximum(np.bincount(reached, self.weights), 1)
+        centres = np.array([np.bincount(reached, self.weights * own) / mass for own in self.means])
+        return self.scatter + squares(self.weights, self.means - centres[:, reached])
 
 
-def squares(weights: NDArray[np.float64], gaps: NDArray[np.float64]) -> int:
+def squares(weights: Reals, gaps: Reals) -> int:
     return round(float((gaps**2 @ weights).sum()))
 
 
-def rounded_weights(weights: NDArray[np.float64]) -> tuple[NDArray[np.float64], bool]:
-    """Whole numbers in proportion, and whether they are exactly so."""
-    scaled, are_whole = whole_weights(weights)
-    return scaled if are_whole else np.ceil(scaled / scaled.sum() * MOST_UNITS), are_whole
-
-
 def scale_for(loss: float) -> float:
-    """What to multiply targets by, so that this squared error becomes `UNITS`."""
+    """Give what to multiply targets by, so that this squared error becomes `UNITS`."""
     return math.sqrt(UNITS / (loss or 1))

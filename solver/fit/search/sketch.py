@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from exactree.model.feature import Feature
-from exactree.problem.fit.options import LearnOptions
+from exactree.problem.fit.options import WHOLE_TREE_RULES, LearnOptions
 from exactree.problem.fit.plans import pruned
 from exactree.problem.fit.problem import FitProblem
 from exactree.problem.fit.training import Training
@@ -22,7 +22,7 @@ _LEAST_SHRINKING = 3
 # A sample's noise hides some gains, so its tree is pruned less, and again on all rows.
 _PENALTY_SHARE = 0.5
 # Under these options a tree of the sample may have tests that the whole problem lacks.
-_OTHER_TESTS = ("bins", "thresholds", "subsets", "top", "monotone", "max_columns", "fairness")
+_OTHER_TESTS = ("bins", "thresholds", "subsets", *WHOLE_TREE_RULES)
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,11 @@ class Sketch:
         if height < _LEAST_SHRINKING * rows or any(getattr(options, n) for n in _OTHER_TESTS):
             return None
         sample = training.take(np.sort(np.random.default_rng(0).choice(height, rows, False)))
-        if options.splits != "value" or options.loss == "f1" or not sample.weights.any():
+        if (
+            options.splits != "value"
+            or not options.loss_kind.is_additive
+            or not sample.weights.any()
+        ):
             return None
         if least := options.min_samples_leaf:
             scaled = {"min_samples_leaf": math.ceil(1.2 * least * rows / height)}

@@ -1,0 +1,1 @@
+"""The interface of losses, and what several of them share."""
