@@ -9,7 +9,7 @@ from exactree.formats import strict_json, tree_file, ubjson
 from exactree.formats.files import decode, read_with
 from exactree.formats.notation import parse_notation
 from exactree.model.columns.arrays import has_rounded_integers, require_known_gaps
-from exactree.model.errors import InputError, placed, quote
+from exactree.model.errors import InputError, quote
 from exactree.model.forest import Model
 from exactree.model.tree import Tree
 
@@ -107,8 +107,7 @@ def as_model(model: Any, data: Any = None) -> Model:
     `data` has rows as the library would be given them, since their types bear on its answers.
     """
     imported = _imported(model, data)
-    with placed("data"):
-        require_known_gaps(imported.domain, data)
+    require_known_gaps(imported.domain, data)
     if has_rounded_integers(imported.domain, data):
         return _importer("pipelines").on_float32(imported)
     return imported

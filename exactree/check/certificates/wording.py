@@ -6,6 +6,7 @@ A yes is worth only as much as the problem that it answers, and the certificate 
 import json
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from fractions import Fraction
 from typing import Any
 
 from exactree.check.answers.claims import Change, Then, read_claim
@@ -117,8 +118,12 @@ def _bounded(certificate: Mapping[str, Any], measure: str, kind: str) -> str:
     value, bound = certificate["value"], certificate["lower_bound"]
     if bound == "infinity":
         return "no tree meets the options"
-    below = f"no tree that meets the options has its {measure} below {bound}"
-    return below if value is None else f"it holds {kind} of {measure} {value}, and {below}"
+    below = f"no tree that meets the options has its {measure} below {_number(bound)}"
+    return below if value is None else f"it holds {kind} of {measure} {_number(value)}, and {below}"
+
+
+def _number(fraction: str) -> str:
+    return fraction if len(fraction) <= 12 else f"about {float(Fraction(fraction)):.10g}"
 
 
 def _model(document: Mapping[str, Any]) -> str:

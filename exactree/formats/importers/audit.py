@@ -102,6 +102,8 @@ def _raw_column(feature: Feature, codes: NDArray[np.float64], form: RawForm) -> 
             at = np.where(is_held[at], at, is_held.argmax())
             codes[:] = np.where(at == len(feature.values), np.nan, at)
         return held[at]
+    if feature.is_withheld:
+        return np.zeros(len(codes)).astype(form.held_as.get(feature.name, kind))
     if kind.kind in "biu":
         low, high = (0, 1) if kind.kind == "b" else (np.iinfo(kind).min, np.iinfo(kind).max)
         steps = np.random.default_rng(0).integers(0, 2, len(codes))
@@ -110,8 +112,7 @@ def _raw_column(feature: Feature, codes: NDArray[np.float64], form: RawForm) -> 
         )
     elif kind.kind == "f":
         codes[:] = codes.clip(-np.finfo(kind).max, np.finfo(kind).max).astype(kind)
-    values = np.zeros_like(codes) if feature.is_withheld else codes
-    return np.where(np.isnan(values), gap, values).astype(kind)  # type: ignore[arg-type]
+    return np.where(np.isnan(codes), gap, codes).astype(kind)  # type: ignore[arg-type]
 
 
 def frame_types(model: Model, estimator: Any) -> dict[str, Any]:

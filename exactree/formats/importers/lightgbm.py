@@ -12,10 +12,11 @@ from exactree.formats.floats import as_float32, last_where
 from exactree.formats.forks import Fork, Unfolder, at_most
 from exactree.formats.importers import lightgbm_frames as frames
 from exactree.formats.importers import parts
+from exactree.formats.importers.steps.derived import Derived
 from exactree.model.errors import InputError, placed, quote
 from exactree.model.feature import Feature, Value
-from exactree.model.forest import Combine, Model, on_domain
-from exactree.model.nodes import Leaf
+from exactree.model.forest import Combine, Model, on_domain, trees_of
+from exactree.model.nodes import Leaf, Split
 from exactree.model.probabilities import Link
 
 # LightGBM reads every number within this of 0 as 0.
@@ -35,12 +36,14 @@ _HEADER_KEYS = (
     *("tree", "name", "version", "num_class", "num_tree_per_iteration", "label_index", "objective"),
     *("max_feature_idx", "average_output", "feature_names", "feature_infos", "tree_sizes"),
     *("monotone_constraints", "tree_info", "feature_importances", "pandas_categorical", frames.KEY),
+    "boost_from_average",
 )
 _TREE_KEYS = (
     *("num_leaves", "num_cat", "split_feature", "split_gain", "threshold", "decision_type"),
     *("left_child", "right_child", "leaf_value", "leaf_weight", "leaf_count", "shrinkage"),
     *("internal_value", "internal_weight", "internal_count", "cat_boundaries", "cat_threshold"),
     *("is_linear", "leaf_const", "num_features", "leaf_features", "leaf_coeff"),
+    *("leaf_parent", "has_categorical"),  # of version 2.0
 )
 
 
@@ -71,6 +74,19 @@ def from_object(model: Any) -> Model:
         objective = quote(model.objective_)
         raise InputError(f"the objective {objective} is not supported in {type(model).__name__}")
     return imported
+
+
+def as_read_when_sparse(columns: list[Derived], model: Model, estimator: Any) -> list[Derived]:
+    """In a sparse matrix the least number that counts as 0 is not made 0, and so it passes the test
+    that parts the negative numbers from 0."""
+    if estimator.get_params().get("zero_as_missing"):
+        return columns
+    splits = (node for tree in trees_of(model) for node in tree.nodes if type(node) is Split)
+    parted = {split.feature for split in splits if split.test.le == _BELOW_ZERO}
+    return [
+        column.replaced(-_ZERO, _BELOW_ZERO) if name in parted else column
+        for name, column in zip(model.domain.by_name, columns, strict=False)
+    ]
 
 
 def from_text(text: str, labels: Sequence[Value] | None = None) -> Model:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from exactree.formats.importers import parts
+from exactree.formats.importers import lightgbm, parts
 from exactree.formats.importers.audit import RawForm, audited, audited_on_raw_rows, frame_types
 from exactree.formats.importers.steps.derived import Derived, gaps_of
 from exactree.formats.importers.steps.folding import folded
@@ -107,6 +107,8 @@ def _as_read(matrix: Matrix, inner: Model, estimator: Any) -> list[Derived]:
         columns = [column if feature.values else column.as_float32() for feature, column in pairs]
     if matrix.is_sparse and inner.domain.absent_is_missing:
         return [column.replaced(0, math.nan) for column in columns]
+    if matrix.is_sparse and hasattr(estimator, "booster_"):
+        return lightgbm.as_read_when_sparse(columns, inner, estimator)
     if matrix.is_sparse and type(estimator).__module__.startswith("sklearn."):
         return [column.refusing(column, gaps_of) for column in columns]  # only dense rows have any
     return columns

@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 
 from exactree.model.domain import Domain
 from exactree.model.errors import InputError, quote
-from exactree.model.table import Table
 
 _LAST_EXACT_IN_FLOAT32 = 2**24
 
@@ -26,7 +25,7 @@ def typed_columns(names: Sequence[str], data: Any) -> dict[str, NDArray[Any]]:
         return dict.fromkeys(names, np.empty(0, data.dtype))
     if hasattr(data, "to_frame") and hasattr(data, "iloc"):
         data = data.to_frame().T
-    if hasattr(data, "columns") and not isinstance(data, Table):
+    if hasattr(data, "columns") and hasattr(data, "__getitem__"):
         named = {str(name): name for name in data.columns}
         if named.keys().isdisjoint(names) and len(named) == len(names):
             named = dict(zip(names, named.values(), strict=True))
@@ -66,7 +65,8 @@ def doubts_about_types(domain: Domain, data: Any) -> Iterator[str]:
         if name in types and types[name].kind == "f" and kind not in map(str, types.values()):
             yield (
                 f"column {quote(name)} is {types[name]}, and the Pipeline was imported for {kind}, "
-                "so it may answer otherwise at a threshold; import it with these rows as data"
+                "so it may answer otherwise at a threshold; give a verb the Pipeline itself, with "
+                "these rows as data"
             )
             return
 

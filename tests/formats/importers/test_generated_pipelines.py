@@ -119,7 +119,9 @@ def draw_estimator(random):
 
 def draw_case(random):
     rng = np.random.default_rng(random.getrandbits(32))
-    kinds = random.choice([["float64"], ["float32"], ["int64"], ["float32", "float64", "int8"]])
+    kinds = random.choice(
+        [["float64"], ["float64"], ["float32"], ["int64"], ["float32", "float64", "int8"]]
+    )
     X = pd.DataFrame({name: draw_numbers(random, rng, random.choice(kinds)) for name in "xyz"})
     if random.random() < 0.3:
         return X.to_numpy(), make_pipeline(draw_steps_for_numbers(random), draw_estimator(random))
@@ -165,7 +167,10 @@ def test_a_pipeline_is_imported_as_the_function_that_it_computes(random):
             with pytest.raises(exactree.InputError, match="cast its gaps to an integer"):
                 as_model(pipeline, X)
             return
-        model = exactree.parse(exactree.export(as_model(pipeline, X)))
+        # Only float32 and integers need rows to show their type.
+        needs_rows = {"float32", "int64"} & set(map(str, pd.DataFrame(X).dtypes.iloc[:3]))
+        data = X if needs_rows or random.random() < 0.3 else None
+        model = exactree.parse(exactree.export(as_model(pipeline, data)))
         for rows, labels in tables:
             assert_array_equal(model.predict(rows), labels)
             if getattr(model, "link", None) != ("unknown", 1):

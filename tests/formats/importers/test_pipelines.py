@@ -219,3 +219,21 @@ def test_a_parameter_of_a_later_version_is_refused_unless_it_has_its_default(mon
     fitted[0].whiten = True
     with pytest.raises(exactree.InputError, match='parameter "whiten" of StandardScaler'):
         as_model(fitted)
+
+
+def test_lightgbm_does_not_take_a_tiny_number_for_0_in_a_sparse_matrix():
+    X, _ = loans()
+    fitted = make_pipeline(columns("passthrough", sparse_threshold=1), ESTIMATORS["lightgbm"]())
+    fitted.set_params(lgbmclassifier__learning_rate=1).fit(X, X.debt < 0)
+    rows = X[:2].assign(debt=[-float(np.float32(1e-35)), 0])
+    assert fitted.predict(rows).tolist() == [True, False]
+    assert_same(as_model(fitted), fitted, rows)
+
+
+def test_text_that_is_encoded_and_then_dropped_may_be_anything():
+    X, _ = loans()
+    words = OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1)
+    steps = ColumnTransformer([("n", "passthrough", ["debt"]), ("w", words, ["home"])])
+    first = ColumnTransformer([("n", "passthrough", [0])])
+    fitted = make_pipeline(steps, first, ESTIMATORS["tree"]()).fit(X, X.debt < 0)
+    assert_same(as_model(fitted), fitted, X.assign(home="boat"))
