@@ -137,13 +137,13 @@ class Writer:
     def branches(self, width, trees):
         """Rows of tree, node, mode, feature, value, the two children, and where a gap goes."""
         random, rows = self.random, []
-        are_categories = [random.random() < 0.15 for _ in range(width)]
+        are_categories = [random.random() < 0.3 for _ in range(width)]
         for tree in range(trees):
             own, size = [], random.randint(1, 3)
             leaves = [0]
             for _ in range(size):
                 at, feature = leaves.pop(random.randrange(len(leaves))), random.randrange(width)
-                mode = random.choice(MODES[4:] if are_categories[feature] else MODES[:4])
+                mode = random.choice(["EQ", "EQ", "NEQ"] if are_categories[feature] else MODES[:4])
                 value = float(random.randrange(4)) if mode in MODES[4:] else random.choice(NUMBERS)
                 children = [2 * len(own) + 1, 2 * len(own) + 2]
                 leaves += children

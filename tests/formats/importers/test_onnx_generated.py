@@ -59,6 +59,19 @@ def stump(leaves, step=None, version=3, **attributes):
     return writer.finished({"x0": "float32"}, label)
 
 
+def chain_that_loses_gaps():
+    """Only its second test takes a gap, and both lead to leaves of one weight."""
+    writer = Writer(None, 3)
+    value = writer.add(
+        "TreeEnsembleRegressor", "x0", n_targets=1, nodes_treeids=[0] * 5, nodes_nodeids=range(5),
+        nodes_featureids=[0] * 5, nodes_modes=["BRANCH_EQ"] * 2 + ["LEAF"] * 3,
+        nodes_values=[1.0, 2.0, 0.0, 0.0, 0.0], nodes_missing_value_tracks_true=[0, 1, 0, 0, 0],
+        nodes_truenodeids=[2, 3, 0, 0, 0], nodes_falsenodeids=[1, 4, 0, 0, 0], target_ids=[0] * 3,
+        target_treeids=[0] * 3, target_nodeids=[2, 3, 4], target_weights=[5.0, 5.0, 6.0],
+    )  # fmt: skip
+    return writer.finished({"x0": "float32"}, value)
+
+
 PLAIN = {0: 1.0}, {1: 1.0}
 CODES = {
     "keys_floats": [4.0, 4.0, math.nan],
@@ -90,11 +103,13 @@ def test_an_edge_is_read_as_in_onnx_runtime(content, labels):
         (stump(PLAIN, base_values=[1.0]), "base_values"),
         (stump(PLAIN, aggregate_function="MAX"), '"aggregate_function"'),
         (stump(PLAIN, post_transform="TANH"), "TANH"),
+        (stump(PLAIN, post_transform="SOFTMAX_ZERO"), "SOFTMAX_ZERO"),
+        (chain_that_loses_gaps(), "merges"),
         (stump(PLAIN, ("Clip", {"max": 1.0})), '"max"'),
         (stump(PLAIN, ("Abs", {})), '"Abs"'),
         (stump(PLAIN, ("Imputer", {"imputed_value_floats": [1.0, 3.0]})), "one number"),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_what_is_not_known_to_be_harmless_is_refused_by_name(content, message):
     with pytest.raises(exactree.InputError, match=message):

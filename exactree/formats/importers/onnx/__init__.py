@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -12,12 +12,14 @@ from exactree.formats import expect
 from exactree.formats.floats import float32_at_most, float32_below
 from exactree.formats.forks import Fork, Unfolder, at_most
 from exactree.formats.importers import parts
+from exactree.formats.importers.onnx.chains import Branch, require_safe_merges
 from exactree.formats.importers.onnx.graph import Ensemble, read_ensemble
 from exactree.formats.importers.onnx.outputs import (
     always_weighted,
     read_link,
     read_outputs,
     read_weights,
+    require_plain_totals,
     require_weighted_winners,
 )
 from exactree.formats.importers.steps.folding import folded
@@ -29,15 +31,6 @@ from exactree.model.tree import Tree
 from exactree.polling import polled
 
 _ORDER_MODES = ("BRANCH_LEQ", "BRANCH_LT", "BRANCH_GT", "BRANCH_GTE")
-
-
-class _Branch(NamedTuple):
-    mode: str
-    feature: int
-    value: Any  # a number, or the members of a set
-    if_true: int
-    if_false: int
-    missing_true: int
 
 
 def from_bytes(content: bytes) -> Model:
@@ -58,6 +51,7 @@ def from_bytes(content: bytes) -> Model:
                 by_leaf |= {id(leaf): (leaf, weights[number, at]) for at, leaf in leaves.items()}
                 step_at = partial(_step, nodes, features, leaves, ensemble.is_double)
                 members.append(unfolder.nodes(step_at, root=next(iter(nodes))))
+                require_safe_merges(nodes, {at: weights[number, at] for at in ends[number]})
         is_mean = ensemble.attributes.get("aggregate_function") == "AVERAGE"
         if is_mean and last:
             raise InputError("AVERAGE together with base_values is not supported")
@@ -69,6 +63,7 @@ def from_bytes(content: bytes) -> Model:
         is_covered = has_base or len(always_weighted(ends, weights)) == len(forest.classes)
         if ensemble.is_classifier and len(forest.classes) > 2 and not is_covered:
             require_weighted_winners(forest, lambda leaf: by_leaf[id(leaf)][1])
+        require_plain_totals(forest, ensemble)
         model = parts.checked(forest)
         if len(members) == 1 and isinstance(model, Forest):
             model = parts.checked(_as_tree(model, ensemble))
@@ -80,19 +75,19 @@ def from_bytes(content: bytes) -> Model:
         return model if columns is None else parts.checked(folded(model, columns, raw))
 
 
-def _branches(given: dict[str, Any]) -> dict[int, dict[int, _Branch]]:
+def _branches(given: dict[str, Any]) -> dict[int, dict[int, Branch]]:
     keys = ("treeids", "nodeids", "modes", "featureids", "values", "truenodeids", "falsenodeids")
     columns = [given[f"nodes_{key}"] for key in keys]
     tracks = given.get("nodes_missing_value_tracks_true") or [0] * len(columns[0])
-    trees: dict[int, dict[int, _Branch]] = defaultdict(dict)
+    trees: dict[int, dict[int, Branch]] = defaultdict(dict)
     for tree, node, *fields in polled(zip(*columns, tracks, strict=True)):
         if node in trees[tree]:
             raise InputError(f"node {node} is listed twice", f"tree {tree}")
-        trees[tree][node] = _Branch(*fields)
+        trees[tree][node] = Branch(*fields)
     return trees
 
 
-def _features(ensemble: Ensemble, trees: dict[int, dict[int, _Branch]]) -> list[Feature]:
+def _features(ensemble: Ensemble, trees: dict[int, dict[int, Branch]]) -> list[Feature]:
     """A feature that is only compared for equality is categorical."""
     equal_to, ordered = defaultdict(set), set()
     for branch in (branch for nodes in trees.values() for branch in nodes.values()):
@@ -118,7 +113,7 @@ def _features(ensemble: Ensemble, trees: dict[int, dict[int, _Branch]]) -> list[
 
 
 def _step(
-    nodes: dict[int, _Branch],
+    nodes: dict[int, Branch],
     features: list[Feature],
     leaves: dict[int, Leaf],
     is_double: bool,

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
+from numpy.typing import NDArray
 
 from exactree.formats import expect
 from exactree.formats.importers import parts
@@ -118,12 +119,36 @@ def require_weighted_winners(
     cells = cells_of([tree.nodes for tree in forest.trees], forest.domain.by_name)
 
     def is_weighted(leaves: tuple[Leaf, ...]) -> bool:
-        totals = np.array([leaf.scores for leaf in leaves], forest.precision).cumsum(axis=0)[-1]
-        return any(totals.argmax() in weights_of(leaf) for leaf in leaves)
+        winner = _totals(forest, leaves).argmax()
+        return any(winner in weights_of(leaf) for leaf in leaves)
 
     if cells is None or not all(map(is_weighted, cells[1].values())):
         cause = "a class that a row's leaves give no weight might lead the others"
         raise InputError(f"{cause}, which is not supported", "class_weights")
+
+
+def require_plain_totals(forest: Forest, ensemble: Ensemble) -> None:
+    """Two rare forms do more to the totals than a forest can. Refuse them where it shows."""
+
+    def is_ever(holds: Callable[[NDArray[np.floating]], object]) -> bool:
+        cells = cells_of([tree.nodes for tree in forest.trees], forest.domain.by_name)
+        return cells is None or any(holds(_totals(forest, cell)) for cell in cells[1].values())
+
+    # It is the softmax, except that it gives no probability to a total near 0.
+    drops_zeros = ensemble.attributes.get("post_transform") == "SOFTMAX_ZERO"
+    if drops_zeros and len(forest.classes) > 2 and is_ever(lambda t: abs(t).min() < 1e-6):
+        raise InputError('"SOFTMAX_ZERO" is not supported where a total may be 0', "post_transform")
+    is_rounded = ensemble.has_scores and ensemble.is_double and not ensemble.gives_doubles
+    if is_rounded and is_ever(lambda t: t.astype(np.float32).argmax() != t.argmax()):
+        cause = "its sums of doubles may tie once they are rounded to float32"
+        raise InputError(f"{cause}, which is not supported", "TreeEnsembleRegressor")
+
+
+def _totals(forest: Forest, leaves: tuple[Leaf, ...]) -> NDArray[np.floating]:
+    return (
+        np.array([leaf.scores for leaf in leaves], forest.precision).cumsum(axis=0)[-1]
+        / forest.divisor
+    )
 
 
 def _scores(count: int, added: dict[int, float]) -> Leaf:
