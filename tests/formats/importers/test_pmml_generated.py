@@ -69,6 +69,9 @@ def vote(trees, weights, **use):
 
 X, ZERO, NINE = '<FieldRef field="x"/>', "<Constant>0</Constant>", "<Constant>9</Constant>"
 IS_LISTED = element("Apply", X, ZERO, NINE, function="isNotIn")
+LOOKUP = """<MapValues outputColumn="b"><FieldColumnPair field="x" column="a"/>
+<InlineTable><row><a>u</a><b>1</b></row></InlineTable></MapValues>"""
+IS_A_GAP = element("Apply", X, function="isMissing")
 IS_GIVEN = element("Apply", X, function="isNotMissing")
 RANGE = '<Interval closure="closedClosed" leftMargin="0" rightMargin="9"/>'
 WORDS = '<Value value="u"/><Value value="v"/>'
@@ -86,6 +89,18 @@ CASES = {
         ),
         [None, 8.0],
         "ab",
+    ),
+    "an if without an else is missing for any number": (
+        document(stump(expression=element("Apply", IS_A_GAP, ZERO, function="if"))),
+        [None, 1.0],
+        "ab",
+    ),
+    "a word that gets no prediction does not pass for another": (
+        document(stump(expression=LOOKUP), kind="string").replace(
+            "<TreeModel", '<TreeModel missingValueStrategy="nullPrediction"'
+        ),
+        ["u", " u", None],
+        "a--",
     ),
     "the first vote settles a late tie": (document(vote(LATE_TIE, [1] * 200)), [1.0, 8.0], "bc"),
     "the first vote settles a tie of fractions": (

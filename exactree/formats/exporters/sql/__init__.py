@@ -9,8 +9,9 @@ from typing import Literal
 
 from exactree.formats.exporters.categories import forms_of
 from exactree.formats.exporters.sql.cells import Row, kind_of
-from exactree.formats.exporters.sql.dialects import DIALECTS, Standard
+from exactree.formats.exporters.sql.dialects import DIALECTS
 from exactree.formats.exporters.sql.readings import reading
+from exactree.formats.exporters.sql.standard import Standard
 from exactree.model.feature import Feature, day_text
 from exactree.model.nodes import Leaf, Split, Test
 from exactree.model.tree import Tree

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 from exactree.formats.exporters.categories import has_words
 from exactree.formats.exporters.sql.cells import Cell, kind_of
-from exactree.formats.exporters.sql.dialects import Standard, case
+from exactree.formats.exporters.sql.standard import Standard, case
 from exactree.model.columns.spellings import TRUTH_WORDS, gap_words, ignores_padding, spelling
 from exactree.model.feature import Feature
 from exactree.model.nodes import Test

@@ -199,7 +199,7 @@ def _derived_feature(name: str, term: Term, named: list[str], is_ordered: bool) 
         column.listed
         or column.is_looked_up
         or column.breaks
-        or gaps_of(column.of(as_values([math.nan])))[0]
+        or gaps_of(column.of(as_values([math.nan, 0, 1]))).any()
     )
     if term.data_type == "boolean":
         return Feature(name, "boolean", missing=missing)
