@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from exactree.formats.models import as_model
 
+KINDS = ["integer", "real", "boolean", "date", "words", "words", "numbers", "truths"]
 NAMES = ["x", "monthly income", "Größe", 'a"b', "order", "`c`", "blanks", "text1", "cell2", "u"]
 PADS = [""] * 8 + [" ", "  ", "\t", "\r\n", "\u00a0", "\u3000", "\x85", "\u2003"]
 GAPS = ["", "NA", "n/a", "NULL", "NaN", "?", "\\N", "None", "-", ".", "—", "missing"]
@@ -148,10 +149,9 @@ def _column(random, database, name, cells, height):
 
 
 @st.composite
-def trees_and_columns(draw, database, height=30):
+def trees_and_columns(draw, database, kinds=KINDS, height=30):
     """Each leaf of the tree has its own number for a label."""
     random = draw(st.randoms(use_true_random=True))
-    kinds = ["integer", "real", "boolean", "date", "words", "words", "numbers", "truths"]
     features, tests, columns = [], [], []
     for name in random.sample(NAMES, draw(st.integers(1, 2))):
         kind = draw(st.sampled_from(kinds))

@@ -25,12 +25,11 @@ def write(tree: Tree) -> str:
     predicted = Feature(target, "categorical" if labels else "real", tuple(labels))
     tested = [feature for feature in features if feature.name in tree.tested]
     truths = {f.name: _fresh(f"number({f.name})", taken) for f in tested if f.type == "boolean"}
-    words = [f for f in tested if has_words(f) and ignores_padding(f)]
-    readers = truths | {f.name: _fresh(f"word({f.name})", taken) for f in words}
+    read = (replace(f, missing=f.missing or tree.domain.is_open) for f in tested if has_words(f))
+    words = {f.name: f for f in read if ignores_padding(f) or gap_words(f)}
+    readers = truths | {name: _fresh(f"word({name})", taken) for name in words}
     fields = [truth_as_number(new, old) for old, new in truths.items()]
-    for feature in words:
-        read = replace(feature, missing=feature.missing or tree.domain.is_open)
-        fields.append(bare_word(readers[feature.name], read))
+    fields += [bare_word(readers[name], feature) for name, feature in words.items()]
     derived = [tostring(field, "unicode") for field in fields]
     lines = [
         '<?xml version="1.0" encoding="UTF-8"?>',
@@ -42,7 +41,7 @@ def write(tree: Tree) -> str:
         " </DataDictionary>",
         f' <TreeModel functionName="{tree.task}" splitCharacteristic="binarySplit">',
         "  <MiningSchema>",
-        *(f"   {_mining_field(feature, tree, feature in words)}" for feature in features),
+        *(f"   {_mining_field(feature, tree, feature.name in words)}" for feature in features),
         f"   {_element('MiningField', name=target, usageType='target')}",
         "  </MiningSchema>",
         *[f"  {_element('LocalTransformations', ''.join(derived))}"] * bool(derived),
@@ -151,9 +150,7 @@ def _predicate(test: Test, tree: Tree, readers: Mapping[str, str]) -> str:
     if test.le is not None:
         comparisons.append(("lessOrEqual", feature.written(test.le)))
     elif test.values is not None:
-        takes_forms = tree.domain.is_open or test.feature in readers
-        values = forms_of(test.values, feature) if takes_forms else test.values
-        comparisons += [("equal", value) for value in values]
+        comparisons += [("equal", value) for value in forms_of(test.values, feature)]
     elif not test.is_missing:
         comparisons.append(("greaterThan", 0.5))
     if test.is_missing or test.missing_as:

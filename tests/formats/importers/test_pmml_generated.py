@@ -1,6 +1,7 @@
 """Wherever JPMML and an import both predict, they agree."""
 
 import random
+import warnings
 
 import pandas as pd
 import pytest
@@ -10,6 +11,7 @@ import exactree
 from tests.consumers import predictions, try_pmml
 from tests.effort import settings_for
 from tests.formats.importers.pmml_documents import documents_and_rows, element
+from tests.formats.sql_columns import trees_and_columns
 
 
 def test_generated_documents_predict_as_in_jpmml():
@@ -191,3 +193,19 @@ def test_an_export_reads_padded_words_as_predict_does_and_reads_back():
     text = exactree.export(tree, format="pmml")
     assert try_pmml(text, rows) == tree.predict(rows).tolist() == list("aaaabccc")
     assert exactree.parse(text).predict(rows).tolist() == list("aaaabccc")
+
+
+@settings_for(60)
+@given(trees_and_columns("sqlite", kinds=["words"]))
+def test_an_export_and_its_import_agree_with_predict_on_any_text(case):
+    tree, columns = case
+    rows = pd.DataFrame({column.name: column.cells for column in columns}, dtype=object)
+    rows = rows[rows.map(lambda cell: cell is None or isinstance(cell, str)).all(axis=1)]
+    with warnings.catch_warnings(action="ignore"):
+        expected = predictions(tree, rows)
+    rows = rows[[label is not None for label in expected]] if expected else rows
+    expected, text = [e for e in expected if e is not None], exactree.export(tree, format="pmml")
+    if expected:
+        assert try_pmml(text, rows) == expected, f"{rows.to_dict('list')} in {text}"
+        back = predictions(exactree.parse(text), rows)
+        assert all(ours in (None, label) for ours, label in zip(back, expected, strict=True))

@@ -23,7 +23,7 @@ from exactree.formats.importers.pmml.spellings import bare_word, outline, truth_
 from exactree.formats.importers.pmml.values import WIDENED, literals, typed
 from exactree.formats.importers.pmml.vocabulary import require_known
 from exactree.formats.importers.steps.derived import Derived, as_values, gaps_of
-from exactree.model.columns.spellings import ignores_padding, is_gap
+from exactree.model.columns.spellings import is_gap
 from exactree.model.errors import InputError, placed, quote
 from exactree.model.feature import Feature, Value
 from exactree.polling import polled
@@ -157,7 +157,7 @@ class Fields:
         if outline(derived) == outline(truth_as_number(own, name)):
             return Feature(name, "boolean", missing=takes_gaps(use))
         words = Feature(name, "categorical", tuple(listed(declared)), missing=takes_gaps(use))
-        is_ours = words.values and ignores_padding(words) and on_invalid(use) == "asIs"
+        is_ours = words.values and on_invalid(use) == "asIs"
         return words if is_ours and outline(derived) == outline(bare_word(own, words)) else None
 
     def _read_input(self, name: str, named: list[str], is_read: bool) -> None:

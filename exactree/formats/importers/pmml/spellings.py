@@ -6,7 +6,7 @@ The exporter writes it, and the importer knows it again.
 from xml.etree.ElementTree import Element, SubElement
 
 from exactree.formats.blanks import BLANKS
-from exactree.model.columns.spellings import TRUTH_WORDS, gap_words
+from exactree.model.columns.spellings import TRUTH_WORDS, gap_words, ignores_padding
 from exactree.model.feature import Feature
 
 
@@ -27,17 +27,21 @@ def truth_as_number(name: str, source: str) -> Element:
 
 
 def bare_word(name: str, source: Feature) -> Element:
-    """A field `name` that is `source` without its padding, or missing if it is a word for a gap."""
+    """A field `name` that is `source`, without its padding if that does not count, or missing if it
+    is a word for a gap."""
     field = Element("DerivedField", name=name, optype="categorical", dataType="string")
-    parent = SubElement(field, "Apply", function="if")
+    parent = SubElement(field, "Apply", function="if", invalidValueTreatment="asIs")
     SubElement(SubElement(parent, "Apply", function="isNotMissing"), "FieldRef", field=source.name)
     if gaps := gap_words(source):
-        parent = SubElement(parent, "Apply", function="if")
+        parent = SubElement(parent, "Apply", function="if", invalidValueTreatment="asIs")
         is_a_word = SubElement(parent, "Apply", function="isNotIn")
         _add_stripped(SubElement(is_a_word, "Apply", function="lowercase"), source.name)
         for word in gaps:
             SubElement(is_a_word, "Constant", dataType="string").text = word
-    _add_stripped(parent, source.name)
+    if ignores_padding(source):
+        _add_stripped(parent, source.name)
+    else:
+        SubElement(parent, "FieldRef", field=source.name)
     return field
 
 
