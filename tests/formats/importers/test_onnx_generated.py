@@ -10,7 +10,7 @@ from onnxruntime.capi.onnxruntime_pybind11_state import Fail
 import exactree
 from tests.consumers import predictions, run_onnx_on_frame
 from tests.effort import settings_for
-from tests.formats.importers.onnx_graphs import Writer, graphs_and_rows
+from tests.formats.importers.onnx_graphs import Writer, graphs_and_rows, tensor
 
 
 def test_generated_graphs_predict_as_in_onnx_runtime():
@@ -43,10 +43,12 @@ def test_generated_graphs_predict_as_in_onnx_runtime():
     assert sum(compared) > len(compared) / 2
 
 
-def stump(leaves, step=None, version=3, **attributes):
+def stump(leaves, *steps, version=3, **attributes):
     """`leaves` has the weights by class for x ≤ 2, and for the rest."""
     writer = Writer(None, version)
-    name = writer.add(step[0], "x0", **step[1]) if step else "x0"
+    name = "x0"
+    for operator, settings in steps:
+        name = writer.add(operator, name, **settings)
     entries = [(node, *pair) for node, leaf in enumerate(leaves, 1) for pair in leaf.items()]
     nodes, classes, weights = zip(*entries, strict=True)
     label = writer.add(
@@ -72,6 +74,7 @@ def chain_that_loses_gaps():
     return writer.finished({"x0": "float32"}, value)
 
 
+FALLBACK = {"default_tensor": tensor([3.0], "float32")}
 PLAIN = {0: 1.0}, {1: 1.0}
 CODES = {
     "keys_floats": [4.0, 4.0, math.nan],
@@ -105,11 +108,12 @@ def test_an_edge_is_read_as_in_onnx_runtime(content, labels):
         (stump(PLAIN, post_transform="TANH"), "TANH"),
         (stump(PLAIN, post_transform="SOFTMAX_ZERO"), "SOFTMAX_ZERO"),
         (chain_that_loses_gaps(), "merges"),
+        (stump(PLAIN, *[("LabelEncoder", CODES | FALLBACK)] * 2, version=4), "default_tensor"),
         (stump(PLAIN, ("Clip", {"max": 1.0})), '"max"'),
         (stump(PLAIN, ("Abs", {})), '"Abs"'),
         (stump(PLAIN, ("Imputer", {"imputed_value_floats": [1.0, 3.0]})), "one number"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_what_is_not_known_to_be_harmless_is_refused_by_name(content, message):
     with pytest.raises(exactree.InputError, match=message):

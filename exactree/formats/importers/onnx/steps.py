@@ -77,6 +77,7 @@ def inputs_of(model: Any, name: str) -> Inputs:
             needed.update(node.input)
             nodes.append(node)
     operators = [Operator(node, ml_version(model)) for node in reversed(nodes)]
+    _require_safe_fusions(operators)
     names = {entry.key: entry.value for entry in model.metadata_props}.get("feature_names", "")
     stated = strict_json.loads(names) if names.startswith('["') else None
     raw = {key: _features(key, kind, stated, len(given) == 1) for key, kind in given.items()}
@@ -109,6 +110,16 @@ def inputs_of(model: Any, name: str) -> Inputs:
     named_gaps = {column.source for column in columns if GAP_TEXT in column.listed}
     features = [replace(f, missing=True) if f.name in named_gaps else f for f in features]
     return Inputs(features, columns, element, is_integer=False)
+
+
+def _require_safe_fusions(operators: list[Operator]) -> None:
+    """ONNX Runtime fuses two LabelEncoders in a row, and overlooks a default that is a tensor."""
+    encoders = {op.outputs[0]: op for op in operators if op.kind == "LabelEncoder"}
+    for second in encoders.values():
+        first = encoders.get(second.inputs[0])
+        if first and "default_tensor" in first.attributes | second.attributes:
+            cause = '"default_tensor" is not supported where two of them follow each other'
+            raise InputError(cause, 'operator "LabelEncoder"')
 
 
 def _features(name: str, kind: Any, stated: list[str] | None, is_alone: bool) -> list[Feature]:
