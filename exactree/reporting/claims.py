@@ -2,12 +2,11 @@
 
 from typing import Any
 
-from exactree.check.certificates.fits.table import leaves_out_rows
 from exactree.formats.tree_file import from_dict
 from exactree.model.errors import InputError
 from exactree.model.tree import Tree
 from exactree.problem.fit.results import LOSS_WORDS
-from exactree.solver.certificates.verify import read_certificate, readable, verify
+from exactree.solver.certificates.verify import needs_data, read_certificate, readable, verify
 
 _SPLITS = {
     "value": "one value against the rest",
@@ -30,9 +29,12 @@ _TESTS = {
 
 
 def claim_of(certificate: Any, tree: Tree, data: Any) -> list[str]:
-    """The certificate is checked first, so that a report never repeats an unproven claim."""
+    """Say in sentences what the certificate proves about the tree.
+
+    The certificate is checked first, so that a report never repeats an unproven claim.
+    """
     certificate = read_certificate(certificate)
-    result = verify(certificate, data=data if leaves_out_rows(certificate.get("problem")) else None)
+    result = verify(certificate, data=data if needs_data(certificate) else None)
     if result.answer != "yes":
         raise InputError(f"not verified: {result.reason or 'it takes too long'}", "certificate")
     if certificate["tree"] is None or from_dict(certificate["tree"]) != tree:
@@ -42,9 +44,10 @@ def claim_of(certificate: Any, tree: Tree, data: Any) -> list[str]:
     if problem["question"] == "fit":
         loss, rows = problem.get("loss", "errors"), problem["rows"]
         measure = f"{'errors / n' if loss == 'errors' else LOSS_WORDS[loss]} + {problem['penalty']}"
-        count = rows["count"] if leaves_out_rows(problem) else len(rows)
+        count = rows["count"] if needs_data(certificate) else len(rows)
         first = f"On the certificate's {count} rows, {measure} × leaves is {value}."
-        first += " The rows are weighted as the certificate says." * _is_weighted(problem)
+        if _is_weighted(problem):
+            first += " The rows are weighted as the certificate says."
         rivals = "No tree"
     else:
         kept = "label" if problem["keep"] == "label" else "label and scores"
@@ -58,15 +61,17 @@ def claim_of(certificate: Any, tree: Tree, data: Any) -> list[str]:
     verdict = "It is optimal" if result.optimal else "It is not proven optimal"
     if result.optimal and result.value != result.lower_bound:
         verdict += f", to within {result.tolerance:g}"
-    obeyed = f"It obeys {' and '.join(result.relaxed)}. The bound holds even for trees that do not."
-    return [
+    sentences = [
         first,
         f"{verdict}. {rivals} is below {bound}.",
         f"That is among trees that test a number against a threshold, and a category by "
         f"{_SPLITS[problem['splits']]}.",
         *(text.format(problem[key]) for key, text in _TESTS.items() if problem.get(key)),
-        *[obeyed] * bool(result.relaxed),
     ]
+    if result.relaxed:
+        obeyed = " and ".join(result.relaxed)
+        sentences.append(f"It obeys {obeyed}. The bound holds even for trees that do not.")
+    return sentences
 
 
 def _is_set(problem: dict[str, Any], limit: str) -> bool:

@@ -4,16 +4,9 @@ import time
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from exactree.check.answers.claims import (
-    Change,
-    Claim,
-    Then,
-    broken_at,
-    has_a_score,
-    read_claim,
-    scores_on,
-)
+from exactree.check.answers.claims import broken_at, has_a_score, read_claim, scores_on
 from exactree.model import outline
+from exactree.model.claims import Change, Claim, Then
 from exactree.model.dataset import Dataset
 from exactree.model.domain import Columns
 from exactree.model.errors import InputError, placed

@@ -73,6 +73,11 @@ def tools_for(run: Run) -> Tools:
     return Tools(dimacs, lambda kind: kernels.load(f"rules_of_{kind}", run))
 
 
+def needs_data(certificate: dict[str, Any]) -> bool:
+    """Say whether the certificate leaves out its rows, so that `verify` must be given them."""
+    return leaves_out_rows(certificate.get("problem"))
+
+
 def read_certificate(certificate: Any) -> dict[str, Any]:
     if isinstance(certificate, bytes):
         certificate = decode(certificate)

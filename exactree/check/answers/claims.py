@@ -1,44 +1,18 @@
-"""Claims about a model, and whether given points break them, by the model's own arithmetic."""
+"""Reads claims about a model, and says by the model's own arithmetic whether points break them."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from exactree.formats import expect
 from exactree.formats.domain_file import named_feature, read_condition
+from exactree.model.claims import Bound, Change, Claim, Then
 from exactree.model.columns.spellings import spelling
 from exactree.model.domain import Columns, Condition
 from exactree.model.errors import InputError, placed, quote
 from exactree.model.feature import Value
 from exactree.model.forest import Forest, Model, has_outputs, require_outputs
-
-
-class Change(NamedTuple):
-    """Changing only these features never lowers (1), raises (-1) or alters (0) the output.
-
-    With a direction there is one feature, which grows, and is never missing.
-    """
-
-    features: tuple[str, ...]
-    direction: int
-    of_score: bool
-
-
-class Then(NamedTuple):
-    conditions: tuple[Condition, ...]
-    label: Value
-
-
-class Bound(NamedTuple):
-    """sign × score ≤ sign × `limit`"""
-
-    conditions: tuple[Condition, ...]
-    sign: int
-    limit: float
-
-
-Claim = Change | Then | Bound
 
 _DIRECTIONS = {"increasing": 1, "decreasing": -1}
 _BOUNDS = {"at_most": 1, "at_least": -1}
@@ -79,7 +53,9 @@ def named_label(raw: Any, model: Model, place: str) -> Value:
     same = [label for label in labels if label == wanted]
     same = same or [label for label in labels if spelling(label) == spelling(wanted)]
     if len(same) != 1:
-        listed = ", ".join(map(quote, labels[:10])) + ", …" * (len(labels) > 10)
+        listed = ", ".join(map(quote, labels[:10]))
+        if len(labels) > 10:
+            listed += ", …"
         raise InputError(f"{quote(wanted)} is not one of the model's labels, {listed}", place)
     return same[0]
 

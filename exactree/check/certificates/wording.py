@@ -9,9 +9,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 from typing import Any
 
-from exactree.check.answers.claims import Change, Then, read_claim
+from exactree.check.answers.claims import read_claim
 from exactree.formats.domain_file import read_domain
 from exactree.formats.tree_file import from_dict
+from exactree.model.claims import Change, Then
 from exactree.model.domain import Condition, Constraint, Domain, Never
 from exactree.model.feature import Feature
 from exactree.model.outline import condition, plain

@@ -12,10 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from exactree.check.answers.equivalence import Comparison
-from exactree.check.answers.outputs import differ, have_the_same_link
 from exactree.model.forest import Forest, Model
-from exactree.model.nodes import Leaf
 from exactree.model.probabilities import Link
 from exactree.problem.forests.cells import Cells, leaves_of
 from exactree.problem.forests.query import Goal, Query
@@ -51,15 +48,20 @@ class _Reading(NamedTuple):
 
 
 class Differences:
-    def __init__(self, comparison: Comparison, cells: Cells) -> None:
+    """The ways in which two models can differ.
+
+    `comparison` is the two models, whether their whole outputs count, and the tolerance.
+    """
+
+    def __init__(self, comparison: tuple[Model, Model, bool, float], cells: Cells) -> None:
         self._comparison, self._cells = comparison, cells
-        a, b, whole_output, _ = comparison
+        a, b, whole_output, self._tolerance = comparison
         self._a, self._b = (Sums(m, cells, cells.within, not whole_output) for m in (a, b))
         self._rules = list(cells.goals_of_the_domain())
         self._in_b = {
             ours: theirs
             for (ours, x), (theirs, y) in product(enumerate(a.classes), enumerate(b.classes))
-            if not differ(Leaf(x), Leaf(y))
+            if x == y and isinstance(x, bool) == isinstance(y, bool)  # True is not the label 1
         }
         self.pairs: list[tuple[int, int]] = []  # the trees that are set side by side
         self._pairings, is_in_order = self._paired()
@@ -125,8 +127,7 @@ class Differences:
         """Equal totals give equal probabilities only under one link, and equal labels only if ties
         are broken in one order."""
         a, b = self._a, self._b
-        are_forests = isinstance(a.model, Forest) and isinstance(b.model, Forest)
-        if not (self._has_same_labels and are_forests and have_the_same_link(a.model, b.model)):
+        if not (self._has_same_labels and _are_forests_with_one_link(a.model, b.model)):
             yield []
             return
         order = [self._in_b[label] for label in range(len(a.labels))]
@@ -140,7 +141,7 @@ class Differences:
             yield from self._labels_differ()
 
     def _values_differ(self) -> Iterator[list[Goal]]:
-        a, b, tolerance = self._a, self._b, self._comparison.tolerance
+        a, b, tolerance = self._a, self._b, self._tolerance
         link, other = (getattr(sums.model, "link", None) for sums in (a, b))
         if link != other or (link and a.precision != b.precision):
             yield []
@@ -155,7 +156,7 @@ class Differences:
 
     def _probabilities_differ(self) -> Iterator[list[Goal]]:
         a, b = self._a, self._b
-        tolerance = self._comparison.tolerance - _LINK_ROUNDING
+        tolerance = self._tolerance - _LINK_ROUNDING
         links = _link_of(a.model), _link_of(b.model)
         kinds = {
             "softmax" if k.kind == "logistic" and len(a.labels) == 2 else k.kind for k in links
@@ -283,6 +284,18 @@ class Differences:
 def _tests_of(sums: Sums, tree: int) -> Hashable:
     """What a tree and its copy in another format have in common."""
     return frozenset(condition for box in sums.leaves[tree][1] for condition in box.items())
+
+
+def _are_forests_with_one_link(a: Model, b: Model) -> bool:
+    """Say whether both are forests that make the same probabilities of the same totals."""
+    if not (isinstance(a, Forest) and isinstance(b, Forest)):
+        return False
+    if a.to_probabilities != b.to_probabilities:
+        return False
+    # Of two labels, these links read only the total of the one that is listed second.
+    if a.to_probabilities.kind in ("logistic", "identity") and len(a.classes) == 2:
+        return a.classes == b.classes
+    return True
 
 
 def _link_of(model: Model) -> Link:

@@ -8,9 +8,10 @@ import math
 from itertools import count
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field
 
-from exactree.check.certificates.trees.tests import mask_of
 from exactree.model.errors import InputError
 from exactree.polling import poll
 from exactree.problem.fit.options import LearnOptions
@@ -82,16 +83,21 @@ def depth_for(rank: int, error: float) -> float:
     return next(d for d in count() if sum(math.comb(d, k) for k in range(rank)) / 2**d <= error)
 
 
+def _as_bits(chosen: NDArray[np.bool_]) -> int:
+    """Give a set of rows as an integer with one bit for each row."""
+    return int.from_bytes(np.packbits(chosen, bitorder="little").tobytes(), "little")
+
+
 class _Finder:
     def __init__(self, problem: FitProblem, poll: Poll) -> None:
         self._poll, self._errors = poll, problem.costs
         best = problem.costs.argmin(axis=1)
-        self._of_label = [mask_of(best == label) for label in range(problem.costs.shape[1])]
+        self._of_label = [_as_bits(best == label) for label in range(problem.costs.shape[1])]
         self._cuts = []
         for cut in problem.cuts():
             poll()
             sides = cut.children_of(problem.grid[cut.axis], problem.atoms[:, cut.axis])
-            self._cuts.append((cut, mask_of(sides == 0)))
+            self._cuts.append((cut, _as_bits(sides == 0)))
 
     def least(self, error: float) -> tuple[int, Plan]:
         everything = (1 << len(self._errors)) - 1

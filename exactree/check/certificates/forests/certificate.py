@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from exactree.check.answers.claims import Change, Claim, broken_at, read_claim
+from exactree.check.answers.claims import broken_at, read_claim
 from exactree.check.answers.equivalence import Comparison, disagreements
 from exactree.check.answers.regions import Space
 from exactree.check.certificates.claims import Rejected
@@ -19,6 +19,7 @@ from exactree.check.certificates.forests.ways import (
 from exactree.formats import expect
 from exactree.formats.domain_file import read_domain
 from exactree.formats.tree_file import from_dict
+from exactree.model.claims import Change, Claim
 from exactree.model.dataset import Dataset
 from exactree.model.domain import Columns, Domain
 from exactree.model.errors import quote

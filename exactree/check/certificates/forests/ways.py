@@ -10,13 +10,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from exactree.check.answers.claims import Bound, Change, Claim, Then, broken_at
+from exactree.check.answers.claims import broken_at
 from exactree.check.answers.equivalence import Comparison
 from exactree.check.answers.outputs import differ
 from exactree.check.certificates.forests.cells import Box, Cells
 from exactree.check.certificates.forests.pairing import Pairing, Reading
 from exactree.check.certificates.forests.totals import Form, Goal, Totals
 from exactree.check.certificates.trees.tests import members
+from exactree.model.claims import Bound, Change, Claim, Then
 from exactree.model.domain import Columns, Never
 from exactree.model.forest import Forest, Model
 from exactree.model.nodes import Leaf
