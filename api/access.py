@@ -35,7 +35,10 @@ Owner = Annotated[str, Depends(_owner)]
 
 
 def _refuse_other_sites(request: Request, settings: ServerSettings) -> None:
-    """A browser sends a page's requests to any server. These two headers give such a page away."""
+    """Refuse a request that a page on another site has sent.
+
+    A browser sends a page's requests to any server. These two headers give such a page away.
+    """
     host = request.headers.get("host", "localhost").lower()
     origin = request.headers.get("origin")
     site = host if origin is None else origin.lower().partition("://")[2]
@@ -50,7 +53,7 @@ def _refuse_other_sites(request: Request, settings: ServerSettings) -> None:
 
 
 def _is_allowed(host: str, settings: ServerSettings) -> bool:
-    """An entry without a port allows every port."""
+    """Say whether `allowed_hosts` lists the host. An entry without a port allows every port."""
     return not {host, _name_in(host)}.isdisjoint(split_list(settings.allowed_hosts.lower()))
 
 

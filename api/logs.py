@@ -19,7 +19,7 @@ def log(event: str, level: int = logging.INFO, **fields: Any) -> None:
 
 @contextmanager
 def logging_for(job_id: str) -> Iterator[None]:
-    """Every line that this thread logs meanwhile names the job."""
+    """Name the job in every line that this thread logs meanwhile."""
     token = _job.set(job_id)
     try:
         yield

@@ -4,7 +4,10 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 
 class Prefix:
-    """Some proxies strip the prefix and some keep it. ASGI wants it in the path, so it is added."""
+    """Adds the proxy's prefix to a path that lacks it.
+
+    Some proxies strip the prefix and some keep it, and ASGI wants it in the path.
+    """
 
     def __init__(self, app: ASGIApp, prefix: str) -> None:
         self._app = app

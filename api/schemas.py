@@ -33,7 +33,7 @@ class JobOptions(Settings):
         1,
         ge=1,
         le=256,
-        description="How many workers may share a fit, its folds or a minimisation.",
+        description="How many workers may share a fit or its folds. Other jobs use one.",
     )
 
 

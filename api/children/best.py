@@ -51,7 +51,10 @@ def _work_done(answer: Answer) -> tuple[float, ...]:
 
 
 def _with_bound(answer: Answer, other: Answer) -> Answer:
-    """A bound holds for the problem, whichever attempt proved it."""
+    """Give the answer with the other's lower bound, if that is higher and can be trusted.
+
+    A bound holds for the problem, whichever attempt proved it.
+    """
     own, bound, value = answer.get("lower_bound"), other.get("lower_bound"), value_of(answer)
     if own is None or bound is None or bound <= own:
         return answer

@@ -3,8 +3,8 @@
 import time
 
 from exactree.api.children.best import Answer, better, is_settled, value_of
-from exactree.api.children.loop import Parent
 from exactree.api.children.messages import Update, to_json
+from exactree.api.children.parent import Parent
 from exactree.envelope import JobProgress
 from exactree.solver.runtime.progress import Progress, gap_between
 
@@ -14,7 +14,11 @@ _CHECKING_SHARE = 0.1
 
 
 class Checkpoints:
-    """A verb's `progress` and its `cancel`. `best` begins as an earlier attempt's answer."""
+    """Checks a job's best answer as it improves, and sends it to the parent to be stored.
+
+    It serves as a verb's `progress` and as its `cancel`. `best` begins as the answer of an earlier
+    attempt.
+    """
 
     def __init__(self, parent: Parent, spent: float, best: Answer | None) -> None:
         self._parent, self._spent = parent, spent
@@ -43,7 +47,10 @@ class Checkpoints:
         return "minimized" in best and is_settled(best) and not is_settled(found)
 
     def _shown(self, seconds: float) -> Answer:
-        """A verb with no single value shows the part that it is solving, as last stored."""
+        """Give the progress to show.
+
+        A verb with no single value shows the part that it is solving, as last stored.
+        """
         assert self.best is not None
         assert self._checked is not None
         incumbent, bound = self._checked

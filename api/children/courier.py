@@ -4,8 +4,8 @@ import contextlib
 import threading
 from collections.abc import Iterator
 
-from exactree.api.children.loop import Parent
 from exactree.api.children.messages import Trade
+from exactree.api.children.parent import Parent
 from exactree.solver.runtime.team import Team, working_in
 
 _TRIPS_FOR_A_TURN = 2
@@ -13,7 +13,10 @@ _TRIPS_FOR_A_TURN = 2
 
 @contextlib.contextmanager
 def in_team(parent: Parent, number: int, workers: int) -> Iterator[None]:
-    """What was stored is there from the start, and what is left at the end is stored."""
+    """Let the verbs called inside trade parts with the job's other workers.
+
+    What was stored is there from the start, and what is left at the end is stored.
+    """
     if workers == 1:
         yield
         return

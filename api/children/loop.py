@@ -2,38 +2,18 @@
 
 import contextlib
 import gc
-import importlib
 import multiprocessing
 import os
-import threading
 from ctypes import c_bool
-from dataclasses import dataclass, field
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Any
 
 from exactree.api.children.messages import Fault, Returned
+from exactree.api.children.parent import Parent
 from exactree.api.logs import describe_fault
 from exactree.api.problems import Problem
 from exactree.model.errors import InputError
 from exactree.solver.runtime.child import end_when_closed
-
-
-@dataclass(frozen=True)
-class Parent:
-    """What a task gets from its parent. It also serves as a verb's `cancel`."""
-
-    blobs: dict[str, bytes]
-    pipe: Connection
-    flag: c_bool
-    _sending: threading.Lock = field(default_factory=threading.Lock)
-
-    def send(self, message: Any) -> None:
-        with self._sending:
-            self.pipe.send(message)
-
-    def is_set(self) -> bool:
-        return self.flag.value
 
 
 def serve_tasks(pipe: Connection, flag: c_bool, niceness: int) -> None:
@@ -53,10 +33,12 @@ def serve_tasks(pipe: Connection, flag: c_bool, niceness: int) -> None:
 
 
 def _do_next_task(pipe: Connection, flag: c_bool) -> Returned | Problem | Fault:
+    # The parent imports this module too, and must never load the solver.
+    from exactree.api.children import tasks
+
     name, arguments, blob_names = pipe.recv()
     parent = Parent({blob: pipe.recv_bytes() for blob in blob_names}, pipe, flag)
-    # By name, so that the parent never loads the solver.
-    task = getattr(importlib.import_module("exactree.api.children.tasks"), name)
+    task = getattr(tasks, name)
     try:
         return Returned(task(parent, *arguments))
     except Problem as problem:

@@ -7,7 +7,10 @@ from exactree.api.children.child import WarmChild
 
 
 class Pool:
-    """A new child takes milliseconds, so the pool never makes a caller wait."""
+    """Lends out warm children.
+
+    A new child takes milliseconds, so the pool never makes a caller wait.
+    """
 
     def __init__(self, niceness: int) -> None:
         self._niceness = niceness

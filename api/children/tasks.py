@@ -9,8 +9,8 @@ from typing import Any
 from exactree.api.children.best import Answer, better, is_settled
 from exactree.api.children.checkpoints import Checkpoints
 from exactree.api.children.courier import in_team
-from exactree.api.children.loop import Parent
 from exactree.api.children.messages import Admitted, AdmittedBatch, Solved, Started, to_json
+from exactree.api.children.parent import Parent
 from exactree.api.children.reading import Request, parse_object, placed, read_table_file
 from exactree.api.problems import Problem
 from exactree.api.schemas import BatchRequest, DatasetName
@@ -90,7 +90,10 @@ def assist(
 
 
 def _can_go_on(request: Request, best: Answer) -> bool:
-    """A verb that chooses its own problem may choose one that the tree does not fit."""
+    """Say whether the verb can start from the stored tree.
+
+    A verb that chooses its own problem may choose one that the tree does not fit.
+    """
     return bool(best.get("tree")) and request.verb.takes("start") and not best.get("chosen")
 
 
@@ -137,7 +140,10 @@ def _digests(fields: dict[str, Any]) -> dict[str, bytes]:
 
 
 def _resources(request: Request, limits: Limits, concurrency: int) -> dict[str, int]:
-    """By default the jobs of one worker together leave a share of the memory to the rest."""
+    """Give the memory limit and the threads for a job.
+
+    By default the jobs of one worker together leave a share of the memory to the rest.
+    """
     share = max(1, min(limits.max_memory, available_memory() // (concurrency + 1) // MIB))
     resources = {"memory_limit": request.options.get("memory_limit") or share}
     if threads := request.options.get("threads"):

@@ -60,7 +60,7 @@ class Attempt:
                 self._conclude(solved)
 
     def _solve(self, child: WarmChild) -> Solved | None:
-        """None if the child was asked to stop and did not."""
+        """Have a child solve the job. Give None if it was asked to stop and did not."""
         blobs = self._claim.inputs()
         if "request" not in blobs:
             self._lost = True
@@ -144,7 +144,10 @@ class Attempt:
 
 
 def carry(trade: Trade, parts: Parts, child: WarmChild) -> None:
-    """While the database is away, parts are lost and each worker goes on alone."""
+    """Store a child's parts, and hand it those of the other workers.
+
+    While the database is away, parts are lost and each worker goes on alone.
+    """
     others = []
     with contextlib.suppress(*UNAVAILABLE):
         others = parts.trade(trade.parts, trade.workers)

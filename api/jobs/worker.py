@@ -40,7 +40,10 @@ HAND_BACK_SECONDS = 5
 
 
 class Worker:
-    """DBOS keeps its state in the process, so a process has at most one worker."""
+    """Takes jobs from the queue and solves them.
+
+    DBOS keeps its state in the process, so a process has at most one worker.
+    """
 
     def __init__(self, engine: sa.Engine, settings: WorkerSettings) -> None:
         self._id = f"{socket.gethostname()}-{secrets.token_hex(4)}"
@@ -116,7 +119,10 @@ class Worker:
             DBOS.wake_queue(QUEUE)
 
     def _refill(self) -> None:
-        """DBOS frees a job's place soon after its end, but would not look for the next job then."""
+        """Have DBOS look for the next job once this one has ended.
+
+        DBOS frees a job's place soon after its end, but would not look for the next job then.
+        """
         for pause in REFILL_PAUSES:
             time.sleep(pause)
             self.wake()

@@ -32,7 +32,10 @@ def add_to(app: FastAPI) -> None:
 
 
 def _only_our_own(index: str) -> str:
-    """An import map has to stand in the page itself, so the policy names it by its digest."""
+    """Give a content security policy that allows only the page's own scripts.
+
+    An import map has to stand in the page itself, so the policy names it by its digest.
+    """
     import_map = index.partition('<script type="importmap">')[2].partition("</script>")[0]
     digest = base64.b64encode(hashlib.sha256(import_map.encode()).digest()).decode()
     return f"default-src 'self'; script-src 'self' 'sha256-{digest}'; base-uri 'none'"

@@ -107,7 +107,7 @@ Prefer = Annotated[str, Depends(_prefer)]
 
 
 def seconds_to_wait(prefer: str, default: float) -> float:
-    """RFC 7240: a preference that is not understood is ignored."""
+    """Read the wait from the `Prefer` header, ignoring what is not understood (RFC 7240)."""
     if wait := re.search(r'(?:^|[,;])\s*wait\s*=\s*"?([0-9]+(?:\.[0-9]+)?)', prefer, re.IGNORECASE):
         return min(float(wait[1]), LONGEST_WAIT)
     return 0 if "respond-async" in prefer.lower() else default

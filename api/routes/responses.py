@@ -57,7 +57,10 @@ def json_list(entries: Sequence[bytes]) -> bytes:
 def page_response(
     name: str, rows: Sequence[sa.Row[Any]], limit: int, write: Callable[[sa.Row[Any]], bytes]
 ) -> Response:
-    """`rows` holds one more than `limit` if there is a next page."""
+    """Answer with one page of a list.
+
+    `rows` holds one more than `limit` if there is a next page.
+    """
     cursor = rows[limit - 1].id if len(rows) > limit else None
     entries = json_list([write(row) for row in rows[:limit]])
     return json_response(splice({"next": cursor}, **{name: entries}))

@@ -46,7 +46,7 @@ class Claim:
             return {row.name: row.content for row in rows}
 
     def cancel_requested(self) -> bool | None:
-        """None if the job was deleted or has passed to another worker."""
+        """Say whether the job is to stop, or None if it was deleted or has another worker."""
         with self._engine.connect() as connection:
             return connection.scalar(sa.select(jobs.c.cancel_requested).where(self._held))
 
@@ -66,13 +66,13 @@ class Claim:
                 self._queue.put(connection, self._id)
 
     def look(self) -> JobRow | None:
-        """For a helper, which takes no claim: how the job stands, unless it is over."""
+        """Give the job as it stands, or None if it is over. A helper looks, and takes no claim."""
         query = sa.select(jobs.c.verb, jobs.c.seconds_spent).where(self._is_wanted)
         with self._engine.connect() as connection:
             return connection.execute(query).first()
 
     def end_as_a_helper(self, result: bytes) -> bool:
-        """With a proven answer, which the leader could only match."""
+        """End the job with a helper's proven answer, which the leader could only match."""
         with self._engine.begin() as connection:
             values: dict[str, Any] = {"state": "done", "result": result, "proven": True}
             return end_job(connection, self._id, self._is_wanted, **values)

@@ -114,7 +114,10 @@ def migrate(engine: sa.Engine, scripts: Path = MIGRATIONS) -> None:
 
 
 def _migrate_queue(engine: sa.Engine) -> None:
-    """DBOS takes a lock for the session, which excludes nobody behind PgBouncer."""
+    """Bring the queue's tables up to date, one process at a time.
+
+    DBOS takes a lock for the session, which excludes nobody behind PgBouncer.
+    """
     if engine.dialect.name == "sqlite":
         return DBOS.migrate(full_url(engine))
     # It builds indexes concurrently, which would wait for a statement that waits for this lock.
@@ -129,7 +132,10 @@ def _migrate_queue(engine: sa.Engine) -> None:
 
 @contextmanager
 def _connecting_as(engine: sa.Engine) -> Iterator[None]:
-    """`DBOS.migrate` makes its own engine, and takes no arguments for its connections."""
+    """Apply our connection settings to the engines that are made meanwhile.
+
+    `DBOS.migrate` makes its own engine, and takes no arguments for its connections.
+    """
 
     def amend(dialect: sa.Dialect, _record: Any, _args: Any, arguments: dict[str, Any]) -> None:
         if dialect.name == engine.dialect.name:
@@ -143,7 +149,10 @@ def _connecting_as(engine: sa.Engine) -> Iterator[None]:
 
 
 def _await_server(engine: sa.Engine) -> None:
-    """PostgreSQL may be starting along with us. Once it is up, its refusal is final."""
+    """Wait until the database accepts a connection.
+
+    PostgreSQL may be starting along with us. Once it is up, its refusal is final.
+    """
     give_up_at = time.monotonic() + START_SECONDS
     address = engine.url.set(drivername="postgresql").update_query_dict({"connect_timeout": "5"})
     while True:

@@ -20,7 +20,10 @@ class OverQuota(Exception):
 
 
 def dataset_id(owner: str, content: bytes) -> str:
-    """The same bytes from the same owner get the same id, so an upload can be repeated."""
+    """Give a dataset's id.
+
+    The same bytes from the same owner get the same id, so an upload can be repeated.
+    """
     digest = hashlib.sha256(f"{owner}\0".encode())
     digest.update(content)
     return digest.hexdigest()[:32]
@@ -31,7 +34,7 @@ class Datasets:
         self._engine = engine
 
     def add(self, owner: str, id: str, content: bytes, description: bytes, quota: int) -> None:
-        """Raises OverQuota, and stores nothing, if the owner would hold over `quota` bytes."""
+        """Store a dataset, or raise OverQuota if its owner would then hold over `quota` bytes."""
         insert = sqlite.insert if self._engine.dialect.name == "sqlite" else postgresql.insert
         row = {"owner": owner, "size": len(content), "description": description}
         with self._engine.begin() as connection:

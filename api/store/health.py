@@ -21,7 +21,10 @@ _CAUSES = {
 
 
 def why_unwritable(fault: BaseException) -> str | None:
-    """In words of our own, since the driver's may quote a request or name a host."""
+    """Say why the database takes no write.
+
+    The words are our own, since the driver's may quote a request or name a host.
+    """
     fault = getattr(fault, "orig", None) or fault
     code = getattr(fault, "sqlite_errorname", None) or getattr(fault, "sqlstate", None) or ""
     return next((cause for start, cause in _CAUSES.items() if code.startswith(start)), None)

@@ -31,7 +31,7 @@ _PROVEN = (
 
 
 def new_id() -> str:
-    """Ids sort by age, which lets a list be paged by id."""
+    """Give a new job's id. Ids sort by age, which lets a list be paged by id."""
     return f"{time.time_ns() // 1000:014x}{secrets.token_hex(9)}"
 
 
@@ -168,7 +168,7 @@ def end_job(
     proven: bool = False,
     **values: Any,
 ) -> bool:
-    """The one way out of the unfinished states, so a job ends at most once."""
+    """End a job. This is the one way out of the unfinished states, so a job ends at most once."""
     if not proven:
         values["fingerprint"] = None
     change = jobs.update().where(jobs.c.id == id, jobs.c.state.in_(UNFINISHED), allowed)

@@ -25,7 +25,10 @@ class Queue:
         )
 
     def configure(self, concurrency: int) -> None:
-        """DBOS keeps this in the database, so it holds for every worker."""
+        """Set how many jobs a worker solves at once.
+
+        DBOS keeps this in the database, so it holds for every worker.
+        """
         self._client.register_queue(
             QUEUE,
             worker_concurrency=concurrency,

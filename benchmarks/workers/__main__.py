@@ -4,7 +4,6 @@ Each worker has one thread and one slot. The first part needs two idle cores.
 """
 
 import contextlib
-import json
 import time
 from collections.abc import Iterator
 from functools import partial
@@ -27,15 +26,11 @@ LIMITS = {"threads": 1, "time_limit": 900, "memory_limit": 6000}
 def requests(shared: Path) -> dict[str, Row]:
     table = (shared / "data/continuous/rice.csv").read_text()
     target = table.partition("\n")[0].split(",")[-1]
-    forest = json.loads((shared / "data/forests/breast-cancer-2.json").read_text())
-    return {
-        "fit": {"data": table, "target": target, "penalty": 0, "max_depth": 4},
-        "minimize": {"model": forest},
-    }
+    return {"fit": {"data": table, "target": target, "penalty": 0, "max_depth": 4}}
 
 
 def value_of(result: Row) -> Any:
-    return result["status"], result.get("size") or round(result["objective"], 9)
+    return result["status"], round(result["objective"], 9)
 
 
 def on_workers(count: int, database: str | None, verb: str, body: Row, kill_at: float = 0) -> Row:
@@ -84,26 +79,19 @@ def workers(shared: Path) -> None:
 def simulated(shared: Path) -> None:
     """Repeated work is the share of all processor time that one worker would not have needed."""
     fit = requests(shared)["fit"]
-    forest = exactree.load(shared / "data/forests/breast-cancer-3.json")  # 128 of it fit in memory
     X, y = read_table(fit.pop("data").encode()).split_off(fit.pop("target"))
-    verbs = {
-        "fit": partial(exactree.fit, X, y, **fit),
-        "minimize": partial(exactree.minimize, forest),
-    }
+    call = partial(exactree.fit, X, y, **fit, threads=1, time_limit=7200, memory_limit=20_000)
 
     def rows() -> Iterator[Row]:
-        for name, verb in verbs.items():
-            call = partial(verb, threads=1, time_limit=7200, memory_limit=20_000)
-            alone = Simulation(1).run(call).seconds
-            for count in (2, 16, 128):
-                outcome = Simulation(count).run(call)
-                yield {
-                    "verb": name,
-                    "workers": count,
-                    "times faster": alone / outcome.seconds,
-                    "repeated work": 1 - alone / outcome.total_seconds,
-                    "MiB posted": outcome.posted_bytes / 2**20,
-                }
+        alone = Simulation(1).run(call).seconds
+        for count in (2, 16, 128):
+            outcome = Simulation(count).run(call)
+            yield {
+                "workers": count,
+                "times faster": alone / outcome.seconds,
+                "repeated work": 1 - alone / outcome.total_seconds,
+                "MiB posted": outcome.posted_bytes / 2**20,
+            }
 
     kernels.warm()
     print_table("Simulated workers", rows())

@@ -16,7 +16,7 @@ _CLEAR_LINE = "\r\x1b[K"
 
 
 class Display:
-    """One line that is redrawn on a terminal. In a log, a line for each improvement."""
+    """Shows progress: one redrawn line on a terminal, or a line for each improvement in a log."""
 
     def __init__(self) -> None:
         self._on_terminal = sys.stderr.isatty()

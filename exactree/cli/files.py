@@ -61,7 +61,7 @@ def write_tree(path: str, tree: Tree) -> None:
 
 
 def write_bytes(path: str, content: bytes) -> None:
-    """A failed write leaves an earlier file as it was."""
+    """Write a file. A failed write leaves an earlier file as it was."""
     target = Path(path)
     try:
         if target.exists() and (target.is_symlink() or not target.is_file()):

@@ -58,7 +58,7 @@ def _flag(name: str, field: FieldInfo) -> click.Option:
 
 
 def _names(context: click.Context, flag: click.Parameter, words: tuple[str, ...]) -> Any:
-    """Each word is a name, or a list of names in JSON."""
+    """Read the words of a flag as names. Each word is a name, or a list of names in JSON."""
     names: list[Any] = []
     for word in words:
         is_list = word.lstrip().startswith(("[", "@"))
@@ -80,7 +80,7 @@ def spelled(name: str) -> str:
 
 
 class _Json(click.ParamType[Any]):
-    """For lists, objects and mixed types: JSON, `@FILE` that holds JSON, or a plain word."""
+    """Reads a flag for a list, an object or mixed types: JSON, `@FILE` with JSON, or a plain word."""
 
     name = "json|@file"
 

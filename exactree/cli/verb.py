@@ -25,7 +25,7 @@ from exactree.cli.files import (
 from exactree.cli.remote import connect, server_flag
 from exactree.model.errors import InputError, ResultWarning
 from exactree.verbs import Verb
-from exactree.verbs.verb import SHARED_VERBS, ReadOptions
+from exactree.verbs.verb import SHARED_VERBS, VERBS_WITH_WORKERS, ReadOptions
 
 _EXIT_CODES = {"no": 1, "infeasible": 1, "unknown": 3}
 
@@ -65,8 +65,10 @@ def _parameters(verb: Verb) -> list[click.Parameter]:
         parameters.append(click.Option(["-o", "--output"], metavar="FILE", help=help))
     if verb.is_job:
         parameters.append(click.Option(["-q", "--quiet"], is_flag=True, help="Show no progress."))
-    if verb.name in SHARED_VERBS:
+    if verb.name in VERBS_WITH_WORKERS:
         help = "How many of the server's workers may share the job."
+        if verb.name not in SHARED_VERBS:
+            help = "Accepted, but one worker does this job. Use --threads for more cores."
         parameters.append(click.Option(["--workers"], type=int, metavar="N", help=help))
     return [
         *parameters,

@@ -83,7 +83,10 @@ class Client:
         sample_weight: Any = None,
         **options: Any,
     ) -> FitResult:
-        """With a `Dataset` for `X`, `y` is the name of its target column."""
+        """Fit a tree on the server.
+
+        With a `Dataset` for `X`, `y` is the name of its target column.
+        """
         return self.run("fit", penalty=penalty, **training_fields(X, y, sample_weight) | options)
 
     def fit_path(
@@ -206,7 +209,10 @@ class Client:
 
 
 def _method_for(verb: Verb) -> Callable[..., Any]:
-    """It takes the verb's required inputs in order. Rows to learn from are `X` and `y`."""
+    """Make the client's method for a verb.
+
+    It takes the verb's required inputs in order. Rows to learn from are `X` and `y`.
+    """
     names = [given.name for given in verb.inputs if given.required]
     if learns := "data" in names and "target" in verb.options.model_fields and verb.takes("X"):
         names[names.index("data") :] = "X", "y"

@@ -36,7 +36,10 @@ def write_fields(verb: str, fields: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def training_fields(X: Any, y: Any, sample_weight: Any) -> dict[str, Any]:
-    """The server takes one table, so the target and the weights become columns of it."""
+    """Give a request's fields for rows to learn from.
+
+    The server takes one table, so the target and the weights become columns of it.
+    """
     if isinstance(X, Dataset):
         if sample_weight is not None:
             raise InputError("with a dataset, name its weight_column", "sample_weight")
@@ -69,7 +72,10 @@ def read_job(envelope: Mapping[str, Any]) -> Job[Any]:
 
 
 def _write_model(model: Any, data: Any) -> Any:
-    """JSON does not show the types of the rows, so the model is imported for them here."""
+    """Give a model as it is sent.
+
+    JSON does not show the types of the rows, so the model is imported for them here.
+    """
     return model if isinstance(model, dict | str) else as_model(model, data).to_dict()
 
 

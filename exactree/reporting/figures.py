@@ -22,7 +22,10 @@ MEASURES = {
 
 
 class Comparison(NamedTuple):
-    """`columns` are headings, each with something that has the measures as attributes."""
+    """A table that sets the measures of some models side by side.
+
+    `columns` are headings, each with something that has the measures as attributes.
+    """
 
     title: str
     caveat: str
@@ -34,7 +37,10 @@ class Comparison(NamedTuple):
 
 
 class Calibration(NamedTuple):
-    """Each of `bins` has its rows, their mean probability, and their share with its interval."""
+    """How well the probabilities match what happened.
+
+    Each of `bins` has its rows, their mean probability, and their share with its interval.
+    """
 
     rows: str
     bins: list[tuple[int, float, measures.Measured]]
@@ -51,7 +57,7 @@ def figure(figures: Any, name: str) -> tuple[str, str]:
 def comparisons(
     model: Model, estimate: Estimate | None, samples: Sequence[Sample]
 ) -> Iterator[Comparison]:
-    """Those on unseen rows come first."""
+    """Give the report's tables of measures. Those on unseen rows come first."""
     measured = [sample for sample in samples if isinstance(sample.evaluation, Evaluation)]
     yield from (_of_a_sample(sample) for sample in measured if sample.role == "held-out rows")
     if estimate is not None:
@@ -66,7 +72,7 @@ def comparisons(
 
 
 def calibration(estimate: Estimate | None, samples: Sequence[Sample]) -> Calibration | None:
-    """From the rows that say most: held out, then the folds, then any others."""
+    """Give the calibration on the rows that say most: held out, then the folds, then others."""
     sources = [
         (
             sample.role != "held-out rows",

@@ -39,7 +39,10 @@ class Finding(NamedTuple):
 
 
 def finding_of(solved: Solved, model: Model, original: str) -> Finding:
-    """`original` names the model that a minimised tree or a stand-in was made from."""
+    """Say what a result shows about the model.
+
+    `original` names the model that a minimised tree or a stand-in was made from.
+    """
     result, limits = solved.result, list(_limits(solved.result, solved.options))
     found = None
     if isinstance(result, FitResult) and result.tree == model:

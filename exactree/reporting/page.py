@@ -179,7 +179,7 @@ def _about_a_tree(tree: Tree, samples: Sequence[Sample], fitted_under: Any) -> d
 
 
 def _guarantees(tree: Tree, sample: Sample) -> dict[int, Interval]:
-    """Of the leaves for which the bound says something."""
+    """Give the guarantees of the leaves for which the bound says something."""
     if sample.target is None or tree.task != "classification":
         return {}
     rows, column = sample.table.split_off(sample.target)
@@ -193,7 +193,7 @@ def _guarantees(tree: Tree, sample: Sample) -> dict[int, Interval]:
 
 
 def _influences(tree: Tree, sample: Sample | None) -> Any:
-    """Each feature's, or the reason why there are none."""
+    """Give each feature's influence, or the reason why there is none."""
     try:
         result = theory.influence(tree, data=sample and sample.table, time_limit=_INFLUENCE_SECONDS)
     except InputError as error:

@@ -14,7 +14,10 @@ _GOLDEN_ANGLE = 137.5
 
 
 class Box(NamedTuple):
-    """A test has `children`, unless the outline ends at it. A leaf has a `colour`."""
+    """One node of the picture.
+
+    A test has `children`, unless the outline ends at it. A leaf has a `colour`.
+    """
 
     answer: str
     text: str
@@ -24,7 +27,7 @@ class Box(NamedTuple):
 
 
 def outline_of(tree: Tree, numbers: Mapping[int, int]) -> Box:
-    """`numbers` gives each leaf's number in the table of leaves."""
+    """Lay a tree out as nested boxes. `numbers` gives each leaf's number in the table of leaves."""
     colours: dict[object, str] = {
         label: _COLOURS[at]
         if at < len(_COLOURS)
@@ -69,10 +72,13 @@ def _levels_that_fit(tree: Tree) -> int:
 def _answers(node: Node) -> list[str]:
     if not isinstance(node, Multiway):
         return ["then", "else"]
-    return [
-        ", ".join([*map(outline.plain, case.values), *["missing"] * case.is_missing])
-        for case in node.cases
-    ]
+    answers = []
+    for case in node.cases:
+        words = [outline.plain(value) for value in case.values]
+        if case.is_missing:
+            words.append("missing")
+        answers.append(", ".join(words))
+    return answers
 
 
 def _recorded(leaf: Leaf, tree: Tree) -> Iterator[str]:

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from exactree.check.answers.claims import broken_at, has_a_score, read_claim, scores_on
+from exactree.claims import Change, Claim, Then
 from exactree.model import outline
-from exactree.model.claims import Change, Claim, Then
 from exactree.model.dataset import Dataset
 from exactree.model.domain import Columns
 from exactree.model.errors import InputError, placed
@@ -20,15 +20,20 @@ from exactree.solver.forests.prove import prove
 _PROVING_SECONDS = 10  # for all the claims together
 
 
-class Proof(NamedTuple):
+class ReportedClaim(NamedTuple):
+    """A claim in words, with its answer and with how the report checked that."""
+
     claim: str
     answer: str
     sentences: list[str]
     check: str = ""
 
 
-def proofs_of(results: Sequence[Solved], model: Model, rows: Table | None) -> list[Proof]:
-    """A result does not name its model, so each is tried on this one."""
+def proofs_of(results: Sequence[Solved], model: Model, rows: Table | None) -> list[ReportedClaim]:
+    """Give the report's entry for each result of `prove`.
+
+    A result does not name its model, so each is tried on this one.
+    """
     proofs, end = [], time.monotonic() + _PROVING_SECONDS
     for done, solved in enumerate(results):
         with placed(solved.place):
@@ -37,19 +42,19 @@ def proofs_of(results: Sequence[Solved], model: Model, rows: Table | None) -> li
     return proofs
 
 
-def _proof(solved: Solved, model: Model, rows: Table | None, seconds: float) -> Proof:
+def _proof(solved: Solved, model: Model, rows: Table | None, seconds: float) -> ReportedClaim:
     result: ProveResult = solved.result
     parts = read_claim(result.claim, model, result.keep == "output")
     words = sentence(listed([_in_words(part, model) for part in parts]))
     if result.counterexample is not None:
         check = f"This model was asked again, and fails at: {written(result.counterexample)}"
-        return Proof(words, "no", _replayed(result, parts, model), check)
+        return ReportedClaim(words, "no", _replayed(result, parts, model), check)
     if result.answer == "unknown":
-        return Proof(words, "unknown", ["A limit came before a proof or a counterexample."])
+        return ReportedClaim(words, "unknown", ["A limit came before a proof or a counterexample."])
     check = "That is what its result says. It could not be proven again for this report."
     if _is_proven_again(solved, model, rows, seconds):
         check = "The solver proved it again, of this very model, for this report."
-    return Proof(words, "yes", [_where(solved), *map(sentence, result.notes)], check)
+    return ReportedClaim(words, "yes", [_where(solved), *map(sentence, result.notes)], check)
 
 
 def _is_proven_again(solved: Solved, model: Model, rows: Table | None, seconds: float) -> bool:
@@ -96,8 +101,11 @@ def _where(solved: Solved) -> str:
         )
     if options is None:
         return "It holds on the domain that the run was given."
-    narrowed = ["with no missing value"] * (not options.missing)
-    narrowed += ["that keeps the run's constraints"] * bool(options.constraints)
+    narrowed = []
+    if not options.missing:
+        narrowed.append("with no missing value")
+    if options.constraints:
+        narrowed.append("that keeps the run's constraints")
     return sentence(f"it holds at every point of the domain {listed(narrowed)}".strip())
 
 

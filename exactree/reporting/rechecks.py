@@ -25,7 +25,7 @@ _AMONG = {
 
 
 class Recheck(NamedTuple):
-    """`holds` is None if the rule could not be checked."""
+    """One rule, checked again on the tree. `holds` is None if the rule could not be checked."""
 
     rule: str
     holds: bool | None
@@ -33,7 +33,10 @@ class Recheck(NamedTuple):
 
 
 def rechecks_of(tree: Tree, options: Any, samples: Sequence[Sample]) -> list[Recheck]:
-    """The rules are those that its file records, and the limits in the `options` of its fit."""
+    """Check again each rule under which the tree was fitted.
+
+    The rules are those that its file records, and the limits in the `options` of its fit.
+    """
     recorded = dict(tree.rules or {})
     try:
         with placed("rules"):
@@ -80,7 +83,10 @@ def _monotone(
 
 
 def _fairness(tree: Tree, rules: Any, samples: Sequence[Sample]) -> Recheck:
-    """The rule is about the training rows. Other rows only show how well it carries over."""
+    """Check a fairness rule on the report's rows.
+
+    The rule is about the training rows. Other rows only show how well it carries over.
+    """
     column, measure, most = rules.fairness.column, rules.fairness.measure, rules.fairness.gap
     label = sorted(tree.classes)[label_position(sorted(tree.classes), rules.positive)]
     rule = f"The groups of {column} get the label {plain(label)} at rates within "

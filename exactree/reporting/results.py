@@ -33,7 +33,10 @@ _VERBS = "fit, fit-cv, fit-path, alternatives, minimize, frontier or prove"
 
 
 class Solved(NamedTuple):
-    """`options` is None where the result does not say what they were."""
+    """A verb's result that was given to the report.
+
+    `options` is None where the result does not say what they were.
+    """
 
     result: Any
     options: Any
@@ -41,7 +44,7 @@ class Solved(NamedTuple):
 
 
 def read_results(raw: Any) -> list[Solved]:
-    """From one result or a list of them: as objects, as JSON, or as one JSON object a line."""
+    """Read one result or a list of them: objects, JSON, or one JSON object on each line."""
     if isinstance(raw, bytes | str):
         with placed("results"):
             raw = _parsed(decode(raw) if isinstance(raw, bytes) else raw.removeprefix("\ufeff"))

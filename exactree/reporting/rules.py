@@ -14,21 +14,26 @@ MOST_FEATURES = 32
 
 
 def rules_of(tree: Tree) -> list[dict[str, Any]]:
-    """One for each leaf, and one for each inner node at which a long path is taken up again."""
+    """Give a rule for each leaf, and for each inner node at which a long path is taken up."""
     space = Space(tree.domain)
-    return [
-        {
-            "node": at,
-            "is_leaf": isinstance(node := tree.nodes[at], Leaf),
-            "label": getattr(node, "label", None),
-            "conditions": [f"node {top} is reached"] * (top != 0)
-            + [
-                outline.condition(test, holds, tree.domain.by_name[test.feature])
-                for test, holds in space.conditions_of(region)
-            ],
-        }
-        for at, top, region in sorted(_parts(tree, space), key=lambda part: part[0])
-    ]
+    rules = []
+    for at, top, region in sorted(_parts(tree, space), key=lambda part: part[0]):
+        conditions = [
+            outline.condition(test, holds, tree.domain.by_name[test.feature])
+            for test, holds in space.conditions_of(region)
+        ]
+        if top != 0:
+            conditions.insert(0, f"node {top} is reached")
+        node = tree.nodes[at]
+        rules.append(
+            {
+                "node": at,
+                "is_leaf": isinstance(node, Leaf),
+                "label": getattr(node, "label", None),
+                "conditions": conditions,
+            }
+        )
+    return rules
 
 
 def _parts(tree: Tree, space: Space) -> Iterator[tuple[int, int, Region]]:

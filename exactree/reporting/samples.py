@@ -31,7 +31,7 @@ class Guess(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """`argument` is the one that gave the table."""
+    """A table on which the report measures the model. `argument` is the one that gave the table."""
 
     argument: Literal["data", "held_out"]
     name: str
@@ -92,7 +92,10 @@ class Sample:
 
     @cached_property
     def guess(self) -> Guess:
-        """It comes from the training rows where the tree records them, and else from these."""
+        """Give the best answer that uses no test.
+
+        It comes from the training rows where the tree records them, and else from these.
+        """
         model, found = self.model, self.evaluation
         assert isinstance(found, Evaluation)
         leaf = single_leaf(model)

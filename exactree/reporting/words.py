@@ -11,7 +11,7 @@ def number(value: float, digits: int = 4) -> str:
 
 
 def percent(share: float) -> str:
-    """Only all is 100%, and only none is 0%."""
+    """Write a share as a percentage. Only all is 100%, and only none is 0%."""
     if 1e-12 < share < 0.0005:
         return "under 0.1%"
     return "over 99.9%" if 0.9995 <= share < 1 - 1e-12 else f"{round(100 * share, 1):g}%"
@@ -26,4 +26,4 @@ def listed(words: Sequence[str]) -> str:
 
 
 def sentence(text: str) -> str:
-    return text[:1].upper() + text[1:] + "." * (not text.endswith("."))
+    return text[:1].upper() + text[1:].removesuffix(".") + "."

@@ -9,7 +9,7 @@ MOST_VERTICES = 100
 
 
 class Graph(NamedTuple):
-    """Vertices count from 0. `neighbours[v]` is a bit mask."""
+    """An undirected graph. Vertices count from 0. `neighbours[v]` is a bit mask."""
 
     neighbours: tuple[int, ...]
 
@@ -22,7 +22,10 @@ class Graph(NamedTuple):
 
 
 def parse_dimacs(text: str) -> Graph:
-    """A line `p edge N M`, then lines `e U V` with vertices from 1 to N. `c` starts a comment."""
+    """Read a graph in the DIMACS format.
+
+    A line `p edge N M`, then lines `e U V` with vertices from 1 to N. `c` starts a comment.
+    """
     neighbours: list[int] | None = None
     for number, line in enumerate(text.removeprefix("\ufeff").splitlines(), 1):
         place, line = f"graph: line {number}", line.strip()

@@ -36,7 +36,7 @@ class SampleSizeOptions(GuaranteeOptions):
 
 
 class Interval(Facts):
-    """For the share of a leaf's rows that have its label."""
+    """A confidence interval for the share of a leaf's rows that have its label."""
 
     rows: int
     share: float | None
@@ -112,7 +112,7 @@ def leaf_guarantees(
 def training_intervals(
     tree: Tree, training: Labelled, table: Table, failure: float
 ) -> dict[int, Interval]:
-    """By the position of each leaf."""
+    """Give each leaf's interval from the training rows, by the leaf's position."""
     # With two labels, one's share settles the other's.
     log_labels = math.log(len(training.labels)) if len(training.labels) > 2 else 0
     log_boxes = _log_boxes(tree, table) + log_labels
@@ -156,7 +156,10 @@ def _log_boxes(tree: Tree, table: Table) -> float:
     columns = match_columns(tree.domain, table)
 
     def categories(feature: Feature) -> int:
-        """The fit chose among those of a column too that the tree does not list."""
+        """Count the categories that the fit could choose among.
+
+        The fit chose among those of a column too that the tree does not list.
+        """
         return len(set(columns[feature.name].tolist()) if feature.is_withheld else feature.values)
 
     return sum(

@@ -163,7 +163,7 @@ def _edges_tree(graph: Graph) -> Tree:
 
 
 def _one_of(names: Sequence[str], ones: Sequence[str], is_smallest: bool = False) -> str:
-    """The smallest tree asks about the other features first."""
+    """Build a tree of the one-hot family. The smallest tree asks about the other features first."""
     if not ones:
         return "0"
     order = sorted(names, key=lambda name: (name in ones) == is_smallest)

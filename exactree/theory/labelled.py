@@ -16,7 +16,10 @@ from exactree.model.tree import Tree
 
 
 class Labelled(NamedTuple):
-    """`counts` is [node, label]: the rows that pass through each node."""
+    """A tree with the labels of the rows that reach each node.
+
+    `counts` is [node, label]: the rows that pass through each node.
+    """
 
     rows: Dataset
     labels: list[Value]

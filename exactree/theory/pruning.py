@@ -106,7 +106,10 @@ def _by_cost(tree: Tree, data: Labelled, leaf_cost: float) -> Tree:
 def _bottom_up(
     tree: Tree, data: Labelled, is_no_better: Callable[[int, int, int, Estimate, int], bool]
 ) -> Tree:
-    """`is_no_better(rows, errors as a leaf, errors, estimate, leaves)` judges a pruned subtree."""
+    """Prune from the leaves up.
+
+    `is_no_better(rows, errors as a leaf, errors, estimate, leaves)` judges a pruned subtree.
+    """
     rows = data.counts.sum(axis=1).tolist()
     as_leaf = (data.counts.sum(axis=1) - data.counts.max(axis=1)).tolist()
     kept: dict[int, tuple[int, Estimate, int]] = {}
@@ -124,7 +127,7 @@ def _bottom_up(
 
 
 def _cut(tree: Tree, data: Labelled, cut: set[int]) -> Tree:
-    """With leaves at the nodes in `cut`. A leaf that no row reaches keeps its label."""
+    """Give the tree with leaves at the nodes in `cut`. A leaf that no row reaches keeps its label."""
     order = [0]
     nodes: list[Node] = []
     for at in order:
@@ -152,7 +155,10 @@ def _described(tree: Tree) -> Pruned:
 
 
 def _validated_penalty(data: Labelled, options: PruneOptions, run: Run) -> float:
-    """The given tree has seen every row, so the folds need trees of their own."""
+    """Choose the penalty for pruning by cross-validation.
+
+    The given tree has seen every row, so the folds need trees of their own.
+    """
     height = data.rows.height
     folds = np.random.default_rng(options.seed).permutation(height) % options.folds
     penalties = 0.5 / 2.0 ** (np.arange(2 * height.bit_length() + 1) / 2)

@@ -32,5 +32,5 @@ def parse_shape(text: str, arity: int) -> Shape:
 
 
 def nodes_in(shape: Shape) -> int:
-    """The internal ones."""
+    """Count the internal nodes of a shape."""
     return 1 + sum(map(nodes_in, shape)) if shape else 0

@@ -42,7 +42,8 @@ class ColumnFacts(Facts):
 
     def __str__(self) -> str:
         facts = [self.type or "no type", f"{self.distinct} distinct"]
-        facts += [f"{self.missing} missing"] * bool(self.missing)
+        if self.missing:
+            facts.append(f"{self.missing} missing")
         doubt = f"; left out: {self.left_out}" if self.left_out else ""
         doubt = doubt or (f"; it {self.warning}" if self.warning else "")
         return f"{plain(self.name)}: {', '.join(facts)}{doubt}"
@@ -62,7 +63,9 @@ class Description(Facts):
         )
         rows = ["\t".join("" if cell is None else plain(cell) for cell in row) for row in grid]
         lines = [f"{self.rows} rows{where}", *map(str, self.columns)]
-        return "\n".join([*lines, *[""] * bool(rows), *rows])
+        if rows:
+            lines += ["", *rows]
+        return "\n".join(lines)
 
 
 def describe(data: Table, model: Model | None = None, **options: Any) -> Description:
@@ -104,7 +107,7 @@ def _facts(table: Table, name: str, column: Column) -> ColumnFacts:
 
 
 def _cells(column: Column) -> list[Any]:
-    """JSON has no infinity, so that is given as text."""
+    """Give cells as JSON values. JSON has no infinity, so that is given as text."""
     cells = (None if cell != cell else cell for cell in column.tolist())
     return [str(cell) if cell in (np.inf, -np.inf) else cell for cell in cells]
 

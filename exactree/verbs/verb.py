@@ -40,15 +40,20 @@ class ReadOptions(Settings):
 MODEL = Input("model", "model", "A tree or a forest.")
 TRAINING = Input("data", "table", "The rows to learn from.")
 # The verbs whose job several of a server's workers can share.
-SHARED_VERBS = ("fit", "fit-cv", "minimize", "decide")
+SHARED_VERBS = ("fit", "fit-cv")
+# A minimisation accepts `workers` and uses one. Its search lives on a memo that workers cannot
+# share, so several of them would repeat most of each other's work.
+VERBS_WITH_WORKERS = (*SHARED_VERBS, "minimize", "decide")
 
 
 @dataclass(frozen=True, eq=False)
 class Verb:
-    """`function`, as `module:name`, takes the inputs and the options by name.
+    """One thing that a user can ask for, from which its route, command and client call derive.
 
-    If it takes `X` and `y`, they are `data` split at the option `target`, as is `held_out`.
-    It is given `progress`, `cancel` and `start` if it has such parameters.
+    `function`, as `module:name`, takes the inputs and the options by name.
+
+    If it takes `X` and `y`, they are `data` split at the option `target`, as is `held_out`. It is
+    given `progress`, `cancel` and `start` if it has such parameters.
     """
 
     name: str
@@ -62,7 +67,7 @@ class Verb:
 
     @property
     def is_job(self) -> bool:
-        """A verb with a time limit makes a job. Any other is answered in its request."""
+        """Whether the verb makes a job, as each with a time limit does. Others answer at once."""
         return issubclass(self.options, Options)
 
     @property

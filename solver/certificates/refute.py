@@ -30,7 +30,7 @@ def refutation(strategy: str, task: Any, run: Run) -> dict[str, Any] | None:
 
 
 def solve(claim: Claim, _new_oracle: object, _board: RemoteBoard) -> dict[str, Any] | None:
-    """None if the formula is too large, or has a solution."""
+    """Give a DRAT refutation of the formula, or None if it is too large or has a solution."""
     from exactree.check.certificates.claims import Rejected
     from exactree.solver.certificates.formula import cheaper_tree
 
@@ -51,8 +51,11 @@ def _refuted(formula: "Cnf") -> dict[str, Any] | None:
 
 
 def solve_ways(task: Any, _new_oracle: object, _board: RemoteBoard) -> dict[str, Any] | None:
-    """For `prove` and `equivalent`. A solution at which the claim holds is left out of the formula,
-    and None comes of too many such."""
+    """Refute with SAT each way in which a claim could still fail.
+
+    For `prove` and `equivalent`. A solution at which the claim holds is left out of the formula,
+    and None comes of too many such.
+    """
     from pysat.solvers import Solver
 
     from exactree.check.certificates.claims import Rejected

@@ -53,17 +53,23 @@ class VerifyResult(YesOrNo):
             said = f"the tree's value is {readable(self.value)}, and no tree's is below {bound}"
         if self.relaxed:
             said += f"; the tree obeys {' and '.join(self.relaxed)}, which the bound leaves out"
-        within = f" to within {self.tolerance:g}" * (self.value != self.lower_bound)
-        return f"yes: {f'optimal{within}: ' * self.optimal}{said} {self._run_summary()}"
+        if self.optimal and self.value != self.lower_bound:
+            said = f"optimal to within {self.tolerance:g}: {said}"
+        elif self.optimal:
+            said = f"optimal: {said}"
+        return f"yes: {said} {self._run_summary()}"
 
 
 def readable(number: str) -> str:
-    """A certificate's exact number, which may have dozens of digits."""
+    """Shorten a certificate's exact number, which may have dozens of digits, for a reader."""
     return f"{float(exact(number)):.10g}"
 
 
 def dimacs(reference: Model, problem: dict[str, Any], cost: float, poll: Poll) -> str:
-    """Only evidence from SAT needs the encoder, so only that loads PySAT."""
+    """Build again the formula that a DRAT proof refutes.
+
+    Only evidence from SAT needs the encoder, so only that loads PySAT.
+    """
     from exactree.solver.certificates.formula import cheaper_tree
 
     return "\n".join(cheaper_tree(reference, problem, cost, poll).lines(())) + "\n"

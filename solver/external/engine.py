@@ -14,7 +14,10 @@ from exactree.solver.runtime.run import Run
 
 @dataclass
 class External(Engine[Problem]):
-    """As an assistant it joins after `delay` seconds, in a run with at least `threads` threads."""
+    """An engine that runs SAT or CP-SAT in a child process.
+
+    As an assistant it joins after `delay` seconds, in a run with at least `threads` threads.
+    """
 
     name: Backend
     delay: float

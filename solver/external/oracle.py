@@ -15,7 +15,7 @@ class Oracle(Protocol):
     def formula(self) -> Formula: ...
 
     def satisfy(self, assumption: int) -> Assignment | None:
-        """None if it is proven that there is no solution."""
+        """Give a solution, or None if it is proven that there is none."""
 
     def minimise(
         self, below: int, on_solution: Callable[[Assignment], None], on_bound: Callable[[int], None]

@@ -36,7 +36,10 @@ class SatOracle:
 
         class Reporting(RC2Stratified):  # type: ignore[misc]
             def process_core(self) -> None:
-                """Each core raises the cost that every solution must pay."""
+                """Process a core as RC2 does, and report the new bound.
+
+                Each core raises the cost that every solution must pay.
+                """
                 super().process_core()
                 on_bound(min(self.cost, below))
                 if self.cost >= below:

@@ -8,7 +8,7 @@ from exactree.problem.forests.query import Atoms, Hunt, Query
 from exactree.problem.options import EngineName
 from exactree.problem.results import StoppedBy
 from exactree.solver.forests.external import ExternalPoints
-from exactree.solver.forests.search import Search
+from exactree.solver.forests.search import PointSearch
 from exactree.solver.runtime.board import Board
 from exactree.solver.runtime.engine import entrants
 from exactree.solver.runtime.race import race
@@ -33,7 +33,7 @@ class Finder:
 
     def __init__(self, named: EngineName, run: Run) -> None:
         self._named, self._run = named, run
-        self._portfolio = [Search(), ExternalPoints("cpsat", _CPSAT_DELAY, threads=2)]
+        self._portfolio = [PointSearch(), ExternalPoints("cpsat", _CPSAT_DELAY, threads=2)]
         if named == "sat":  # its adders are no match for the others, so it runs only if asked
             self._portfolio = [ExternalPoints("sat", 0, threads=1)]
         self.engine: str = "structure" if named == "auto" else named

@@ -5,9 +5,9 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from exactree.check.answers.claims import broken_at, read_claim
+from exactree.claims import Change, Claim
 from exactree.encodings.forests.choice import ChoiceEncoding
 from exactree.encodings.formula import Assignment, Formula
-from exactree.model.claims import Change, Claim
 from exactree.model.errors import InputError
 from exactree.problem.forests.cells import Cells
 from exactree.problem.forests.claims import OnePoint, TwoPoints

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from exactree.check.answers.claims import broken_at, read_claim, scores_on
-from exactree.model.claims import Change, Claim
+from exactree.claims import Change, Claim
 from exactree.model.dataset import Dataset
 from exactree.model.domain import Columns
 from exactree.model.errors import InternalError

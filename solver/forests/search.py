@@ -23,7 +23,9 @@ _WORK = 30_000
 _GROWTH = 5
 
 
-class Search(Engine[Hunt]):
+class PointSearch(Engine[Hunt]):
+    """Branch and bound over boxes, for a point that meets a query."""
+
     name = "search"
 
     def __init__(self) -> None:

@@ -22,7 +22,6 @@ from exactree.solver.runtime.run import Run
 EXERCISES = {
     "trees": "minimize.exercises:trees",
     "forests": "minimize.exercises:forests",
-    "replays": "minimize.exercises:replays",
     "rows": "minimize.rows.exercises:rows",
     "points": "forests.exercises:points",
     "shatter": "shatter.search:exercise",
@@ -53,7 +52,9 @@ def warm(*groups: str) -> None:
             pkgutil.resolve_name(f"{__name__}.{EXERCISES[group]}")()
             if not stamp.exists():
                 stamp.touch()
-        _loaded.update([group, *["trees"] * (group == "forests")])  # whose exercise has both
+        _loaded.add(group)
+        if group == "forests":
+            _loaded.add("trees")  # its exercise runs that of the trees too
 
 
 def load(group: str, run: Run) -> None:

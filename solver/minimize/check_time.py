@@ -28,7 +28,10 @@ _AS_GIVEN: Plan = []
 
 
 class Checks:
-    """Only trees that cost less than `ceiling` are answers."""
+    """Checks plans against the model, and remembers the best that is safe to give.
+
+    Only trees that cost less than `ceiling` are answers.
+    """
 
     def __init__(self, problem: MinimizeProblem, ceiling: int, run: Run) -> None:
         self._problem, self._run = problem, run

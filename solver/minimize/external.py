@@ -43,7 +43,10 @@ class ExternalMinimize(External[SharedTarget]):
 def solve(
     statement: MinimizeStatement, new_oracle: Callable[[], Oracle], board: RemoteBoard
 ) -> None:
-    """No tree for some of the points means no tree for all of them."""
+    """Refute one size after another, on examples that are added as they are needed.
+
+    No tree for some of the points means no tree for all of them.
+    """
     family, objective = statement.family, statement.objective
     learner = _Learner(statement.target, new_oracle)
     full = family.most_nodes(CEILING)

@@ -82,7 +82,7 @@ class Minimizing:
                 status, lower = self._status(plan, shown), shown
         run.stopped_by = None if self._is_answer(status) else run.stopped_by or stopped_by
         if status == "unknown" and isinstance(self.problem.model, Forest):
-            self._notes = [*[_OUT_OF_REACH] * shared.is_out_of_reach, _INSTEAD]
+            self._notes = [_OUT_OF_REACH, _INSTEAD] if shared.is_out_of_reach else [_INSTEAD]
         return result(status, plan, lower)
 
     def facts(self, board: Board) -> dict[str, Any]:
@@ -118,16 +118,15 @@ class Minimizing:
                 board.offer(plans[-1])
         if not plans or not isinstance(model, Tree):
             return None
-        # Workers begin with different trees, and must lay the search out alike.
-        return plans[0] if run.team else min(plans, key=len)
+        return min(plans, key=len)
 
     def _shared(self, plan: Plan | None, board: Board) -> SharedTarget:
-        """For the race, which has nothing left to do if a small model is settled here."""
+        """Give the target for the race. A small model is first tried here, and may be settled."""
         options, run = self._options, self._run
         is_small = (
             self.problem.model.size <= _SMALL_MODEL and self.problem.model.domain.rows is None
         )
-        is_ready = kernels.is_loaded("trees") and run.team is None and not board.closed
+        is_ready = kernels.is_loaded("trees") and not board.closed
         if is_small and is_ready and options.engine in ("auto", "search"):
             tried = SharedTarget(self.problem, plan, options.certificate)
             [entrant] = entrants(PORTFOLIO, tried, "search", run)
@@ -161,7 +160,7 @@ class Minimizing:
         return stage.stopped_by
 
     def _status(self, plan: Plan | None, lower: int) -> Status:
-        """For a plan or a bound that is not the board's."""
+        """Give the status of a plan and a bound that are not the board's."""
         if plan is None:
             return "unknown"
         return "optimal" if self.checks.cost(plan) <= lower else "feasible"

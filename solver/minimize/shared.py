@@ -17,7 +17,7 @@ from exactree.solver.runtime.board import Board
 from exactree.solver.runtime.run import GaveUp, Run
 
 if TYPE_CHECKING:
-    from exactree.solver.minimize.search.searcher import Searcher
+    from exactree.solver.minimize.search.searcher import BoxSearcher
 
 
 _ENDLESS = 1 << 62
@@ -26,18 +26,21 @@ _SMALL_FOREST = 100  # nodes. A larger one may never unfold, so it is bounded fi
 
 
 class SharedTarget:
-    """`plan` computes the model, though it may be too deep. A forest has none until unfolded."""
+    """The function to minimise, which the engines of one race share.
+
+    `plan` computes the model, though it may be too deep. A forest has none until unfolded.
+    """
 
     def __init__(
         self, problem: MinimizeProblem, plan: Plan | None, keeps_memos: bool = False
     ) -> None:
         self.problem = problem
         self.plan = plan
-        self.diagram: Searcher | None = None  # a forest's, if its bounds are the problem's
+        self.diagram: BoxSearcher | None = None  # a forest's, if its bounds are the problem's
         # If its tests are the problem's too: a copy that no thread searches, to copy from.
-        self.pristine: Searcher | None = None
+        self.pristine: BoxSearcher | None = None
         self.is_out_of_reach = False
-        self.searchers: list[Searcher] = []  # those that have ended, if `keeps_memos`
+        self.searchers: list[BoxSearcher] = []  # those that have ended, if `keeps_memos`
         self.keeps_memos = keeps_memos
         self._target: Target | None = None
         self._failure: MemoryError | GaveUp | None = None
@@ -61,12 +64,15 @@ class SharedTarget:
             return self._target
 
     def post_witnessed_bound(self, board: Board, run: Run) -> None:
-        """For models too large for any other bound."""
+        """Post a cheap bound from pairs of points, for a model too large for any other."""
         board.raise_bound(self._cost_for(witnessed_planes(self.problem, run.poll)))
 
     def post_essential_planes(self, board: Board, run: Run) -> None:
-        """The search starts from this bound too, but a small tree then needs no search, and a
-        large one takes long to lay out."""
+        """Post the bound that each essential plane needs a node.
+
+        The search starts from this bound too, but a small tree then needs no search, and a large
+        one takes long to lay out.
+        """
         if not self.target(board, run).is_total or self.diagram is not None or not self.plan:
             return
         if planes_tested(self.plan) >= board.upper or len(self.plan) > _LARGE_PLAN:
@@ -74,7 +80,7 @@ class SharedTarget:
             board.raise_bound(self._cost_for(planes), "search")
 
     def _cost_for(self, tests: int) -> int:
-        """No tree with so many tests costs less."""
+        """Give the least that a tree with so many tests can cost."""
         return min(tests, 1) if self.problem.objective == "depth" else tests
 
     def _first_plan(self, board: Board, run: Run) -> Plan:

@@ -62,15 +62,21 @@ def suggest_constraints(data: Any, *, model: Any = None, **options: Any) -> Sugg
 
 
 def _rows_for(model: Model, data: Any) -> Dataset:
-    """A library holds a dummy column as a number. Those that a constraint can name as booleans,
-    and that hold only 0 and 1, are booleans here."""
+    """Read the rows as the model's features.
+
+    A library holds a dummy column as a number. Those that a constraint can name as booleans, and
+    that hold only 0 and 1, are booleans here.
+    """
     rows = rows_in(model.domain, data)
     dummies = {name for name, codes in rows.columns.items() if np.isin(codes, (0, 1)).all()}
     return replace(rows, domain=with_booleans(model, dummies).domain)
 
 
 def _is_boolean(feature: Feature, codes: NDArray[Any]) -> bool:
-    """A model may allow gaps where the rows have none."""
+    """Say whether a feature can count as a boolean.
+
+    A model may allow gaps where the rows have none.
+    """
     return feature.type == "boolean" and not np.isnan(codes).any()
 
 

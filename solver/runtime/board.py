@@ -11,11 +11,13 @@ from exactree.solver.runtime.tally import Tally
 
 
 class Board:
-    """Costs are integers, and smaller is better. Any thread may offer and raise.
+    """Holds the best tree and the best lower bound that the engines of a race have posted.
 
-    `cost` prices a plan, or gives None if it breaks the options. Plans that cost `ceiling` or
-    more are of no interest, so a lower bound that reaches it proves that there is none.
-    The race also ends once a plan costs at most `enough`.
+    Costs are integers, and smaller is better. Any thread may offer and raise.
+
+    `cost` prices a plan, or gives None if it breaks the options. Plans that cost `ceiling` or more
+    are of no interest, so a lower bound that reaches it proves that there is none. The race also
+    ends once a plan costs at most `enough`.
     """
 
     def __init__(self, cost: Callable[[Plan], int | None], ceiling: int, enough: int = 0) -> None:
@@ -45,7 +47,7 @@ class Board:
         self.changed.set()
 
     def raise_bound(self, bound: int, engine: str | None = None) -> None:
-        """No tree that meets the options costs less than `bound`."""
+        """Record that no tree that meets the options costs less than `bound`."""
         with self._lock:
             if self.plan is not None and bound > self.upper:
                 raise InternalError(f"the lower bound {bound} is above a tree's cost {self.upper}")
@@ -63,7 +65,7 @@ class Board:
         return twin
 
     def adopt(self, other: "Board") -> None:
-        """While no engine runs."""
+        """Take over another board's tree and bound. No engine may be running."""
         self.plan, self.upper, self.lower = other.plan, other.upper, other.lower
         self.engine = other.engine
 

@@ -51,7 +51,7 @@ def end_with_parent() -> None:
 
 
 def end_when_closed(lifeline: int) -> None:
-    """The caller must lead a session of its own."""
+    """Have this process killed when the lifeline closes. It must lead a session of its own."""
     if sys.platform == "linux":
         _end_by_signal(lifeline)
     else:
@@ -59,12 +59,15 @@ def end_when_closed(lifeline: int) -> None:
 
 
 def _end_by_watcher(lifeline: int) -> None:
-    """Any POSIX shell can wait for the end of its input, and then kill its own process group."""
+    """Start a shell that waits for the lifeline to close, and then kills this process group."""
     subprocess.Popen(["/bin/sh", "-c", "read -r line; kill -s KILL 0"], stdin=lifeline)
 
 
 def _end_by_signal(lifeline: int) -> None:
-    """It needs no second process. But only on Linux does SIGIO end a process by default."""
+    """Have the kernel send SIGIO when the lifeline closes.
+
+    This needs no second process, but only on Linux does SIGIO end a process by default.
+    """
     import fcntl  # only here, since Windows lacks it and can still be a client
 
     signal.signal(signal.SIGIO, signal.SIG_DFL)

@@ -31,13 +31,19 @@ class Engine(ABC, Generic[Problem]):
 
     @abstractmethod
     def entrants(self, problem: Problem, run: Run, leads: bool) -> list[Entrant]:
-        """An engine that does not lead only assists, and may wait or stay out."""
+        """Give this engine's threads for a race.
+
+        An engine that does not lead only assists, and may wait or stay out.
+        """
 
 
 def entrants(
     portfolio: Sequence[Engine[Problem]], problem: Problem, named: str, run: Run
 ) -> list[Entrant]:
-    """Of the engines that are asked for, the first that can take the problem leads."""
+    """Give the threads of a race.
+
+    Of the engines that are asked for, the first that can take the problem leads.
+    """
     asked = [engine for engine in portfolio if named in ("auto", engine.name)]
     if not (able := [engine for engine in asked if engine.refusal(problem) is None]):
         raise InputError(asked[0].refusal(problem) or "", "engine")

@@ -9,7 +9,10 @@ from exactree.problem.results import Result
 
 @dataclass(frozen=True)
 class Progress:
-    """`result()` checks the best tree so far and returns it as the verb would."""
+    """How far a running verb has come.
+
+    `result()` checks the best tree so far and returns it as the verb would.
+    """
 
     seconds: float
     incumbent: float | None
@@ -32,5 +35,8 @@ OnProgress = Callable[[Progress], object]
 
 
 def answering(progress: OnProgress | None, result: Callable[[Any], Result]) -> OnProgress | None:
-    """For a verb that makes several fits: `result` gives its own answer from a fit's progress."""
+    """Give the progress function for one fit of several.
+
+    For a verb that makes several fits: `result` gives its own answer from a fit's progress.
+    """
     return progress and (lambda state: progress(replace(state, result=lambda: result(state))))

@@ -26,10 +26,12 @@ _MOMENT_SECONDS, _MOMENT_POLLS = 0.01, 5000
 def race(
     entrants: Sequence[Entrant], board: Board, run: Run, report: Callable[[], object] | None = None
 ) -> None:
-    """Afterwards `run.stopped_by` is None exactly if the board is closed.
+    """Run the entrants on threads until the board closes or a limit is reached.
 
-    `report` is called on this thread when the board has changed, now and then otherwise, and
-    at the end, so that what follows the race cannot lose what it found.
+    Afterwards `run.stopped_by` is None exactly if the board is closed.
+
+    `report` is called on this thread when the board has changed, now and then otherwise, and at the
+    end, so that what follows the race cannot lose what it found.
     """
     waiting = sorted(entrants, key=lambda entrant: entrant.delay)
     threads: list[threading.Thread] = []

@@ -49,7 +49,9 @@ class GaveUp(Exception):
 
 
 class Run:
-    """As a context manager, it is what `exactree.polling` looks at until the first race.
+    """One call of a verb, with its clock, its memory limit and its cancel.
+
+    As a context manager, it is what `exactree.polling` looks at until the first race.
 
     On the main thread it then also turns the first Ctrl-C into a cancel.
     """
@@ -119,7 +121,10 @@ class Run:
         self.signals[STOP] = 1
 
     def halt_after(self, stop: Stopped | MemoryError) -> None:
-        """A reader's poll halts the whole run, so a stage learns the reason from what it raised."""
+        """Halt for the reason that the exception gives.
+
+        A reader's poll halts the whole run, so a stage learns the reason from what it raised.
+        """
         self.halt(stop.run.stopped_by if isinstance(stop, Unprepared) else "memory")
 
     def is_over(self) -> bool:
@@ -137,23 +142,23 @@ class Run:
         return self._halted
 
     def poll(self) -> None:
-        """For long loops in Python."""
+        """Raise Stopped if a limit is reached. Every long loop in Python calls this."""
         if self.is_over():
             raise Stopped
 
     def poll_late(self, heeds_cancel: bool = True) -> None:
-        """For work without which an answer is lost or worse: it goes a little past the limits."""
+        """Raise Stopped only a little past a limit, for work without which an answer is lost."""
         if reason := (self._whole or self)._limit_well_past(heeds_cancel):
             self.halt(reason)
             raise Stopped
 
     def end_preparation(self) -> None:
-        """From here on there may be an answer, which no poll of a reader must cost us."""
+        """Stop readers' polls from ending the run, since there may now be an answer to lose."""
         (self._whole or self)._is_preparing = False
 
     @contextmanager
     def stage(self, seconds: float = math.inf) -> Iterator["Run"]:
-        """For one of several races: the same limits, but halting it leaves this run going."""
+        """Give a run for one of several races. It has the same limits, and is halted on its own."""
         stage = copy.copy(self)
         stage._whole, stage.signals = self._whole or self, self.signals.copy()
         stage._deadline = min(self._deadline, time.monotonic() + seconds)
@@ -162,7 +167,7 @@ class Run:
 
     @contextmanager
     def loading_code(self) -> Iterator[None]:
-        """Libraries and compiled kernels do not count against the memory limit."""
+        """Leave what is loaded meanwhile, such as compiled kernels, out of the memory used."""
         before = self.memory_used
         self._exemptions += 1
         try:
@@ -176,8 +181,11 @@ class Run:
         return is_asked or (self._whole or self)._interrupted
 
     def _limit_well_past(self, heeds_cancel: bool) -> StoppedBy | None:
-        """The grace counts from when a limit is first seen. On a busy machine a small input must
-        not lose it to other processes, so some of it is this thread's own CPU time."""
+        """Name the limit that has been passed by more than a short grace, if any has.
+
+        The grace counts from when a limit is first seen. On a busy machine a small input must not
+        lose it to other processes, so some of it is this thread's own CPU time.
+        """
         if (now := time.monotonic()) < self._next_late_look:
             return None
         cancelled = heeds_cancel and self._is_cancelled()

@@ -3,7 +3,7 @@
 import io
 import json
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -15,18 +15,10 @@ from exactree.solver.runtime.team import Seating, Team
 
 
 class Sharing:
-    """`spell` and `read` turn a plan's leaf into JSON that means the same to all, and back."""
+    """Posts what one worker learns about a problem, and takes in what the others have posted."""
 
-    def __init__(
-        self,
-        team: Team,
-        topic: str,
-        board: Board,
-        spell: Callable[[int], Any] = int,
-        read: Callable[[Any], int] = int,
-    ) -> None:
+    def __init__(self, team: Team, topic: str, board: Board) -> None:
         self.team, self._topic, self._board = team, topic, board
-        self._spell, self._read = spell, read
         self._known_lower, self._known_upper = 0, -1  # to the others
 
     @property
@@ -66,7 +58,7 @@ class Sharing:
 
     def _spelt(self, plan: Plan) -> list[Any]:
         return [
-            ("leaf", self._spell(step))
+            ("leaf", int(step))
             if isinstance(step, int)
             else ("threshold", *map(int, step))
             if isinstance(step, Threshold)
@@ -79,4 +71,4 @@ class Sharing:
             return Threshold(facts[0], facts[1], bool(facts[2]))
         if kind == "groups":
             return Groups(facts[0], tuple(map(tuple, facts[1])))
-        return self._read(facts[0])
+        return int(facts[0])

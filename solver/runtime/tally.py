@@ -19,7 +19,10 @@ class Tally:
             self._memo_hits += memo_hits
 
     def add_post(self, engine: str | None, kind: str) -> None:
-        """`kind` is a field of `Contribution`. What a verb posts by itself has no engine."""
+        """Count a tree or a bound that an engine has posted.
+
+        `kind` is a field of `Contribution`. What a verb posts by itself has no engine.
+        """
         if engine is not None:
             with self._lock:
                 self._posts.setdefault(engine, Counter())[kind] += 1

@@ -20,7 +20,10 @@ _SILENT_TURNS = 20  # after which a worker loses its seat
 
 
 class Part(NamedTuple):
-    """`topic` names the problem. A part that `lasts` is stored until the job ends."""
+    """A message from one worker of a job to the others.
+
+    `topic` names the problem. A part that `lasts` is stored until the job ends.
+    """
 
     topic: str
     writer: int
@@ -99,7 +102,7 @@ current_team: ContextVar[Team | None] = ContextVar("current_team", default=None)
 
 @contextmanager
 def working_in(team: Team | None) -> Iterator[None]:
-    """For the verbs that this thread calls."""
+    """Make this the team of the verbs that this thread calls meanwhile."""
     token = current_team.set(team)
     try:
         yield

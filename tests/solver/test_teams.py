@@ -1,38 +1,31 @@
-"""Threads and workers that share a search find the optimum of one alone."""
+"""Workers that share a fit find the optimum of one alone."""
 
 import itertools
 from contextlib import contextmanager
 from functools import partial
 
 import pytest
-from hypothesis import assume, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.workers.simulation import Simulation
-from exactree import fit, fit_cv, minimize, verify
+from exactree import fit, fit_cv, verify
 from exactree.solver.fit.search import engine as fit_engine
 from exactree.solver.fit.search import parts as fit_parts
 from exactree.solver.fit.search import threads
-from exactree.solver.minimize.search import engine, prove
-from exactree.solver.minimize.search import parts as minimize_parts
-from exactree.solver.minimize.search.searcher import Searcher
 from exactree.solver.runtime.team import Part, Team, working_in
-from tests import fit_brute_force, minimize_brute_force
+from tests import fit_brute_force
 from tests.fit_tables import BRANCHERS, fit_case, noisy, using
-from tests.random_models import forests, numbers_with_gaps, random_forest, random_tree, trees
 
 
 @contextmanager
-def short_slices(fit_work=300, minimize_work=1):
+def short_slices(fit_work=300):
     """So that even a small problem is traded many times, and no improver ends it."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(threads, "_FIRST_SLICE", fit_work)
         patch.setattr(threads, "_LONGEST_SLICE", fit_work)
         patch.setattr(fit_parts, "_WORK_FOR_A_BYTE", 0)
         patch.setattr(fit_engine, "_HEAD_START", 10**15)
-        patch.setattr(prove, "_FIRST_WORK", minimize_work)
-        patch.setattr(minimize_parts, "_WORK_FOR_A_RECORD", 0)
-        patch.setattr(engine, "_HEAD_START", 10**15)
         yield
 
 
@@ -48,9 +41,12 @@ def together(workers, verb, lost=None):
 def test_workers_fit_as_brute_force_does(brancher, case, workers):
     with short_slices(), using(brancher):
         result = together(workers, partial(fit_case, case))[0].result
-    if result.status != "infeasible":
+    best = fit_brute_force.optimum(case)
+    if best is None:
+        assert result.status == "infeasible"
+    else:
         assert result.status == "optimal"
-        assert fit_brute_force.objective(case, result.tree) - fit_brute_force.optimum(case) < 1e-9
+        assert abs(fit_brute_force.objective(case, result.tree) - best) < 1e-9
 
 
 @pytest.mark.parametrize("brancher", BRANCHERS)
@@ -76,53 +72,9 @@ def test_workers_divide_a_fit_and_can_lose_one(brancher, options):
         assert outcome.result.objective == pytest.approx(alone.objective, abs=1e-9)
 
 
-models = st.one_of(
-    trees(most_size=20), trees(most_size=20, constrained=True), forests(numbers_with_gaps(3), 5)
-)
-
-
-@settings(max_examples=120)
-@given(models, st.sampled_from([None, None, 4]), st.booleans())
-def test_threads_and_workers_minimise_as_brute_force_does(document, max_depth, by_threads):
-    assume(0 < len(points := minimize_brute_force.points_of(document)) <= 256)
-    options = {"max_depth": max_depth, "splits": "value"}
-    best = minimize_brute_force.optimum(document, points, **options)
-    with short_slices(minimize_work=4):
-        if by_threads:
-            result = minimize(document, threads=3, engine="search", **options)
-        else:
-            result = together(2, partial(minimize, document, **options))[0].result
-    is_possible = best < minimize_brute_force.INFINITE
-    assert (result.status, result.size) == (
-        ("optimal", best) if is_possible else ("infeasible", None)
-    )
-
-
-@pytest.mark.parametrize(
-    ("document", "max_depth"),
-    [(random_tree(3000, 9, seed=1), None), (random_forest(9, 10), None), (random_forest(9, 10), 9)],
-)
-def test_they_divide_a_minimisation_and_can_lose_one(document, max_depth):
-    verb = partial(minimize, document, max_depth=max_depth)
-    alone = verb(threads=1)
-    with short_slices(minimize_work=300):
-        one, two = (together(count, verb)[0] for count in (1, 2))
-        lost = together(14, verb, {0: two.seconds / 3})[0]
-        threaded = verb(threads=4, engine="search")
-    assert two.result.statistics.subproblems < one.result.statistics.subproblems
-    for result in (two.result, lost.result, threaded):
-        assert (result.status, result.size) == (alone.status, alone.size)
-
-
-@pytest.mark.parametrize(
-    "verb",
-    [
-        partial(fit, *noisy(1, 100, 6, values=3, noise=0.4), penalty=0, max_depth=4),
-        partial(minimize, random_forest(9, 10)),
-    ],
-)
-def test_a_worker_that_starts_from_the_stored_parts_has_less_to_do(verb):
-    with short_slices(30_000, 300):
+def test_a_worker_that_starts_from_the_stored_parts_has_less_to_do():
+    verb = partial(fit, *noisy(1, 100, 6, values=3, noise=0.4), penalty=0, max_depth=4)
+    with short_slices(30_000):
         first, simulation = together(1, verb)
         stored = [part for at, part in simulation.posted if part.lasts and at < 0.8 * first.seconds]
         with working_in(team := Team(0, 2)):
@@ -166,26 +118,8 @@ def test_a_silent_worker_loses_its_seat():
     assert team.seating("a") == (0, 1)
 
 
-def test_a_tree_that_another_worker_found_is_built_again_from_its_bounds(monkeypatch):
-    verb, rebuilt, find = partial(minimize, random_forest(9, 10)), [], Searcher._find_tree
-    monkeypatch.setattr(Searcher, "_find_tree", lambda s, at: rebuilt.append(at) or find(s, at))
-    with short_slices(minimize_work=300):
-        first, simulation = together(1, verb)
-        with working_in(team := Team(1, 2)):
-            team.deliver(p for _, p in simulation.posted if not p.topic.endswith("board"))
-            again = verb(threads=1, engine="search")
-    assert (again.status, again.size, bool(rebuilt)) == ("optimal", first.result.size, True)
-
-
-@pytest.mark.parametrize(
-    "verb",
-    [
-        partial(fit, *noisy(1, 100, 6, values=3, noise=0.4), penalty=0.02),
-        partial(minimize, random_tree(120, 8)),
-    ],
-    ids=["fit", "minimize"],
-)
-def test_bounds_that_other_workers_sent_are_certified_too(verb):
-    with short_slices(fit_work=30_000, minimize_work=200):
+def test_bounds_that_other_workers_sent_are_certified_too():
+    verb = partial(fit, *noisy(1, 100, 6, values=3, noise=0.4), penalty=0.02)
+    with short_slices(fit_work=30_000):
         result = together(3, partial(verb, certificate=True))[0].result
     assert (result.status, verify(result.certificate).optimal) == ("optimal", True)

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from exactree.claims import Bound, Change, Claim, Then
 from exactree.formats import expect
 from exactree.formats.domain_file import named_feature, read_condition
-from exactree.model.claims import Bound, Change, Claim, Then
 from exactree.model.columns.spellings import spelling
 from exactree.model.domain import Columns, Condition
 from exactree.model.errors import InputError, placed, quote

@@ -33,7 +33,7 @@ class Tools(NamedTuple):
 
 
 def check(certificate: dict[str, Any], tools: Tools, table: Table | None = None) -> Shown:
-    """Raises Rejected, which names what fails."""
+    """Check a certificate, and raise Rejected, which names what fails, unless it holds."""
     try:
         shown = _shown(expect.entries(certificate, "", _KEYS), tools, table)
     except (InputError, InternalError) as error:

@@ -45,7 +45,10 @@ def put(bits: Bits, at: Any) -> None:
 
 
 def while_polling(loop: Callable[..., T], *arguments: Any) -> T:
-    """A compiled loop cannot poll, so it runs on another thread, with a flag to stop it."""
+    """Run a compiled loop within the limits.
+
+    A compiled loop cannot poll, so it runs on another thread, with a flag to stop it.
+    """
     stop = np.zeros(1, np.bool_)
     with ThreadPoolExecutor(1) as pool:
         future = pool.submit(loop, *arguments, stop)

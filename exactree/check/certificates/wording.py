@@ -10,9 +10,9 @@ from fractions import Fraction
 from typing import Any
 
 from exactree.check.answers.claims import read_claim
+from exactree.claims import Change, Then
 from exactree.formats.domain_file import read_domain
 from exactree.formats.tree_file import from_dict
-from exactree.model.claims import Change, Then
 from exactree.model.domain import Condition, Constraint, Domain, Never
 from exactree.model.feature import Feature
 from exactree.model.outline import condition, plain
@@ -142,7 +142,10 @@ def _option(value: Any) -> str:
 
 
 def _rows(rows: Any) -> str:
-    """A certificate that leaves its rows out has their count and their hash."""
+    """Describe the rows in words.
+
+    A certificate that leaves its rows out has their count and their hash.
+    """
     return _counted(rows["count"] if isinstance(rows, dict) else len(rows), "row")
 
 

@@ -5,7 +5,7 @@ from itertools import permutations
 
 import numpy as np
 
-from exactree.model.claims import Bound, Change, Then
+from exactree.claims import Bound, Change, Then
 from exactree.model.forest import Model
 from exactree.problem.boxes import Box, all_values, atoms_in, lowest_atom
 from exactree.problem.forests.cells import Cells, leaves_of

@@ -19,7 +19,9 @@ _FEWEST_SAMPLED = 1000
 
 
 class Measure(NamedTuple):
-    """One row for each cell of the model's grid or, if those are too many, for a random point.
+    """Weighted rows that stand for a model's whole domain.
+
+    One row for each cell of the model's grid or, if those are too many, for a random point.
 
     Each number stands for its atom by the atom's greatest value, listed in `stands`.
     """

@@ -18,7 +18,9 @@ def planes_tested(plan: Plan) -> int:
 
 
 def essential_planes(plan: Plan, grid: Grid, poll: Poll) -> int:
-    """Every tree for the plan's function, on the whole grid, has at least so many tests.
+    """Count the planes across which the plan's label changes.
+
+    Every tree for the plan's function, on the whole grid, has at least so many tests.
 
     Two neighbouring points with different labels can be parted only at the plane between them. Two
     that differ on one axis alone need some test of it. At each test, a short walk down both sides

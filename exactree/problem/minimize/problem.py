@@ -86,7 +86,7 @@ class MinimizeProblem:
         )
 
     def pruned(self, plan: Plan, target: Target, poll: Poll) -> Plan:
-        """Without the branches that no point of the domain takes."""
+        """Give the plan without the branches that no point of the domain takes."""
         if target.is_total:
             return plan
         steps = plan_steps(plan, self.grid)

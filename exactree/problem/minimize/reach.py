@@ -16,11 +16,13 @@ _LEAST_OPEN = 2
 
 
 def is_out_of_reach(forest: Forest, problem: MinimizeProblem, poll: Poll) -> bool:
-    """An estimate after Knuth (1975). It decides only whether to try, and bounds nothing.
+    """Guess by random walks whether a forest unfolds into too many nodes.
 
-    Graft the trees on one another, the weightiest first, and stop wherever the output is settled.
-    A random walk reaches each node at `_DEPTH` with a chance of at most 2 ** -_DEPTH. So if some
-    of a few walks end at a node that still holds two outputs, there are billions of such nodes.
+    An estimate after Knuth (1975). It decides only whether to try, and bounds nothing.
+
+    Graft the trees on one another, the weightiest first, and stop wherever the output is settled. A
+    random walk reaches each node at `_DEPTH` with a chance of at most 2 ** -_DEPTH. So if some of a
+    few walks end at a node that still holds two outputs, there are billions of such nodes.
     """
     if sum(tree.depth for tree in forest.trees) < _DEPTH:
         return False

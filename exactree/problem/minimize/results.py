@@ -49,7 +49,8 @@ class MinimizeResult(Result):
             facts.append(f"lower bound {self.lower_bound}")
         said = ", ".join(facts) or "no tree meets the options"
         summary = f"{self.status}: {said} {self._run_summary()}"
-        summary += f"\n{self.uncertified}" * (self.uncertified is not None)
+        if self.uncertified is not None:
+            summary += f"\n{self.uncertified}"
         return _noted(summary, self.notes) if self.tree is None else f"{summary}\n{self.tree}"
 
 
@@ -74,7 +75,8 @@ class DecideResult(YesOrNo):
         if self.tree is not None:
             return f"yes: size {self.tree.size} {self._run_summary()}\n{self.tree}"
         summary = f"{self.answer}: the size is at least {self.lower_bound} {self._run_summary()}"
-        summary += f"\n{self.uncertified}" * (self.uncertified is not None)
+        if self.uncertified is not None:
+            summary += f"\n{self.uncertified}"
         return _noted(summary, self.notes)
 
 

@@ -112,8 +112,11 @@ class TreeTarget:
 
     @cached_property
     def _always_split(self) -> Box:
-        """A multiway cut below `is missing` has a side that no point reaches, so a box that
-        spans such an axis is not simple."""
+        """Choose the axes on which a box must be cut into single atoms.
+
+        A multiway cut below `is missing` has a side that no point reaches, so a box that spans such
+        an axis is not simple.
+        """
         return {
             at: all_atoms(axis)
             for at, axis in enumerate(self.grid)
@@ -146,7 +149,7 @@ class TreeTarget:
         return Boxes(low, high, np.array([label for _, label in listed], np.int32))
 
     def narrower(self, poll: Poll) -> Narrow:
-        """For `unfold`. What a region holds is a box in it that keeps the constraints."""
+        """Narrow a region for `unfold`. What a region holds is a box that keeps the constraints."""
 
         def narrow(held: Box | bool, region: Box, axis: int) -> Box | None:
             if isinstance(held, dict) and (left := held.get(axis, -1) & region[axis]):
@@ -189,7 +192,7 @@ class RowsTarget:
         return Boxes(self.atoms[rows], self.atoms[rows], self.labels[rows])
 
     def narrower(self, poll: Poll) -> Narrow:
-        """For `unfold`. What a region holds is its rows."""
+        """Narrow a region for `unfold`. What a region holds is its rows."""
 
         def narrow(held: NDArray[np.intp], region: Box, axis: int) -> NDArray[np.intp] | None:
             rows = held[self._inside(held, region, axis)]

@@ -33,7 +33,10 @@ def require_width(features: int | None) -> int:
 
 
 def ask(function: Function, features: int, samples: int, seed: int, poll: Poll) -> Queries:
-    """The whole cube if that has no more than `samples` points, and else random points."""
+    """Ask the function about some points.
+
+    The whole cube if that has no more than `samples` points, and else random points.
+    """
     if 2**features <= samples:
         points = np.arange(2**features)[:, None] >> np.arange(features) & 1 > 0
     else:

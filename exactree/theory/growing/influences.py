@@ -16,7 +16,7 @@ from exactree.theory.growing.weighed import Weighed
 
 
 class SamplingOptions(Options):
-    """For a Python function in place of a model."""
+    """How to sample a Python function that is given in place of a model."""
 
     features: int | None = Field(None, ge=1, le=10_000, description="For a function: how many.")
     samples: int = Field(10_000, ge=1, le=10**7, description="For a function: points to ask about.")

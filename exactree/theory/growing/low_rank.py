@@ -76,8 +76,11 @@ def fit_low_rank(X: Any, y: Any, *, cancel: Cancel | None = None, **options: Any
 
 
 def depth_for(rank: int, error: float) -> float:
-    """At each node of a rank-r tree, one side has a smaller rank. So a uniform point goes past
-    depth d only if d fair coins show fewer than r heads."""
+    """Give the least depth that only a share `error` of uniform points go past.
+
+    At each node of a rank-r tree, one side has a smaller rank. So a uniform point goes past depth d
+    only if d fair coins show fewer than r heads.
+    """
     if not error:
         return math.inf
     return next(d for d in count() if sum(math.comb(d, k) for k in range(rank)) / 2**d <= error)

@@ -28,7 +28,9 @@ _NEGLIGIBLE = 2.0**-60
 
 
 class Weighed:
-    """Each feature is uniform on its range or, given data, distributed as its column is.
+    """A tree with a probability for each region of its domain.
+
+    Each feature is uniform on its range or, given data, distributed as its column is.
 
     `changes[axis]` is the chance that drawing the feature again gives another value.
     """

@@ -16,10 +16,10 @@ from exactree.check.certificates.fits.statement import Statement
 from exactree.problem.fit.losses.kinds.labels import Priced
 from exactree.problem.fit.problem import FitProblem
 from exactree.solver.fit.certifying.proofs import (
-    Proof,
     Prover,
     Rates,
     Unprovable,
+    WrittenBound,
     is_last,
     proof_of,
     rates_of,
@@ -50,7 +50,7 @@ def evidence_for(
 ) -> Evidence:
     """`problem` has no rules. If a limit comes first, this gives what needs no search."""
     game = Game(statement, None if problem.loss.is_additive else Fraction(), problem.loss.cap)
-    proofs: list[Proof] = []
+    proofs: list[WrittenBound] = []
     if game.ratio is None:
         rates = rates_of(game, problem, goal.objective)
         floor = int(problem.loss.sums().floors.sum()) + problem.loss.scatter
@@ -83,14 +83,14 @@ def evidence_for(
     return Evidence(bound if found else statement.penalty, [proof.written for proof in found])
 
 
-def _of_small_trees(game: Game, rates: Rates, problem: FitProblem, bound: int) -> Proof:
+def _of_small_trees(game: Game, rates: Rates, problem: FitProblem, bound: int) -> WrittenBound:
     root = root_of(problem, min(bound, 4 * rates.leaf_cost))
     if len(game.parts) > 1:
         return proof_of(game, problem, rates, [root_of(problem, 0)], [], [[] for _ in game.parts])
     return proof_of(game, problem, rates, [root], [], [[0]])
 
 
-def _of_ratios(game: Game, problem: FitProblem, goal: Goal, run: Run) -> Iterator[Proof]:
+def _of_ratios(game: Game, problem: FitProblem, goal: Goal, run: Run) -> Iterator[WrittenBound]:
     """A tree of k leaves is below the goal only if 1 - F1 is below goal - penalty × k, which is a
     fit with weights. With a price on leaves, one such fit may also cover every larger k."""
     statement = game.statement
@@ -111,7 +111,9 @@ def _of_ratios(game: Game, problem: FitProblem, goal: Goal, run: Run) -> Iterato
                 yield proof
 
 
-def _of_ratio(game: Game, problem: FitProblem, leaves: int, is_capped: bool, run: Run) -> Proof:
+def _of_ratio(
+    game: Game, problem: FitProblem, leaves: int, is_capped: bool, run: Run
+) -> WrittenBound:
     ledger, ratio = game.ledger, game.ratio or 0
     price = 0 if is_capped else math.floor(game.statement.penalty * 2 / (1 + ratio) / ledger.unit)
     price = min(price, ledger.weights.sum() + 1)

@@ -51,7 +51,9 @@ class Rates(NamedTuple):
         return max(0, min(cost, NO_TREE))
 
 
-class Proof(NamedTuple):
+class WrittenBound(NamedTuple):
+    """A bound that the verifier will accept, with its steps as the certificate holds them."""
+
     claim: Claim
     written: dict[str, Any]
 
@@ -103,7 +105,7 @@ def is_last(problem: FitProblem, rates: Rates, step: Step) -> bool:
 
 def proof_of(
     game: Game, problem: FitProblem, rates: Rates, steps: Any, used: Any, roots: list[list[int]]
-) -> Proof:
+) -> WrittenBound:
     steps, leaves = np.asarray(steps, np.int64), _limit(problem.limits.leaves, MOST_LEAVES)
     written = {
         "ratio": None if game.ratio is None else str(game.ratio),
@@ -116,7 +118,9 @@ def proof_of(
     }
     if game.cap is not None:
         written["cap"] = str(game.cap)
-    return Proof(claim_from(game, *rates[:2], leaves, [steps[each] for each in roots]), written)
+    return WrittenBound(
+        claim_from(game, *rates[:2], leaves, [steps[each] for each in roots]), written
+    )
 
 
 class Prover:
@@ -147,7 +151,7 @@ class Prover:
     def _thread(self) -> SearchThread:
         return SearchThread(self._searcher)
 
-    def of_bound(self, lower: int) -> Proof:
+    def of_bound(self, lower: int) -> WrittenBound:
         """That no tree costs the search less, apart from its floor."""
         root = root_of(self._problem, self._rates.cost(lower))
         if is_last(self._problem, self._rates, root):
@@ -167,7 +171,7 @@ class Prover:
                 break
         return self._finished([(0, 0, *limits, root[BOUND], 0)], [[0]])
 
-    def of_search(self, budget: int) -> Proof:
+    def of_search(self, budget: int) -> WrittenBound:
         """Of the budget, or else of the optimum, which is searched for here, part by part.
 
         Each part may at first take all the spare leaves. If that falls short, they are shared out.
@@ -230,7 +234,7 @@ class Prover:
             raise Unprovable
         return int(sides[0])
 
-    def _finished(self, steps: list[Step], roots: list[list[int]]) -> Proof:
+    def _finished(self, steps: list[Step], roots: list[list[int]]) -> WrittenBound:
         game, rates, run, searcher, thread = (
             self._game,
             self._rates,

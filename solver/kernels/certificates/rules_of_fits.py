@@ -18,6 +18,6 @@ def no_items() -> tuple[sums.Items, rules.Prices, sums.Node, rules.Sides]:
 def exercise() -> None:
     arrays, none, stop = no_items(), np.zeros(0, np.int64), np.zeros(1, np.bool_)
     steps, rows = np.zeros((0, rules.FIELDS), np.int64), np.zeros((0, 1), np.uint64)
-    proof = rules.Proof(steps, none, rows, np.zeros(0))
+    proof = rules.FitSteps(steps, none, rows, np.zeros(0))
     rules.find_items(arrays[0], proof, stop)
     rules.first_unproven(*arrays, proof, stop)

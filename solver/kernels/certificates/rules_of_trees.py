@@ -17,6 +17,6 @@ def exercise() -> None:
     game = rules.Game(
         row, sets, row, table, row, 0, False, False, False, 2, row, row, sets, sets[None].copy()
     )
-    arrays = game, rules.Proof(table, table, row, sets, table), rules.new_scratch(game, 0)
+    arrays = game, rules.TreeSteps(table, table, row, sets, table), rules.new_scratch(game, 0)
     rules.find_sets(*arrays, np.zeros(1, np.bool_))
     rules.first_unproven(*arrays, np.zeros(1, np.bool_))

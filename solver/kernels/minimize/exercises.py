@@ -6,7 +6,6 @@ from exactree.solver.kernels.minimize import corners, diagram, ensemble, memo, s
 from exactree.solver.kernels.minimize.diagram import NO_DIAGRAM
 from exactree.solver.kernels.minimize.faces import NO_COVER, Cover, describe, find_faces
 from exactree.solver.kernels.minimize.fooling import NO_PROBES
-from exactree.solver.kernels.minimize.replay import replay
 
 
 def _empty_memo() -> memo.Memo:
@@ -23,9 +22,7 @@ def _no_boxes() -> tuple[memo.Memo, space.Space, diagram.Diagram, Cover, search.
         np.zeros((1, search.FRAME_COLUMNS), np.int64),
         np.zeros((3, search.TALLIES), np.int64),
     )
-    stack = search.Stack(
-        frames, nothing, row.copy(), NO_PROBES, work, tally, 1, row[:0], pause, nothing
-    )
+    stack = search.Stack(frames, nothing, row.copy(), NO_PROBES, work, tally, 1, row[:0], pause)
     return _empty_memo(), no_tests, NO_DIAGRAM, NO_COVER, stack
 
 
@@ -41,11 +38,6 @@ def trees() -> None:
     search.solve(*arrays, space.limited(table, no_tests, root, 1), 1, signals)
     search.best_tree(*arrays, root, row.copy())
     memo.evict(table, root, 0, 0)
-
-
-def replays() -> None:
-    """Only a search that workers share needs it."""
-    replay(*_no_boxes(), 0, np.zeros((0, search.RECORD_COLUMNS), np.int32))
 
 
 def forests() -> None:

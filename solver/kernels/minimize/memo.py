@@ -21,7 +21,7 @@ from exactree.solver.kernels.numba_ext.jit import (
 
 # An entry is one row of words, so that it costs one cache miss: six 32-bit cells, its
 # counts of corners, the key, and the bit set of its essential planes.
-BEST = 0  # the test at the root of the tree that costs UPPER, or FRESH, SEEN or ELSEWHERE
+BEST = 0  # the test at the root of the tree that costs UPPER, or FRESH or SEEN
 UPPER = 1  # the high half of BEST's word, so that the two change together
 LOWER = 2
 PLANES = 3  # how many planes are essential
@@ -39,7 +39,6 @@ LIMITED = -2
 
 FRESH = -1
 SEEN = -2
-ELSEWHERE = -3  # another worker has solved it, and has the tree
 _DEAD = 1 - 2**31  # the TAG of an entry whose key another thread entered first
 
 FULL = -1

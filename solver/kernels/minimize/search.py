@@ -3,8 +3,7 @@
 A frame of the `Stack` holds a subproblem and its *choices*: tests, each with its children.
 All that the search learns is in the memo, so it can pause and start again from the root.
 
-Threads run it on one memo, and each postpones the choices that another is on. Workers have a memo
-each, postpone the choices that fall to another's seat, and log what they finish for the others.
+Threads run it on one memo, and each postpones the choices that another is on.
 """
 
 from typing import NamedTuple
@@ -50,27 +49,18 @@ from exactree.solver.kernels.minimize.space import (
     restriction_bound,
     split,
 )
-from exactree.solver.kernels.numba_ext.jit import inlined, kernel, mixed, must_stop, shared_read
+from exactree.solver.kernels.numba_ext.jit import inlined, kernel, must_stop, shared_read
 
 # What `solve` returns, beside FULL.
 DONE = 0
 PAUSED = -2
 TOO_DEEP = -3
-LACKS_A_TREE = -4  # from `best_tree`
+NO_TREE = -4  # from `best_tree`
 
-_ENTRY, _BUDGET, _START, _END, _CURSOR, _CHILDREN_END = range(6)
-# How the frame's entry is a child of the one above, the work left when it began, its pass over
-# the choices, and this worker's number among those that solve it together.
-_BY_TEST, _BY_SIDE, _WORK, _PASS, SEAT, SEATS, FRAME_COLUMNS = range(6, 13)
+_ENTRY, _BUDGET, _START, _END, _CURSOR, _CHILDREN_END, _PASS, FRAME_COLUMNS = range(8)
 _FIRST_PASS, _SOME_POSTPONED, _INSISTING = range(3)
-PRESENT = -1  # in place of a test: the part without missing values
-_MOST_GROUPS = 8  # into which a frame divides its workers
-# The columns of a record of the log. Its entry is a child of the latest one a level above.
-LEVEL, BY_TEST, BY_SIDE, BOUND, IS_SOLVED, RECORD_COLUMNS = range(6)
-# The cells of `Stack.tally`: the subproblems expanded, the children found in the memo, the records
-# in the log, how many frames have one, and the work that a frame must take to be logged.
-EXPANDED, FOUND, RECORDS, LOGGED_LEVELS, LEAST_WORK, TALLIES = range(6)
-_ALWAYS_LOGGED = 2  # levels, whose work is spread over many calls
+# The cells of `Stack.tally`: the subproblems expanded, and the children found in the memo.
+EXPANDED, FOUND, TALLIES = range(3)
 _TEST, _CHILDREN, _ORDER, _PROMISE = range(4)
 _UNEXPANDED = -1
 _BOXES_PER_SPLIT = 32  # looking at so many boxes is as much work as one split of a diagram
@@ -86,7 +76,6 @@ class Stack(NamedTuple):
     width: int  # try only so many tests on each subproblem. Bounds are true only if that is all.
     claims: NDArray[np.int32]  # by a hash, the entries that threads are on; empty for one thread
     pause: NDArray[np.int64]  # [1]: set to have the threads return
-    log: NDArray[np.int32]  # [record, column]; empty for one worker
 
 
 @inlined
@@ -304,33 +293,17 @@ def _present_part(memo: Memo, space: Space, diagram: Diagram, stack: Stack, entr
 def _descend(stack: Stack, level: int, entry: int, budget: int, start: int) -> int:
     above, frame = stack.frames[level], stack.frames[level + 1]
     frame[_ENTRY], frame[_BUDGET], frame[_START], frame[_CURSOR] = entry, budget, start, _UNEXPANDED
-    frame[_CHILDREN_END], frame[SEAT], frame[SEATS] = (
-        above[_CHILDREN_END],
-        above[SEAT],
-        above[SEATS],
-    )
-    frame[_BY_TEST], frame[_WORK], frame[_PASS] = PRESENT, stack.work[0], _FIRST_PASS
+    frame[_CHILDREN_END], frame[_PASS] = above[_CHILDREN_END], _FIRST_PASS
     if len(stack.claims):
         stack.claims[entry & len(stack.claims) - 1] = entry
     return level + 1
 
 
 @inlined
-def _ascend(memo: Memo, stack: Stack, level: int) -> int:
-    """A frame that took long is logged, after those above it that lead there."""
-    frames, tally = stack.frames, stack.tally
+def _ascend(stack: Stack, level: int) -> int:
+    """Leave a frame, and free its entry for the other threads."""
     if len(stack.claims):
-        stack.claims[frames[level, _ENTRY] & len(stack.claims) - 1] = -1
-    is_dear = level <= _ALWAYS_LOGGED or frames[level, _WORK] - stack.work[0] >= tally[LEAST_WORK]
-    if is_dear and tally[RECORDS] + level < len(stack.log):
-        for above in range(min(tally[LOGGED_LEVELS], level), level + 1):
-            record, cells = stack.log[tally[RECORDS]], memo.cells[frames[above, _ENTRY]]
-            record[LEVEL], record[BOUND] = above, cells[LOWER]
-            record[BY_TEST], record[BY_SIDE] = frames[above, _BY_TEST], frames[above, _BY_SIDE]
-            record[IS_SOLVED] = record[BOUND] >= cells[UPPER]
-            tally[RECORDS] += 1
-        tally[LOGGED_LEVELS] = level
-    tally[LOGGED_LEVELS] = min(tally[LOGGED_LEVELS], level)
+        stack.claims[stack.frames[level, _ENTRY] & len(stack.claims) - 1] = -1
     return level - 1
 
 
@@ -345,37 +318,23 @@ def _leave_settled(memo: Memo, stack: Stack, level: int) -> int:
     for above in range(level if len(stack.claims) else 0):
         if _is_settled(memo, stack.frames[above]):
             while level > above:
-                level = _ascend(memo, stack, level)
+                level = _ascend(stack, level)
             break
     return level
 
 
 @inlined
-def _take_up(
-    memo: Memo, space: Space, stack: Stack, level: int, choice: int, side: int, budget: int
-) -> int:
+def _take_up(stack: Stack, level: int, choice: int, side: int, budget: int) -> int:
     """Descend into a child, or postpone the choice. Gives the level to go on from."""
-    frame, test = stack.frames[level], stack.choices[choice, _TEST]
+    frame = stack.frames[level]
     child = stack.children[stack.choices[choice, _CHILDREN] + side]
     is_taken = (
         len(stack.claims) and shared_read(stack.claims, child & len(stack.claims) - 1) == child
     )
-    seat, seats = frame[SEAT], frame[SEATS]
-    if seats > 1:
-        # Entries have other numbers in other memos, but the same weights. The tests of one chain
-        # have much in common, and so stay with one worker.
-        groups, state = min(seats, _MOST_GROUPS), mixed(memo.cells[frame[_ENTRY], WEIGHT], 0)
-        group = int64(mixed(mixed(state, space.tests[test, CHAIN]), 0) >> np.uint64(32)) % groups
-        if group == seat % groups:
-            seat, seats = seat // groups, (seats - 1 - group) // groups + 1
-        else:
-            is_taken = True
     if is_taken and frame[_PASS] != _INSISTING:
         frame[_PASS], frame[_CURSOR] = _SOME_POSTPONED, frame[_CURSOR] + 1
         return level
-    below = stack.frames[_descend(stack, level, child, budget, frame[_END])]
-    below[_BY_TEST], below[_BY_SIDE], below[SEAT], below[SEATS] = test, side, seat, seats
-    return level + 1
+    return _descend(stack, level, child, budget, frame[_END])
 
 
 @kernel(allocates=False)
@@ -393,12 +352,12 @@ def solve(
     frames, cells = stack.frames, memo.cells
     level = 0
     frames[0, _ENTRY], frames[0, _BUDGET], frames[0, _CURSOR] = root, budget, _UNEXPANDED
-    frames[0, _START] = frames[0, _CHILDREN_END] = stack.tally[LOGGED_LEVELS] = 0
+    frames[0, _START] = frames[0, _CHILDREN_END] = 0
     frames[0, _PASS] = _FIRST_PASS
     while level >= 0:
         entry, start = frames[level, _ENTRY], frames[level, _START]
         if _is_settled(memo, frames[level]):
-            level = _ascend(memo, stack, level)
+            level = _ascend(stack, level)
             continue
         if _count_leaves(memo, space, diagram, cover, stack, entry):
             continue
@@ -434,7 +393,7 @@ def solve(
                 choice = stack.choices[at, _ORDER]
                 bound = min(bound, _price(memo, space, stack, choice, LOWER))
             lift(memo, entry, bound)
-            level = _ascend(memo, stack, level)
+            level = _ascend(stack, level)
             continue
         choice = stack.choices[frames[level, _CURSOR], _ORDER]
         _learn(memo, space, diagram, stack, entry, choice)
@@ -447,7 +406,7 @@ def solve(
             return TOO_DEEP
         side, share = _next_child(memo, space, stack, entry, choice, limit)
         if side >= 0:  # or another thread has just solved the children
-            level = _take_up(memo, space, stack, level, choice, side, share)
+            level = _take_up(stack, level, choice, side, share)
     return DONE
 
 
@@ -463,8 +422,8 @@ def best_tree(
 ) -> int:
     """Write the root's best tree in preorder: a test, or ~entry for a leaf.
 
-    Gives its length, or TOO_DEEP if `steps` is too short. Every entry on the way exists already.
-    After LACKS_A_TREE, `steps[0]` is an entry whose tree is not in this memo.
+    Gives its length, TOO_DEEP if `steps` is too short, or NO_TREE if an entry on the way has no
+    tree, which is a fault. Every entry on the way exists already.
     """
     pending, count = 1, 0
     stack.children[0] = root
@@ -475,8 +434,7 @@ def best_tree(
         entry = stack.children[pending]
         steps[count] = ~entry if memo.cells[entry, UPPER] == 0 else memo.cells[entry, BEST]
         if steps[count] < 0 < memo.cells[entry, UPPER]:
-            steps[0] = entry
-            return LACKS_A_TREE
+            return NO_TREE
         if steps[count] >= 0:
             children = stack.children[pending:]
             arity = split(memo, space, diagram, cover, entry, steps[count], children)

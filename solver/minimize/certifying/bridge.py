@@ -17,21 +17,27 @@ from exactree.solver.kernels.minimize.fooling import NO_PROBES, Probes
 from exactree.solver.kernels.minimize.memo import KEY
 from exactree.solver.minimize.search.bits import words_for
 from exactree.solver.minimize.search.memo_store import MemoStore
-from exactree.solver.minimize.search.searcher import EVERY_TEST, Searcher, space_of
+from exactree.solver.minimize.search.searcher import EVERY_TEST, BoxSearcher, space_of
 from exactree.solver.runtime.run import Run
 
 _MOST_PROBE_BITS = 1 << 24
 
 
 class Bridge(NamedTuple):
-    """The searcher numbers its tests as the verifier does, though perhaps not its boxes."""
+    """Joins a search to the verifier's view of the same problem.
 
-    searcher: Searcher
+    The searcher numbers its tests as the verifier does, though perhaps not its boxes.
+    """
+
+    searcher: BoxSearcher
     points: Atoms  # [the searcher's box × probe, (the verifier's box, its atom on each feature)]
 
 
-def to_searched(boxes: Boxes, searcher: Searcher) -> Bridge | None:
-    """If the searcher has these very boxes, which must be plain, and their tests."""
+def to_searched(boxes: Boxes, searcher: BoxSearcher) -> Bridge | None:
+    """Give a bridge to a finished search, if it has these very boxes and tests.
+
+    The boxes must be plain.
+    """
     cover, count, tests = searcher.cover, len(boxes.labels), len(boxes.tests)
     if not (boxes.is_plain and searcher.space.is_plain and searcher.width == EVERY_TEST):
         return None
@@ -62,7 +68,10 @@ def _truths(rows: NDArray[np.uint64], count: int) -> NDArray[Any]:
 
 
 def to_new(boxes: Boxes, objective: Objective, run: Run) -> Bridge:
-    """It prunes only by rules that the verifier has, and finds no plans."""
+    """Give a bridge to a new search on the verifier's boxes.
+
+    It prunes only by rules that the verifier has, and finds no plans.
+    """
     game, count = game_of(boxes, objective), len(boxes.labels)
     tests = np.zeros((len(boxes.tests), columns.COLUMNS), np.int32)
     tests[:, columns.SIDE], tests[:, columns.ARITY] = (
@@ -93,7 +102,7 @@ def to_new(boxes: Boxes, objective: Objective, run: Run) -> Bridge:
     cuts: Any = [Threshold(0, 0)] * len(tests)  # which only `plan` would read
     arrays = store, space, NO_DIAGRAM, cover, root, cuts
     levels = min(count, len(tests)) + 1
-    return Bridge(Searcher(*arrays, lambda *_: [], levels, run, probes=probes), points)
+    return Bridge(BoxSearcher(*arrays, lambda *_: [], levels, run, probes=probes), points)
 
 
 def _facing(boxes: Boxes, game: rules.Game) -> NDArray[np.bool_]:

@@ -27,7 +27,10 @@ class Certified(NamedTuple):
 def certified(
     shared: SharedTarget, tree: Tree | None, lower: int, options: SmallerTreeOptions, run: Run
 ) -> Certified:
-    """`tree` is the answer, and the engines have proven that no tree costs less than `lower`."""
+    """Give a certificate, and the cost that it shows no tree to be below.
+
+    `tree` is the answer, and the engines have proven that no tree costs less than `lower`.
+    """
     problem, certificate, shown = shared.problem, None, 0
     with suppress(Stopped), polling(run.poll_late):
         statement = {

@@ -14,7 +14,6 @@ from exactree.solver.minimize.certifying.bridge import to_new, to_searched
 from exactree.solver.minimize.certifying.steps import searched_bound, steps_from, written
 from exactree.solver.minimize.shared import SharedTarget
 from exactree.solver.runtime.run import Run
-from exactree.solver.runtime.team import Seating
 
 Evidence = tuple[int, dict[str, Any]]  # a cost that no tree is below, and what shows that
 
@@ -33,8 +32,11 @@ def plain_evidence(source: Model, statement: dict[str, Any], cost: int, run: Run
 def ever_better_evidence(
     shared: SharedTarget, source: Model, statement: dict[str, Any], cost: int, run: Run
 ) -> Iterator[Evidence]:
-    """From the memo of the search that proved the cost, where the verifier's boxes are that
-    search's. Otherwise the same kernels search those boxes, knowing the cost."""
+    """Yield evidence for higher and higher bounds, up to the cost.
+
+    It comes from the memo of the search that proved the cost, where the verifier's boxes are that
+    search's. Otherwise the same kernels search those boxes, knowing the cost.
+    """
     for group in ("trees", "tree_steps"):
         kernels.load(group, run)
     problem, depth = shared.problem, statement["max_depth"]
@@ -44,7 +46,7 @@ def ever_better_evidence(
     if reference and isinstance(source, Tree) and reference.leaves <= 4 * source.leaves:
         boxes = Boxes(reference, statement, complete=True)
         for bridge in filter(None, (to_searched(boxes, each) for each in searchers)):
-            bridge.searcher.run, bridge.searcher.seating = run, Seating()
+            bridge.searcher.run = run
             if bridge.searcher.bounds(depth).lower >= cost:
                 named = {} if reference == source else {"reference": reference.to_dict()}
                 yield cost, steps_from(bridge, cost, depth, run) | {"complete": True} | named

@@ -14,7 +14,7 @@ from exactree.solver.kernels.certificates import trees as kernel
 from exactree.solver.kernels.certificates.index import reindex
 from exactree.solver.kernels.minimize.memo import FIRST, FULL, LOWER, PLAIN, TAG
 from exactree.solver.minimize.certifying.bridge import Bridge
-from exactree.solver.minimize.search.searcher import Searcher
+from exactree.solver.minimize.search.searcher import BoxSearcher
 from exactree.solver.runtime.run import Run
 
 _FIRST_WORK = 1 << 16
@@ -22,8 +22,11 @@ _ENDLESS = 1 << 62
 _MOST_TRIES = 8
 
 
-def searched_bound(searcher: Searcher, cost: int, max_depth: int | None, run: Run) -> int:
-    """The cost, or else the optimum. What holds with no depth limit bounds the search under it."""
+def searched_bound(searcher: BoxSearcher, cost: int, max_depth: int | None, run: Run) -> int:
+    """Search until the cost is proven, and give it, or else give the lower optimum.
+
+    What holds with no depth limit bounds the search under it.
+    """
     limits, work = list(dict.fromkeys([None, max_depth])), _FIRST_WORK
     try:
         while max_depth in limits:
@@ -75,8 +78,11 @@ def written(steps: Any, uses: Any, used_points: Any, points: Atoms) -> dict[str,
     }
 
 
-def _derive_again(searcher: Searcher, entry: int, depth: int, bound: int) -> None:
-    """Without its bound, the search must find a reason among the entry's children."""
+def _derive_again(searcher: BoxSearcher, entry: int, depth: int, bound: int) -> None:
+    """Search an entry again, to find a reason for its bound.
+
+    Without its bound, the search must find a reason among the entry's children.
+    """
     cells, limit = searcher.store.memo.cells, None if depth == UNLIMITED else depth
     cells[entry, LOWER] = 0
     searcher.root = entry if cells[entry, TAG] == PLAIN else int(cells[entry, FIRST])

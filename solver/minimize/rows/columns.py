@@ -14,8 +14,11 @@ _CELL_BYTES = 64  # for each row and column, while a sample is built
 
 
 class Columns:
-    """An ordered axis has a column with missing last, and one with it first. Each test on
-    categories has its own. `are_all` is false if there were too many subsets to list."""
+    """The rows as ordered columns, whose tails the search takes.
+
+    An ordered axis has a column with missing last, and one with it first. Each test on categories
+    has its own. `are_all` is false if there were too many subsets to list.
+    """
 
     def __init__(
         self, rows: RowsTarget, problem: MinimizeProblem, allowance: int, poll: Poll

@@ -24,7 +24,9 @@ _SET_UP_WORK = 1000
 
 
 class RowSearcher:
-    """`known` is a tree that is right on all the rows. Generators yield their work.
+    """Runs the search by tails for the smallest tree that is right on some rows.
+
+    `known` is a tree that is right on all the rows. Generators yield their work.
 
     They raise MemoryError or GaveUp if the problem is out of this search's reach.
     """
@@ -70,7 +72,10 @@ class RowSearcher:
         self._stack = tails.Stack(self._sample, min(self._memo_bytes, run.memory_bytes // 32))
 
     def _for_the_sample(self, size: int) -> Generator[int, None, Plan | None]:
-        """A no names only the first test, so each side is asked about in turn."""
+        """Search for a tree that is right on the sampled rows.
+
+        A no names only the first test, so each side is asked about in turn.
+        """
         sample, stack, rows, plan = self._sample, self._stack, self._rows, Plan()
         pending = [(rows.held, size)]
         while pending:

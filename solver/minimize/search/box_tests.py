@@ -20,7 +20,10 @@ _BATCH = 128  # tests
 
 
 class BoxTests:
-    """`rows` are those of `Space.tests`, and `cuts` what each stands for."""
+    """The tests that are worth trying on some boxes.
+
+    `rows` are those of `Space.tests`, and `cuts` what each stands for.
+    """
 
     def __init__(self, boxes: Boxes, problem: MinimizeProblem, allowance: int) -> None:
         self._boxes = boxes
@@ -36,8 +39,11 @@ class BoxTests:
         self.are_all = True
 
     def add_ordered(self, axes: list[int], poll: Poll) -> None:
-        """Only at a box's upper end: sliding a threshold down to one takes boxes from its low
-        side and adds none to its high side. Many axes go at once, since each call costs."""
+        """Add the thresholds of an ordered axis.
+
+        Only at a box's upper end: sliding a threshold down to one takes boxes from its low side and
+        adds none to its high side. Many axes go at once, since each call costs.
+        """
         low, high = self._boxes.low.T[axes], self._boxes.high.T[axes]
         sizes = np.array([[self._problem.grid[at].size] for at in axes])
         is_missing, may_be_missing = low == sizes, high == sizes
@@ -71,7 +77,7 @@ class BoxTests:
             self.sides.append(bit_rows(sides.reshape(2 * len(places), -1)))
 
     def add_categorical(self, at: int, axis: Axis) -> None:
-        """All the tests that part values share one plane."""
+        """Add the tests of a categorical axis. All the tests that part values share one plane."""
         low, high = self._boxes.low[:, at], self._boxes.high[:, at]
         is_missing = low == axis.size
         values = np.unique(low[(low == high) & ~is_missing]).tolist()
@@ -95,7 +101,10 @@ class BoxTests:
     def _value_cuts(
         self, at: int, axis: Axis, values: list[int], has_missing: bool
     ) -> Iterator[Groups]:
-        """A value that no box singles out can go with any other, so it is left with the rest."""
+        """Give the tests that ask for one value.
+
+        A value that no box singles out can go with any other, so it is left with the rest.
+        """
         if self._problem.splits == "multiway":
             yield one_child_per_atom(at, axis)
             return

@@ -17,7 +17,7 @@ from exactree.solver.kernels.minimize.space import ALONE, ARITY, COLUMNS
 from exactree.solver.minimize.search.bits import bit_rows, words_for
 from exactree.solver.minimize.search.box_tests import BoxTests
 from exactree.solver.minimize.search.memo_store import MemoStore
-from exactree.solver.minimize.search.searcher import EVERY_TEST, Searcher, space_of
+from exactree.solver.minimize.search.searcher import EVERY_TEST, BoxSearcher, space_of
 from exactree.solver.runtime.run import Run
 
 _FACE_BYTES = 24
@@ -29,8 +29,11 @@ _SEED = np.random.SeedSequence(0)
 
 def searcher_on(
     boxes: Boxes, is_total: bool, problem: MinimizeProblem, run: Run, allowance: int
-) -> Searcher:
-    """Raises MemoryError if its tables would not fit in the allowance."""
+) -> BoxSearcher:
+    """Set up a search on these boxes.
+
+    Raises MemoryError if its tables would not fit in the allowance.
+    """
     count, words = len(boxes.labels), words_for(len(boxes.labels))
     tests = BoxTests(boxes, problem, allowance // 4)
     grid, at_once = problem.grid, 1 + _CELLS_AT_ONCE // count
@@ -78,8 +81,11 @@ def searcher_on(
     memo.memo.words[0, KEY : KEY + words] = bit_rows(np.ones((1, count), np.bool_))
     root = describe(memo.memo, cover, is_plain)
 
-    def labelled(_: Searcher, steps: list[int]) -> Plan:
-        """Keys may drop boxes, so follow all of them down to see which reach each leaf."""
+    def labelled(_: BoxSearcher, steps: list[int]) -> Plan:
+        """Turn the kernel's steps into a plan with labels.
+
+        Keys may drop boxes, so follow all of them down to see which reach each leaf.
+        """
         plan: Plan = []
         pending = [(1 << count) - 1]
         for step in steps:
@@ -100,7 +106,7 @@ def searcher_on(
     if counts_leaves and 0 < count * len(table) <= _MOST_PROBE_BITS:
         probes = _probes(boxes, tests.cuts, cover, problem.grid)
     arrays = memo, space, NO_DIAGRAM, cover, root
-    return Searcher(*arrays, tests.cuts, labelled, levels, run, width, probes)
+    return BoxSearcher(*arrays, tests.cuts, labelled, levels, run, width, probes)
 
 
 def _probes(boxes: Boxes, cuts: list[Cut], cover: Cover, grid: Grid) -> Probes:

@@ -21,7 +21,7 @@ from exactree.solver.minimize.search.bits import bit_rows, words_for
 from exactree.solver.minimize.search.box_tests import MOST_SUBSET_VALUES
 from exactree.solver.minimize.search.forest_layout import ForestLayout, Line
 from exactree.solver.minimize.search.memo_store import MemoStore
-from exactree.solver.minimize.search.searcher import Searcher, space_of
+from exactree.solver.minimize.search.searcher import BoxSearcher, space_of
 from exactree.solver.runtime.run import Run
 
 _FIRST_SEEN_BYTES = 1 << 16
@@ -30,7 +30,10 @@ _LONGEST_PATH, _MOST_NEIGHBOURS = 64, 1 << 12  # past these, corners are not cou
 
 
 class ForestDiagram:
-    """The diagram is built again if it shows that some categories are alike."""
+    """A forest's function as an ordered decision diagram.
+
+    The diagram is built again if it shows that some categories are alike.
+    """
 
     def __init__(self, forest: Forest, problem: MinimizeProblem, run: Run, allowance: int) -> None:
         self._forest, self._problem, self._run, self._allowance = forest, problem, run, allowance
@@ -43,8 +46,11 @@ class ForestDiagram:
             del self._store
             self._build()
 
-    def searcher(self) -> Searcher:
-        """Its plans are of the problem's family, and so may cost more than it says."""
+    def searcher(self) -> BoxSearcher:
+        """Set up a search on the diagram.
+
+        Its plans are of the problem's family, and so may cost more than it says.
+        """
         store, diagram, tests = self._store, self._diagram, self.layout.tests()
         cuts = [cut for cut, _ in tests]
         table = np.array([row for _, row in tests], np.int32).reshape(-1, COLUMNS)
@@ -58,7 +64,7 @@ class ForestDiagram:
         face_the_most_corners(store.memo, diagram, plain, self._run.signals)
         self._run.poll()
 
-        def labelled(searcher: Searcher, steps: list[int]) -> Plan:
+        def labelled(searcher: BoxSearcher, steps: list[int]) -> Plan:
             cells, number = searcher.store.memo.cells, self._problem.number
             leaves = (step for step in dict.fromkeys(steps) if step < 0)
             numbers = {step: number(self._output(cells[~step, FIRST])) for step in leaves}
@@ -69,7 +75,7 @@ class ForestDiagram:
             return unfold(0, plan_steps(plan, grid), grid, family, self._run.poll)
 
         levels = min(len(cuts), 2 * len(diagram.axis_of)) + 1
-        return Searcher(
+        return BoxSearcher(
             store, space, diagram, NO_COVER, self._root, cuts, labelled, levels, self._run
         )
 
@@ -122,7 +128,10 @@ class ForestDiagram:
 
 
 def _diagram(lines: list[Line], labels: int | None) -> Diagram:
-    """`labels` is None where there is no telling how many outputs there are."""
+    """Build the forest's diagram.
+
+    `labels` is None where there is no telling how many outputs there are.
+    """
     planes = [len(line.holding) - 1 for line in lines]
     axis_of = np.repeat(np.arange(len(lines), dtype=np.int32), planes)
     is_unordered = np.array([line.is_unordered for line in lines], np.bool_)

@@ -37,7 +37,7 @@ class Line(NamedTuple):
         return 2 < len(self.classes) <= MOST_SUBSET_VALUES
 
     def merged(self, kinds: Iterable[Hashable]) -> "Line":
-        """With one atom for the classes of each kind. It reaches only the first one's leaves."""
+        """Give the line with one atom for each kind of class, which reaches its first one's leaves."""
         places: dict[Hashable, list[int]] = {}
         for place, kind in enumerate(kinds):
             places.setdefault(kind, []).append(place)
@@ -47,7 +47,9 @@ class Line(NamedTuple):
 
 
 class ForestLayout:
-    """`leaves` are (tree, node).
+    """A forest's leaves and axes, as the kernels of the diagram take them.
+
+    `leaves` are (tree, node).
 
     The diagram parts categories by subsets, and knows nothing of constraints. If an axis has too
     many classes, it takes these in their order.
@@ -101,7 +103,10 @@ class ForestLayout:
         return any(len(line.classes) > 1 for line in self.lines)
 
     def tests(self) -> list[Test]:
-        """Each plane's test has the plane's number, and the others come after."""
+        """Give the table of tests.
+
+        Each plane's test has the plane's number, and the others come after.
+        """
         of_planes: list[Test] = []
         others: list[Test] = []
         for line in self.lines:
@@ -117,8 +122,11 @@ class ForestLayout:
         return of_planes + others
 
     def _line(self, at: int, by_atoms: dict[int, int]) -> Line:
-        """Where missing reaches the same leaves as some value, a tree can send it wherever that
-        value goes, at no cost. It then needs no atom. Nor does a category that is like another."""
+        """Lay out one axis.
+
+        Where missing reaches the same leaves as some value, a tree can send it wherever that value
+        goes, at no cost. It then needs no atom. Nor does a category that is like another.
+        """
         axis, every = self._problem.grid[at], (1 << len(self.leaves)) - 1
         changes = [0] * axis.atoms  # the leaves that hold an atom or the one before it, not both
         whole = all_atoms(axis)
@@ -147,7 +155,10 @@ class ForestLayout:
 
 
 def _subsets(line: Line, first: int, chains: Iterator[int]) -> Iterator[Test]:
-    """The last class always goes high. Only a prefix has neighbours in a chain."""
+    """List the tests on subsets of an axis's classes.
+
+    The last class always goes high. Only a prefix has neighbours in a chain.
+    """
     planes = len(line.classes) - 1
 
     def cut(members: int) -> Groups:

@@ -9,7 +9,7 @@ from exactree.problem.minimize.targets import Target
 from exactree.problem.plan import Plan, depths, leaves_of
 from exactree.solver.minimize.search.boxes import searcher_on
 from exactree.solver.minimize.search.prove import whole_searcher
-from exactree.solver.minimize.search.searcher import Searcher
+from exactree.solver.minimize.search.searcher import BoxSearcher
 from exactree.solver.minimize.shared import SharedTarget
 from exactree.solver.runtime.board import Board
 from exactree.solver.runtime.run import GaveUp, Run
@@ -23,7 +23,9 @@ _BOXES_PER_LEAF = 64
 
 
 def improve(shared: SharedTarget, board: Board, run: Run) -> Iterator[int]:
-    """Each round rebuilds larger windows of the best tree, and searches the whole more widely.
+    """Look for smaller trees, and post them.
+
+    Each round rebuilds larger windows of the best tree, and searches the whole more widely.
 
     Yields the work done after each slice of it.
     """
@@ -43,7 +45,7 @@ def improve(shared: SharedTarget, board: Board, run: Run) -> Iterator[int]:
 
 
 def _beam(
-    beam: Searcher, number: int, shared: SharedTarget, board: Board, run: Run
+    beam: BoxSearcher, number: int, shared: SharedTarget, board: Board, run: Run
 ) -> Iterator[int]:
     max_depth = shared.problem.max_depth
     for _ in range(3 ** min(number, 20)):

@@ -70,7 +70,10 @@ class MemoStore:
         raise MemoryError
 
     def _resize(self, entries: int) -> None:
-        """NumPy asks for huge pages for a new array, and not for one that grows in place."""
+        """Move the memo into arrays of another size.
+
+        NumPy asks for huge pages for a new array, and not for one that grows in place.
+        """
         del self.memo
         words = np.empty((entries + self._scratch_rows, self._words.shape[1]), np.uint64)
         words[: self._count[0]] = self._words[: self._count[0]]

@@ -1,8 +1,7 @@
 """Raise the lower bound until it meets the best tree."""
 
-import math
 from collections.abc import Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 
 import numpy as np
 
@@ -11,8 +10,7 @@ from exactree.problem.constraints import feasible_parts
 from exactree.problem.minimize.targets import Boxes, Target, TreeTarget
 from exactree.problem.plan import Plan
 from exactree.solver.minimize.search.boxes import searcher_on
-from exactree.solver.minimize.search.parts import Parts
-from exactree.solver.minimize.search.searcher import EVERY_TEST, Searcher
+from exactree.solver.minimize.search.searcher import EVERY_TEST, BoxSearcher
 from exactree.solver.minimize.shared import SharedTarget
 from exactree.solver.runtime.board import Board
 from exactree.solver.runtime.run import GaveUp, Run
@@ -27,7 +25,7 @@ _NEW_EXAMPLES = 8
 
 
 def prove(shared: SharedTarget, board: Board, run: Run) -> Iterator[int]:
-    """Yields the work done after each slice of it."""
+    """Search for the optimum, post bounds and trees, and yield the work of each slice."""
     target = shared.target(board, run)
     allowance = run.memory_bytes * 5 // 8
     if shared.diagram is not None:
@@ -52,9 +50,12 @@ def prove(shared: SharedTarget, board: Board, run: Run) -> Iterator[int]:
 
 def _without_missing(
     shared: SharedTarget, target: Target, run: Run, allowance: int
-) -> Searcher | None:
-    """A tree for the function also serves the points with no missing value. There the strongest
-    bounds apply, and the optimum is often the same."""
+) -> BoxSearcher | None:
+    """Set up a search on the points with no missing value, if that would help.
+
+    A tree for the function also serves the points with no missing value. There the strongest bounds
+    apply, and the optimum is often the same.
+    """
     axes = enumerate(shared.problem.grid)
     region = {at: all_values(a) for at, a in axes if a.ordered and a.feature.missing}
     if not region or not isinstance(target, TreeTarget):
@@ -68,8 +69,8 @@ def _without_missing(
 
 def whole_searcher(
     shared: SharedTarget, target: Target, run: Run, allowance: int
-) -> Searcher | None:
-    """On boxes that cover the whole function, if they are few enough."""
+) -> BoxSearcher | None:
+    """Set up a search on boxes that cover the whole function, if they are few enough."""
     planes = sum(axis.atoms - 1 for axis in shared.problem.grid)
     most = _MOST_BOXES if target.is_total else min(_MOST_BOXES, _MOST_PARTIAL_CELLS // (planes + 1))
     if (boxes := target.cover(most, run.poll)) is None:
@@ -81,7 +82,7 @@ def whole_searcher(
 
 
 def _close(
-    searcher: Searcher, shared: SharedTarget, board: Board, run: Run, gives_trees: bool = True
+    searcher: BoxSearcher, shared: SharedTarget, board: Board, run: Run, gives_trees: bool = True
 ) -> Iterator[int]:
     """Look for a tree below the incumbent. Raising the budget by steps instead would give better
     bounds early on, but takes three to five times as long to finish."""
@@ -89,31 +90,17 @@ def _close(
     # What holds without the depth limit bounds the search under it.
     limits: list[int | None] = [None] if max_depth is None else [None, max_depth]
     board.raise_bound(searcher.bounds(None).lower, "search")
-    work, parts = _FIRST_WORK // 4, None  # a short slice, since the other threads wait for its end
-    # Each slice starts again from the root, so slices grow until that costs little. Workers trade
-    # between slices, and so keep them short.
-    longest = _FIRST_WORK + searcher.levels * len(searcher.cuts) if run.team else math.inf
+    work = _FIRST_WORK // 4  # a short slice, since the other threads wait for its end
     with ExitStack() as stack:
         if shared.keeps_memos and searcher.space.is_plain and not searcher.space.is_diagram:
             stack.callback(shared.searchers.append, searcher)
         stack.callback(searcher.rest)
-        if run.team and searcher.width == EVERY_TEST:
-            kind = "whole" if gives_trees else "present"
-            parts = stack.enter_context(
-                closing(Parts(run.team, searcher, kind, shared.problem, board))
-            )
-            parts.trade(None)
         while limits and not board.closed:
             for limit in limits[:]:
                 left = searcher.solve(board.upper, limit, work)
-                if parts:
-                    parts.trade(limit)
                 lower, upper = searcher.bounds(limit)
                 if gives_trees and upper < board.upper:
-                    if plan := searcher.plan(limit):
-                        board.offer(plan, "search")
-                    else:
-                        upper = board.upper
+                    board.offer(searcher.plan(limit), "search")
                 if searcher.width == EVERY_TEST:
                     board.raise_bound(lower, "search")
                 if lower >= min(upper, board.upper):
@@ -121,7 +108,8 @@ def _close(
                 run.poll()
                 others, searcher.work_of_others = searcher.work_of_others, 0
                 yield work - max(left, 0) + others
-            work = int(min(max(work + work // 4, _FIRST_WORK), longest))
+            # Each slice starts again from the root, so slices grow until that costs little.
+            work = max(work + work // 4, _FIRST_WORK)
             if limits and not board.closed:
                 searcher.enlist(run.threads)
 
@@ -129,8 +117,11 @@ def _close(
 def _by_examples(
     shared: SharedTarget, target: Target, board: Board, run: Run, allowance: int
 ) -> Iterator[int]:
-    """The smallest tree for some of the points is a lower bound, and the optimum if it is right
-    on the rest. Add points on which it is wrong until it is."""
+    """Search on a growing set of examples.
+
+    The smallest tree for some of the points is a lower bound, and the optimum if it is right on the
+    rest. Add points on which it is wrong until it is.
+    """
     problem, max_depth = shared.problem, shared.problem.max_depth
     nowhere = np.zeros((0, len(problem.grid)), np.int32)
     examples = Boxes(nowhere, nowhere, np.zeros(0, np.int32))

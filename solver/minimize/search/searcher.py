@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from exactree.model.errors import InternalError
 from exactree.problem.options import Objective
 from exactree.problem.plan import Cut, Plan
 from exactree.solver.kernels.minimize import search
@@ -16,12 +17,10 @@ from exactree.solver.kernels.minimize.diagram import Diagram
 from exactree.solver.kernels.minimize.faces import Cover
 from exactree.solver.kernels.minimize.fooling import NO_PROBES, Probes
 from exactree.solver.kernels.minimize.lossy import new_cache
-from exactree.solver.kernels.minimize.memo import BEST, FULL, INFINITE, LOWER, SEEN, UPPER, Memo
-from exactree.solver.kernels.minimize.replay import replay
+from exactree.solver.kernels.minimize.memo import FULL, INFINITE, LOWER, UPPER, Memo
 from exactree.solver.kernels.minimize.space import ARITY, COST, Space, apply_plane_bound, limited
 from exactree.solver.minimize.search.memo_store import MemoStore
 from exactree.solver.runtime.run import GaveUp, Run
-from exactree.solver.runtime.team import Seating
 
 EVERY_TEST = 1 << 30
 _MOST_CHOICES = 1 << 22
@@ -29,8 +28,6 @@ _MOST_RECENT = 1 << 22
 _ENDLESS = 1 << 62
 _CLAIMS = 1 << 14
 _CACHE_LINE = 16  # words, by which each thread's counters are kept apart
-_LOG_SHAPE = 1 << 16, search.RECORD_COLUMNS
-_REPLAYS = 3  # a log that does not fit even then is dropped
 
 
 class Bounds(NamedTuple):
@@ -49,8 +46,10 @@ def space_of(
 
 
 @dataclass
-class Searcher:
-    """`cuts` are the space's tests, and `labelled` turns `best_tree`'s steps into a plan.
+class BoxSearcher:
+    """Runs the search kernel on one function, on one thread or several.
+
+    `cuts` are the space's tests, and `labelled` turns `best_tree`'s steps into a plan.
 
     Lower bounds are true only while `width` is EVERY_TEST.
     """
@@ -61,29 +60,28 @@ class Searcher:
     cover: Cover
     root: int
     cuts: list[Cut]
-    labelled: Callable[["Searcher", list[int]], Plan]
+    labelled: Callable[["BoxSearcher", list[int]], Plan]
     levels: int  # no path of useful tests is longer
     run: Run
     width: int = EVERY_TEST
     probes: Probes = NO_PROBES
 
     def __post_init__(self) -> None:
-        self._others: list[Searcher] = []  # a twin for each further thread
+        self._others: list[BoxSearcher] = []  # a twin for each further thread
         self._running: list[Future[int]] = []
         self._pool: ThreadPoolExecutor | None = None
         self._thread = self.work_of_others = 0
-        self.seating = Seating()
         self._stack = self._new_stack()
         apply_plane_bound(self.store.memo, self.space, self.root)
 
-    def narrowed(self, width: int, allowance: int) -> "Searcher":
+    def narrowed(self, width: int, allowance: int) -> "BoxSearcher":
         """A searcher of its own that tries only the most promising tests."""
         twin = self._twin(self.store.copy(allowance), min(width, self.width))
         twin._forget_restrictions()
         return twin
 
     def enlist(self, threads: int) -> None:
-        """From now on the other threads search on after each `solve`, until `rest`."""
+        """Have the other threads search on after each `solve` from now on, until `rest`."""
         if threads > 1 and not self._others:
             self.store.share(threads)
             self._stack = self._stack._replace(claims=np.empty(_CLAIMS, np.int32))
@@ -101,27 +99,6 @@ class Searcher:
         running, self._running = self._running, []
         self.work_of_others += sum(future.result() for future in running)
         self._stack.pause[0] = 0
-
-    def take_log(self, least_work: int) -> NDArray[np.int32]:
-        """What was finished since the last call. From now on, what takes so much work is logged."""
-        self.rest()
-        logs = []
-        for each in (self, *self._others):
-            tally = each._stack.tally
-            if not len(each._stack.log):
-                each._stack = each._stack._replace(log=np.empty(_LOG_SHAPE, np.int32))
-            logs.append(each._stack.log[: tally[search.RECORDS]])
-            tally[search.RECORDS], tally[search.LEAST_WORK] = 0, least_work
-        return np.concatenate(logs)
-
-    def adopt(self, log: NDArray[np.int32], max_depth: int | None) -> None:
-        """Learn from another worker's log of the same search."""
-        self.rest()
-        for _ in range(_REPLAYS):
-            entry = self._entry(max_depth)
-            if replay(*self._arrays(), entry, log) != FULL:
-                return
-            self._grow_memo()
 
     def bounds(self, max_depth: int | None) -> Bounds:
         entry = self._entry(max_depth)
@@ -142,10 +119,9 @@ class Searcher:
             entry = self._entry(max_depth)
             self._stack.claims[:] = -1
             for twin in self._others:
-                twin._stack.work[0], twin.seating = _ENDLESS, self.seating
-                self._running += (
-                    [self._pool.submit(twin._help, entry, budget)] if self._pool else []
-                )
+                twin._stack.work[0] = _ENDLESS
+                if self._pool:
+                    self._running.append(self._pool.submit(twin._help, entry, budget))
             if (outcome := self._search(entry, budget)) == search.TOO_DEEP:
                 raise GaveUp
             if outcome != FULL:
@@ -153,52 +129,29 @@ class Searcher:
             self._grow_memo()
 
     def plan(self, max_depth: int | None) -> Plan:
-        """The tree that costs `bounds().upper`. It is empty if the memo forgets that meanwhile."""
+        """Give the tree that costs `bounds().upper`."""
         self.rest()
         entry, steps = self._entry(max_depth), np.empty(1 << 8, np.int32)
         while (count := search.best_tree(*self._arrays(), entry, steps)) < 0:
-            if count == search.LACKS_A_TREE:
-                if not self._find_tree(int(steps[0])):
-                    return []
-            elif len(steps := np.empty(8 * len(steps), np.int32)) * 100 > self.run.memory_bytes:
+            if count == search.NO_TREE:
+                raise InternalError("the memo has a cost for which it has no tree")
+            if len(steps := np.empty(8 * len(steps), np.int32)) * 100 > self.run.memory_bytes:
                 raise MemoryError
         return self.labelled(self, steps[:count].tolist())
 
-    def _find_tree(self, entry: int) -> bool:
-        """Another worker has solved it, so the first tree that meets its bound is the best."""
-        cells = self.store.memo.cells[entry]
-        budget, cells[UPPER], cells[BEST] = int(cells[LOWER]) + 1, INFINITE, SEEN
-        self._stack.work[0], self._stack.claims[:] = _ENDLESS, -1
-        log = self._stack.log  # which holds paths from the root alone
-        self._stack, seating, self.seating = (
-            self._stack._replace(log=log[:0]),
-            self.seating,
-            Seating(),
-        )
-        while (outcome := self._search(entry, budget)) == FULL and self.store.grow():
-            pass
-        self._stack, self.seating = self._stack._replace(log=log), seating
-        self.run.poll()
-        if outcome != search.DONE or self.store.memo.cells[entry, UPPER] >= budget:
-            self.root = self.store.evict(self.root)
-            self._forget_restrictions()
-            return False
-        return True
-
     def _search(self, entry: int, budget: int) -> int:
         stack = self._stack
-        stack.frames[0, [search.SEAT, search.SEATS]] = self.seating
         outcome = search.solve(*self._arrays(), entry, budget, self.run.signals)
-        self.run.tally.add_search(*stack.tally[: search.RECORDS].tolist())
-        stack.tally[: search.RECORDS] = 0
+        self.run.tally.add_search(*stack.tally[: search.TALLIES].tolist())
+        stack.tally[: search.TALLIES] = 0
         return outcome
 
     def _help(self, entry: int, budget: int) -> int:
         self._search(entry, budget)
         return _ENDLESS - int(self._stack.work[0])
 
-    def _twin(self, store: MemoStore, width: int) -> "Searcher":
-        """With scratch arrays of its own, and the same caches."""
+    def _twin(self, store: MemoStore, width: int) -> "BoxSearcher":
+        """Give a copy with scratch arrays of its own, and the same caches."""
         twin = copy(self)
         twin.store, twin.width = store, width
         scratch = ("stack", "atoms", "path", "neighbours")
@@ -224,7 +177,6 @@ class Searcher:
             width=self.width,
             claims=np.empty(0, np.int32),
             pause=np.zeros(_CACHE_LINE, np.int64),
-            log=np.empty((0, search.RECORD_COLUMNS), np.int32),
         )
 
     def _arrays(self) -> tuple[Memo, Space, Diagram, Cover, search.Stack]:

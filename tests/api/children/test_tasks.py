@@ -6,8 +6,8 @@ import pytest
 
 from benchmarks.cases import README_TREE, noise_csv
 from exactree.api.children.best import better
-from exactree.api.children.loop import Parent
 from exactree.api.children.messages import Started
+from exactree.api.children.parent import Parent
 from exactree.api.children.tasks import solve, trial
 from exactree.api.settings import Limits
 from exactree.solver.forests import certifying

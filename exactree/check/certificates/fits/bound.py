@@ -46,7 +46,9 @@ class Game:
         self._axes = axes_of(statement)
         merged = items_of(self._axes, statement.rows.data.height)
         self.ledger = ledger = ledger_of(statement, merged, ratio, cap)
-        counts = np.bincount(merged) * bool(statement.options["min_samples_leaf"])
+        counts = np.bincount(merged)
+        if not statement.options["min_samples_leaf"]:
+            counts[:] = 0
         excess = ledger.weights - ledger.targets.sum(axis=1)
         columns = np.column_stack([ledger.targets, excess, counts, ledger.own]).astype(np.float64)
         order = np.lexsort(columns.T)
@@ -87,7 +89,10 @@ class Game:
 
     @cached_property
     def most_leaves(self) -> int:
-        """The smallest of the best trees has no more: below `top`, all its tests part items."""
+        """Give the most leaves that need to be considered.
+
+        The smallest of the best trees has no more: below `top`, all its tests part items.
+        """
         options, arity = self.statement.options, max([2, *(a.children for a in self._axes)])
         caps = [len(self.parts) + (len(self._columns) - 1) * (arity - 1), options["max_leaves"]]
         caps.append(sum(arity ** min(max(part.depth, 0), 64) for part in self.parts))
@@ -196,7 +201,10 @@ def _claim_of(game: Game, given: dict[str, Any], place: str) -> Claim:
 def claim_from(
     game: Game, scale: int, leaf_cost: int, leaves: int, roots: list[NDArray[np.int64]]
 ) -> Claim:
-    """`roots` has some steps for each part. A tree shares so many leaves out among the parts."""
+    """Give the bound on whole trees that the steps show.
+
+    `roots` has some steps for each part. A tree shares so many leaves out among the parts.
+    """
     is_shared = len(roots) > 1 and leaves < UNLIMITED
     least: dict[int, Cost] = {0: 0}  # by the leaves that the parts so far have taken
     for steps in roots:
@@ -211,8 +219,11 @@ def claim_from(
     return Claim(leaves, game.losses(scale, leaf_cost, min(least.values(), default=INFINITE)))
 
 
-def _read_proof(items: Items, given: dict[str, Any], place: str) -> rules.Proof:
-    """The compiled loops check no index, so every number is put in its range here."""
+def _read_proof(items: Items, given: dict[str, Any], place: str) -> rules.FitSteps:
+    """Read the steps of a proof into arrays.
+
+    The compiled loops check no index, so every number is put in its range here.
+    """
     expect.entries(given["steps"], f"{place}.steps", STEP_FIELDS)
     steps = np.column_stack([unpacked(given["steps"][f], f"{place}.{f}") for f in STEP_FIELDS])
     uses, count = unpacked(given["used"], f"{place}.used"), len(steps)
@@ -229,4 +240,4 @@ def _read_proof(items: Items, given: dict[str, Any], place: str) -> rules.Proof:
     rows = np.zeros((count, words), np.uint64)
     every = np.packbits(np.arange(64 * words) < len(items.columns), bitorder="little")
     rows[0] = every.view("<u8")
-    return rules.Proof(steps, uses, rows, np.zeros(count))
+    return rules.FitSteps(steps, uses, rows, np.zeros(count))

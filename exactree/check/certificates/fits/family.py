@@ -18,7 +18,10 @@ Indices = NDArray[np.int64]
 
 
 class Chain(NamedTuple):
-    """`first[atom]` is the first of its tests that an atom passes, or `length` if there is none."""
+    """A run of tests on one feature, each passed by the atoms of the one before and some more.
+
+    `first[atom]` is the first of its tests that an atom passes, or `length` if there is none.
+    """
 
     first: NDArray[Any]
     length: int = 1
@@ -31,7 +34,10 @@ class Axis(NamedTuple):
 
 
 def cuts_of(statement: Statement, feature: Feature) -> NDArray[np.float64]:
-    """An ordered feature's tests ask whether its code is at most one of these."""
+    """Give the thresholds of a feature.
+
+    An ordered feature's tests ask whether its code is at most one of these.
+    """
     codes, bins = statement.rows.data.columns[feature.name], statement.options["bins"]
     if feature.type == "boolean":
         return np.zeros(1)
@@ -56,18 +62,24 @@ def axes_of(statement: Statement) -> list[Axis]:
 
 
 def _ordered(statement: Statement, feature: Feature, codes: NDArray[np.float64]) -> Axis:
-    """Missing fails each cut in one chain. In another it passes alone, and then with each cut."""
+    """Give the atoms and the chains of an ordered feature.
+
+    Missing fails each cut in one chain. In another it passes alone, and then with each cut.
+    """
     cuts = cuts_of(statement, feature)
     size, first = len(cuts) + 1, np.arange(len(cuts) + 1)
-    chains = [Chain(np.append(first, size - 1), size - 1)] * (size > 1)
-    chains += [Chain(np.append(first + 1, 0), size)] * feature.missing
+    chains = []
+    if size > 1:
+        chains.append(Chain(np.append(first, size - 1), size - 1))
+    if feature.missing:
+        chains.append(Chain(np.append(first + 1, 0), size))
     return Axis(np.where(np.isnan(codes), size, np.searchsorted(cuts, codes)), chains)
 
 
 def _categories(statement: Statement, feature: Feature, codes: NDArray[np.float64]) -> Axis:
     size, splits = len(feature.values), statement.options["splits"]
     atoms, every = np.where(np.isnan(codes), size, codes).astype(np.int64), np.arange(size + 1)
-    passing = [every == size] * feature.missing
+    passing = [every == size] if feature.missing else []
     if splits == "multiway" and size > 1 and size + feature.missing > 2:
         return Axis(atoms, [Chain(~each) for each in passing], size + feature.missing)
     if feature.name in statement.subsets:
@@ -76,7 +88,7 @@ def _categories(statement: Statement, feature: Feature, codes: NDArray[np.float6
         _, alike = np.unique([*groups, every == size], return_inverse=True, axis=1)
         atoms = np.unique(alike, return_index=True)[1][alike.ravel()][atoms]
     elif splits != "subset":
-        groups = [every == value for value in polled(range(size * (size > 1)), 16)]
+        groups = [every == value for value in polled(range(size), 16)] if size > 1 else []
     elif size <= MOST_SUBSET_VALUES:
         groups = [mask >> every & 1 == 1 for mask in range(1, 1 << size - 1)]
     else:

@@ -28,7 +28,9 @@ _LOG_ERROR = Fraction(1, 10**70)
 
 
 class Ledger(NamedTuple):
-    """A tree loses at least `floor` + `unit` × Σ over its leaves of (their items' own - gain).
+    """A loss in the whole units that the rules work with.
+
+    A tree loses at least `floor` + `unit` × Σ over its leaves of (their items' own - gain).
 
     With a `lattice`, what it loses beyond `floor` is a multiple of that.
     """
@@ -122,7 +124,8 @@ def loss_of(statement: Statement, tree: Tree, reached: NDArray[np.intp]) -> Frac
         masses = _masses(statement, groups)
         lost = sum(map(_share_loss, [statement.loss] * len(leaves), masses, tree.shares()[leaves]))
         single_leaf = _single_leaf(statement.loss, masses.sum(axis=0))
-        single_leaf -= 2 * _LOG_ERROR * masses.sum() * (statement.loss == "log")
+        if statement.loss == "log":
+            single_leaf -= 2 * _LOG_ERROR * masses.sum()
     else:
         labels = np.array([statement.rows.labels.index(label) for label in said])
         if statement.loss != "f1":
@@ -178,7 +181,9 @@ def least_loss(statement: Statement) -> Fraction:
 def ledger_of(
     statement: Statement, items: NDArray[Any], ratio: Fraction | None, cap: Fraction | None
 ) -> Ledger:
-    """Under f1, a tree's loss here is (FP + FN - `ratio` × (2 TP + FP + FN)) / (TP + FN).
+    """Put the statement's loss into whole units.
+
+    Under f1, a tree's loss here is (FP + FN - `ratio` × (2 TP + FP + FN)) / (TP + FN).
 
     Under label costs, a label counts as at most `cap` dearer than its item's best.
     """
@@ -201,7 +206,10 @@ def _surplus(numbers: Whole, bits: int = BITS) -> int:
 
 
 def _of_labels(costs: Whole, unit: Fraction, cap: Fraction | None = None) -> Ledger:
-    """An item weighs what its worst label loses beyond its best. A label gains what it saves."""
+    """Give the ledger of a loss by label costs.
+
+    An item weighs what its worst label loses beyond its best. A label gains what it saves.
+    """
     least = costs.min(axis=1)
     regrets = costs - least[:, None]
     if cap is not None:  # A bound on lowered costs still holds, and has more bits for the rest.
@@ -217,7 +225,10 @@ def _of_labels(costs: Whole, unit: Fraction, cap: Fraction | None = None) -> Led
 
 
 def _of_shares(loss: str, masses: Whole) -> Ledger:
-    """Less weight never loses more. Under brier a leaf loses its weight less its gain."""
+    """Give the ledger of a loss on the shares of the labels.
+
+    Less weight never loses more. Under brier a leaf loses its weight less its gain.
+    """
     single_leaf, dropped = _single_leaf(loss, masses.sum(axis=0)), _surplus(masses)
     masses, unit = masses >> dropped, 2**dropped / single_leaf if single_leaf else Fraction()
     weights = masses.sum(axis=1)
@@ -235,7 +246,9 @@ def _of_shares(loss: str, masses: Whole) -> Ledger:
 
 
 def _of_numbers(statement: Statement, items: NDArray[Any]) -> Ledger:
-    """A leaf loses the sum of its squares less its gain.
+    """Give the ledger of squared error.
+
+    A leaf loses the sum of its squares less its gain.
 
     A tree's gain is the squared length of a projection of z, the items' sums over the roots of
     their weights. Rounding moves z by a length e, and so a gain by at most 2 e |z| + e².

@@ -122,7 +122,7 @@ def _times_log(prices: Prices, amount: float) -> float:
 def _find_gains(
     items: Items, prices: Prices, node: Node, of: int, tests: int, out: Numbers
 ) -> None:
-    """Of the items of one set that pass each test, and of those that fail it."""
+    """Work out the gains of the items of one set that pass each test, and of those that fail."""
     passing, failing = out[0], out[1]
     passing[:tests] = 0
     failing[:tests] = 0
@@ -333,7 +333,9 @@ def may_split(prices: Prices, step: Indices, leaf: float) -> bool:
     return is_allowed and claim_of(step) > 2 * prices.leaf_cost
 
 
-class Proof(NamedTuple):
+class FitSteps(NamedTuple):
+    """The steps of a fit's certificate, as arrays."""
+
     steps: Indices  # [step, field]
     uses: Indices  # the steps that each rests on, one after another
     rows: Bits  # [step, word]
@@ -341,8 +343,8 @@ class Proof(NamedTuple):
 
 
 @compiled
-def find_items(items: Items, proof: Proof, stop: NDArray[np.bool_]) -> None:
-    """The first step has all the items."""
+def find_items(items: Items, proof: FitSteps, stop: NDArray[np.bool_]) -> None:
+    """Work out the items of each step from its parent's. The first step has all the items."""
     for number, step in enumerate(proof.steps):
         rows = proof.rows[number]
         if stop[0]:
@@ -358,7 +360,7 @@ def find_items(items: Items, proof: Proof, stop: NDArray[np.bool_]) -> None:
 
 @compiled
 def first_unproven(
-    items: Items, prices: Prices, node: Node, sides: Sides, proof: Proof, stop: NDArray[np.bool_]
+    items: Items, prices: Prices, node: Node, sides: Sides, proof: FitSteps, stop: NDArray[np.bool_]
 ) -> int:
     """The first step that does not follow from the rules, or -1. A stop leaves one unproven."""
     used = 0

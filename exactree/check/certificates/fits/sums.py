@@ -33,7 +33,9 @@ INSIDE, OUTSIDE, ALL = range(3)
 
 
 class Items(NamedTuple):
-    """A *chain* is a run of tests, each passed by the items of the one before and some more.
+    """The distinct rows of a fit, with their tests.
+
+    A *chain* is a run of tests, each passed by the items of the one before and some more.
 
     An item *enters* a chain at the first test that it passes. Its weight is stored less its
     target's columns, which mostly leaves a 0 that need not be summed.
@@ -230,7 +232,10 @@ def _sum_words(items: Items, node: Node, sums: Numbers, totals: Numbers) -> None
 
 @inlined
 def _sum_entries(items: Items, node: Node, sums: Numbers, totals: Numbers) -> None:
-    """Only the items that differ from those of the last time are added, or taken away."""
+    """Bring the sums up to date for a set of items.
+
+    Only the items that differ from those of the last time are added, or taken away.
+    """
     kept, numbers = node.totals[-1], node.numbers
     for word in range(len(node.counted)):
         rest = node.counted[word] ^ node.chosen[word]

@@ -26,7 +26,10 @@ _NUMBER, _WEIGHT = Feature("number", "real"), Feature("sample_weight", "real", m
 
 
 class Rows(NamedTuple):
-    """`target` holds positions among the labels, or numbers. With `costs[label]` there is none."""
+    """The rows of a fit, as the verifier reads them.
+
+    `target` holds positions among the labels, or numbers. With `costs[label]` there is none.
+    """
 
     data: Dataset
     labels: tuple[Value, ...]
@@ -59,7 +62,7 @@ def masked(value: Value) -> str:
 
 
 def renamed(problem: dict[str, Any], name: str, rename: Callable[[Any], Any]) -> dict[str, Any]:
-    """With other words for the categories of one feature."""
+    """Give the problem with other words for the categories of one feature."""
     features = [
         feature | {"values": list(map(rename, feature["values"]))}
         if feature["name"] == name
@@ -97,7 +100,7 @@ def with_rows(problem: dict[str, Any], table: Table | None) -> tuple[dict[str, A
 
 
 def _labels(problem: dict[str, Any]) -> tuple[tuple[Value, ...], Feature]:
-    """And the feature that reads the target."""
+    """Give the labels, and the feature that reads the target."""
     if problem["labels"] is None:
         return (), _NUMBER
     labels = expect.distinct_scalars(problem["labels"], "labels")
@@ -128,7 +131,10 @@ def _held(problem: dict[str, Any]) -> Rows:
 
 
 def _found(problem: dict[str, Any], table: Table) -> Rows:
-    """A fit may have had its target or weights apart from its table, so hashes find the columns."""
+    """Find the problem's rows in the table.
+
+    A fit may have had its target or weights apart from its table, so hashes find the columns.
+    """
     domain, (labels, reading) = read_domain({"features": problem["features"]}), _labels(problem)
 
     def candidates(feature: Feature, may_skip: bool) -> Iterator[tuple[Column, Codes]]:

@@ -22,7 +22,10 @@ Box = dict[Axis, int]
 
 
 class Cells:
-    """`codes[name]` has a value in each atom: for a number, every threshold and its maximum."""
+    """The domain, cut into cells on which the models are constant.
+
+    `codes[name]` has a value in each atom: for a number, every threshold and its maximum.
+    """
 
     def __init__(self, domain: Domain, models: Iterable[Model], also: Iterable[Test]) -> None:
         self.domain, self._masks = domain, dict[Test, int]()
@@ -42,9 +45,9 @@ class Cells:
                 (low, high), cuts = feature.span, limits[feature.name]
                 whole = map(math.floor, cuts) if feature.is_whole else cuts
                 values = sorted({high, *(cut for cut in whole if low <= cut < high)})
-            self.codes[feature.name] = np.array(
-                [*values, *[math.nan] * feature.missing], np.float64
-            )
+            if feature.missing:
+                values = [*values, math.nan]
+            self.codes[feature.name] = np.array(values, np.float64)
         self.within: Box = {(name, 0): (1 << len(codes)) - 1 for name, codes in self.codes.items()}
 
     def passing(self, test: Test) -> int:
@@ -54,11 +57,14 @@ class Cells:
         return self._masks[test]
 
     def axis(self, name: str, point: int) -> Axis:
-        """Two points share the axes on which they cannot differ."""
+        """Name a feature's axis at the first or the second point.
+
+        Two points share the axes on which they cannot differ.
+        """
         return (name, point) if (name, point) in self.within else (name, 0)
 
     def leaves(self, tree: Tree, point: int, box: Box) -> Iterator[tuple[int, Box]]:
-        """Those that the first or the second point reaches from a box, each with its part of it."""
+        """Give the leaves that one of the two points reaches from a box, each with its part of it."""
         pending = [(0, box)]
         while pending:
             at, box = pending.pop()

@@ -16,10 +16,10 @@ from exactree.check.certificates.forests.ways import (
     of_a_comparison,
     open_ways,
 )
+from exactree.claims import Change, Claim
 from exactree.formats import expect
 from exactree.formats.domain_file import read_domain
 from exactree.formats.tree_file import from_dict
-from exactree.model.claims import Change, Claim
 from exactree.model.dataset import Dataset
 from exactree.model.domain import Columns, Domain
 from exactree.model.errors import quote
@@ -30,7 +30,10 @@ from exactree.polling import poll
 
 
 class Proving:
-    """The claim is made on `domain`, where `categories` has the only values of some features."""
+    """The subject of a certificate of `prove`.
+
+    The claim is made on `domain`, where `categories` has the only values of some features.
+    """
 
     def __init__(self, problem: dict[str, Any]) -> None:
         expect.entries(

@@ -18,7 +18,10 @@ _BITS = 16  # of a goal's sum
 
 
 class Formula:
-    """`up_to[axis][atom]` says that the point's atom is no later than that one."""
+    """The clauses whose solutions are the points at which a claim may fail.
+
+    `up_to[axis][atom]` says that the point's atom is no later than that one.
+    """
 
     def __init__(self, question: Question, ways: list[list[Goal]]) -> None:
         self._question, self._within = question, question.cells.within
@@ -42,7 +45,7 @@ class Formula:
         return "\n".join([f"p cnf {self._variables} {len(self.clauses)}", *lines, ""])
 
     def leave_out(self, point: Sequence[int]) -> None:
-        """The points that reach the same leaves as this one, at which the claim must hold."""
+        """Rule out the points that reach the same leaves as this one, where the claim must hold."""
         question, atoms = self._question, dict(zip(self._within, point, strict=True))
         alone = {
             axis: (1 << min(atom, len(self.up_to[axis]))) & self._within[axis]
@@ -83,7 +86,10 @@ class Formula:
         return self._boxes[key]
 
     def _reaches(self, guard: int, goal: Goal) -> None:
-        """Values are scaled and rounded up to whole weights, which binary adders sum."""
+        """Add clauses which say that the goal is reached.
+
+        Values are scaled and rounded up to whole weights, which binary adders sum.
+        """
         least = [min(values) for _, values in goal.terms]
         steps = [
             [Fraction(v - low) for v in values]
@@ -101,7 +107,8 @@ class Formula:
             poll()
             leaves, weights = list(map(self._inside, boxes)), [math.ceil(s * scale) for s in own]
             self._add(-guard, *leaves)
-            numbers.append([self._new() for _ in range(max(weights).bit_length() * (need > 0))])
+            bits = max(weights).bit_length() if need > 0 else 0
+            numbers.append([self._new() for _ in range(bits)])
             for place, bit in enumerate(numbers[-1]):
                 self._add(
                     -bit, *(x for x, w in zip(leaves, weights, strict=True) if w >> place & 1)
@@ -113,7 +120,7 @@ class Formula:
         total = [*(numbers[0] if numbers else ()), *[FALSE] * max(need, 0).bit_length()]
         # The total is smaller only if it lacks a bit of `need` and has no higher bit to spare.
         spare: list[int] = []
-        for place in reversed(range(len(total) * (need > 0))):
+        for place in reversed(range(len(total) if need > 0 else 0)):
             if need >> place & 1:
                 self._add(-guard, total[place], *spare)
             else:

@@ -33,7 +33,9 @@ class Reading(NamedTuple):
 
 
 class Pairing:
-    """`pairs` names a tree of each side. Any pairs will do: a tree that is in none stands alone.
+    """Sets the trees of two sides beside each other, so that what they share cancels.
+
+    `pairs` names a tree of each side. Any pairs will do: a tree that is in none stands alone.
 
     `is_possible` says whether a box holds a point that matters.
     """
@@ -86,9 +88,12 @@ class Pairing:
         )
 
     def some_score_moves(self, form: Form | None) -> Iterator[Goal]:
-        """Some tree gives the first side more of a total with a positive factor, or less of one
-        with a negative one. Adding floats in one order is monotone, so without that the form is no
-        greater there. With no form: some tree gives the two sides different scores."""
+        """Give a goal that every difference in the totals meets.
+
+        Some tree gives the first side more of a total with a positive factor, or less of one with a
+        negative one. Adding floats in one order is monotone, so without that the form is no greater
+        there. With no form: some tree gives the two sides different scores.
+        """
         if not self.adds_alike:
             return
         terms = []
@@ -99,7 +104,7 @@ class Pairing:
         yield Goal([term for term in terms if max(term[1], default=1)], 1)
 
     def above(self, ours: Reading, theirs: Reading, gap: Fraction | int) -> Goal:
-        """The first side's number is more than `gap` above the second's."""
+        """Give the goal that the first side's number is more than `gap` above the second's."""
         terms = []
         for boxes, first, second in polled(self._overlays, 1):
             both = zip(values_of(first, ours.form), values_of(second, theirs.form), strict=True)

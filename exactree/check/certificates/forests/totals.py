@@ -24,7 +24,10 @@ _TINY = Fraction(1, 2**120)  # more than any operation loses to underflow
 
 
 class Goal(NamedTuple):
-    """A point lies in one box of each term. Their values add up to at least, or above, `need`."""
+    """A condition on a point.
+
+    A point lies in one box of each term. Their values add up to at least, or above, `need`.
+    """
 
     terms: Sequence[tuple[Sequence[Box], Sequence[Any]]]
     need: Fraction | int
@@ -46,8 +49,11 @@ def values_of(scores: Scores, form: Form) -> list[Any]:
 
 
 class Totals:
-    """At the first or the second point. A lone tree counts as a forest: with `of_labels` its leaf
-    casts a vote, and without it gives its probabilities."""
+    """A model's totals at the first or the second point.
+
+    A lone tree counts as a forest: with `of_labels` its leaf
+    casts a vote, and without it gives its probabilities.
+    """
 
     def __init__(self, model: Model, cells: Cells, of_labels: bool, point: int = 0) -> None:
         self.model, self.cells, self.point, self.trees = model, cells, point, trees_of(model)
@@ -95,8 +101,11 @@ class Totals:
 
     @cached_property
     def _errors(self) -> list[Fraction]:
-        """An addition errs by half the spacing of floats at its result, unless it adds 0. The
-        division, and a subtraction of two totals, each err by less than the last spacing."""
+        """Bound the rounding error of each total.
+
+        An addition errs by half the spacing of floats at its result, unless it adds 0. The
+        division, and a subtraction of two totals, each err by less than the last spacing.
+        """
         spacings = np.spacing(np.abs(self.ends).max(axis=0)).astype(np.float64)
         rounds = (self.sizes > 0) * (not self.is_exact)
         return [
@@ -111,7 +120,7 @@ class Totals:
         return Goal(terms, need, is_strict)
 
     def beats(self, label: int, other: int) -> Goal:
-        """A tie goes to the earlier label."""
+        """Give the goal that one label beats another. A tie goes to the earlier label."""
         form: Form = {label: 1, other: -1}
         return self.at_least(form, 0 if self.is_exact else -self.error(form), label > other)
 

@@ -17,7 +17,7 @@ from exactree.check.certificates.forests.cells import Box, Cells
 from exactree.check.certificates.forests.pairing import Pairing, Reading
 from exactree.check.certificates.forests.totals import Form, Goal, Totals
 from exactree.check.certificates.trees.tests import members
-from exactree.model.claims import Bound, Change, Claim, Then
+from exactree.claims import Bound, Change, Claim, Then
 from exactree.model.domain import Columns, Never
 from exactree.model.forest import Forest, Model
 from exactree.model.nodes import Leaf
@@ -36,7 +36,7 @@ class Question(NamedTuple):
 
 
 def open_ways(question: Question) -> list[list[Goal]]:
-    """Those that the goals' greatest values alone do not rule out."""
+    """Give the ways to fail that the goals' greatest values alone do not rule out."""
     if not all(question.cells.within.values()) or any(g.is_out_of_reach for g in question.premises):
         return []
     found = []
@@ -85,7 +85,10 @@ def _other_labels(claim: Then, totals: Totals) -> Iterator[Way]:
 
 
 def _past(claim: Bound, totals: Totals) -> Iterator[Way]:
-    """A limit that is just met, as a probability's is, needs the model's own arithmetic."""
+    """Give the ways in which a score can pass a limit.
+
+    A limit that is just met, as a probability's is, needs the model's own arithmetic.
+    """
     form: Form = {at: claim.sign * factor for at, factor in totals.score.items()}
     ends = (totals.ends[:, -1] / totals.divisor).astype(np.float64)
     if (
@@ -182,7 +185,10 @@ def _link(model: Model) -> Link | None:
 
 
 def _numbers_differ(pairing: Pairing, tolerance: float) -> Iterator[list[Goal]]:
-    """Where no rule here relates the two outputs, there is one way, which every point takes."""
+    """Give the ways in which two models' numbers can differ.
+
+    Where no rule here relates the two outputs, there is one way, which every point takes.
+    """
     a, b = pairing.first, pairing.second
     links, ours, theirs = (_link(a.model), _link(b.model)), a.model.classes, b.model.classes
     twins = {

@@ -22,7 +22,10 @@ _MOST_WORDS = 2**31
 
 
 def game_of(boxes: Boxes, objective: str, points: Atoms | None = None) -> rules.Game:
-    """`points` is [point, (its box, its atom on each feature)]."""
+    """Put the boxes and their tests into the arrays that the rules read.
+
+    `points` is [point, (its box, its atom on each feature)].
+    """
     count, arities = len(boxes.labels), [len(test.sides) for test in boxes.tests]
     sides = bit_rows([(1 << count) - 1, *(s for test in boxes.tests for s in test.sides)], count)
     faces, widest = np.array(list(_faces(boxes)), np.uint64).reshape(-1, 4), max([2, *arities])
@@ -80,7 +83,10 @@ def _transposed(rows: Bits, bits: int) -> Bits:
 
 
 def first_planes(boxes: Boxes) -> list[int]:
-    """For each feature, and then the end. A category has one, and a number one for each cut."""
+    """Give the number of each feature's first plane, and then the count of all planes.
+
+    A category has one plane, and a number one for each cut.
+    """
     features = zip(boxes.features, boxes.sizes, strict=True)
     return [0, *accumulate(1 if f.values else max(size - f.missing - 1, 0) for f, size in features)]
 
@@ -139,8 +145,11 @@ def proven_cost(boxes: Boxes, problem: dict[str, Any], evidence: dict[str, Any])
     return INFINITE if bound == rules.NO_TREE else bound
 
 
-def _read_proof(game: rules.Game, evidence: dict[str, Any]) -> rules.Proof:
-    """The compiled loops check no index, so every number is put in its range here."""
+def _read_proof(game: rules.Game, evidence: dict[str, Any]) -> rules.TreeSteps:
+    """Read the steps of a proof into arrays.
+
+    The compiled loops check no index, so every number is put in its range here.
+    """
     given = expect.entries(evidence["steps"], "evidence.steps", STEP_FIELDS)
     steps = np.column_stack([unpacked(given[f], f"evidence.steps.{f}") for f in STEP_FIELDS])
     uses = np.column_stack([unpacked(evidence[key], key) for key in ("used_sides", "used_steps")])
@@ -162,4 +171,4 @@ def _read_proof(game: rules.Game, evidence: dict[str, Any]) -> rules.Proof:
     if count * game.sides.shape[1] > _MOST_WORDS:
         raise Rejected("there are too many steps for so many boxes")
     sets = np.zeros((count, game.sides.shape[1]), np.uint64)
-    return rules.Proof(steps, uses, points, sets, np.zeros((count, 2), np.int64))
+    return rules.TreeSteps(steps, uses, points, sets, np.zeros((count, 2), np.int64))

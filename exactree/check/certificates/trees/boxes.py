@@ -29,9 +29,11 @@ MOST_BOXES = 100_000
 
 
 class Boxes:
-    """On a domain of rows the boxes are those rows. Otherwise they are the leaves of `reference`,
-    a tree for the same function, cut into simple boxes inside the constraints. Each holds the
-    atoms from `low` to `high`, which are [box, feature].
+    """The function to minimise, as labelled boxes.
+
+    On a domain of rows the boxes are those rows. Otherwise they are the leaves of `reference`, a
+    tree for the same function, cut into simple boxes inside the constraints. Each holds the atoms
+    from `low` to `high`, which are [box, feature].
 
     If `complete`, the boxes leave out points with missing values. A bound for fewer points holds
     for all. They are *plain* if no feature that matters is categorical, constrained or missing.
@@ -57,7 +59,7 @@ class Boxes:
         self.tests = self.tests_on(self.low, self.high)
 
     def tests_on(self, low: Atoms, high: Atoms) -> list[Test]:
-        """With the sides that these boxes, or points, meet."""
+        """Give the tests, each with the sides that these boxes, or points, meet."""
         tests: list[Test] = []
         for at, (feature, size) in enumerate(zip(self.features, self.sizes, strict=True)):
             require_few(len(low), len(tests) + size)
@@ -69,7 +71,7 @@ class Boxes:
         return tests
 
     def _place_rows(self, data: Dataset) -> Atoms:
-        """A number's atoms are its distinct values in the rows."""
+        """Make a box of each row. A number's atoms are its distinct values in the rows."""
         self.features = list(data.domain.features)
         atoms = np.empty((data.height, len(self.features)), np.int32)
         for at, feature in enumerate(polled(self.features, 1)):
@@ -122,8 +124,11 @@ class Boxes:
         return outputs
 
     def _simple(self, box: Box, codes: dict[str, Any], domain: Domain) -> Iterator[Box]:
-        """On each feature: all atoms, a run of ordered values, or one atom. A constrained feature
-        always has one, and so has a category that may be missing under multiway tests."""
+        """Cut a region into simple boxes.
+
+        On each feature: all atoms, a run of ordered values, or one atom. A constrained feature
+        always has one, and so has a category that may be missing under multiway tests.
+        """
         choices = []
         for feature, atoms in zip(self.features, box, strict=True):
             count = len(codes[feature.name])
@@ -160,4 +165,6 @@ def _atom_codes(feature: Feature, tree: Tree | None) -> Any:
         low, high = feature.span
         whole = map(math.floor, limits) if feature.is_whole else limits
         values = sorted({high, *(limit for limit in whole if low <= limit < high)})
-    return np.array([*values, *[math.nan] * feature.missing], np.float64)
+    if feature.missing:
+        values = [*values, math.nan]
+    return np.array(values, np.float64)

@@ -60,7 +60,10 @@ def check_minimize(
 def _reaches_in_version_one(
     boxes: Boxes, problem: dict[str, Any], cost: Cost, evidence: dict[str, Any]
 ) -> bool:
-    """There a bound on the depth is shown by a game with less depth, in which there is no tree."""
+    """Check a bound in the first format.
+
+    There a bound on the depth is shown by a game with less depth, in which there is no tree.
+    """
     depth, by_depth = problem["max_depth"], problem["objective"] == "depth"
     if by_depth and cost != INFINITE:
         depth = int(cost) - 1 if depth is None else min(int(cost) - 1, depth)

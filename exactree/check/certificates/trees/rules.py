@@ -46,7 +46,9 @@ class Game(NamedTuple):
     misses: Bits  # [box, side, word]: the tests whose first, or second, side it does not meet
 
 
-class Proof(NamedTuple):
+class TreeSteps(NamedTuple):
+    """The steps of a minimal tree's certificate, as arrays."""
+
     steps: Indices  # [step, field]
     uses: Indices  # [use, (side, step)], for one step after another
     points: Indices  # likewise
@@ -106,7 +108,7 @@ def _count(bits: Bits) -> int:
 
 @inlined
 def _within(game: Game, bound: int, depth: int) -> int:
-    """A depth holds only so costly a tree."""
+    """Give the bound that holds under a depth limit. A depth holds only so costly a tree."""
     most = depth if game.by_depth else game.fullest[min(depth, len(game.fullest) - 1)]
     return bound if bound <= most else NO_TREE
 
@@ -120,7 +122,7 @@ def _is_subset(part: Bits, whole: Bits) -> bool:
 
 
 @compiled
-def find_sets(game: Game, proof: Proof, scratch: Scratch, stop: NDArray[np.bool_]) -> int:
+def find_sets(game: Game, proof: TreeSteps, scratch: Scratch, stop: NDArray[np.bool_]) -> int:
     """Plain boxes must be those of a region, so some box must lie wholly on the side that is taken.
     Gives the first step of which that is untrue, or -1."""
     for number, step in enumerate(proof.steps):
@@ -136,7 +138,7 @@ def find_sets(game: Game, proof: Proof, scratch: Scratch, stop: NDArray[np.bool_
 
 
 @compiled
-def first_unproven(game: Game, proof: Proof, scratch: Scratch, stop: NDArray[np.bool_]) -> int:
+def first_unproven(game: Game, proof: TreeSteps, scratch: Scratch, stop: NDArray[np.bool_]) -> int:
     """The first step that does not follow from the rules, or -1. A stop leaves one unproven."""
     used = pointed = 0
     for number, step in enumerate(proof.steps):
@@ -151,15 +153,18 @@ def first_unproven(game: Game, proof: Proof, scratch: Scratch, stop: NDArray[np.
 @inlined
 def _follows(
     game: Game,
-    proof: Proof,
+    proof: TreeSteps,
     scratch: Scratch,
     number: int,
     uses: Indices,
     points: Indices,
     stop: Any,
 ) -> bool:
-    """A tree for a set serves each part of it. Where boxes are plain, it then has a node to spare
-    for each essential plane that the part lacks: that node is idle, or slides onto another."""
+    """Say whether a step follows from the rules.
+
+    A tree for a set serves each part of it. Where boxes are plain, it then has a node to spare for
+    each essential plane that the part lacks: that node is idle, or slides onto another.
+    """
     boxes, depth, need = proof.sets[number], proof.steps[number, DEPTH], proof.steps[number, BOUND]
     planes, bound = describe(game, boxes, scratch.essential[0], scratch.touched, scratch.seen)
     if bound == 0:
@@ -190,8 +195,10 @@ def _follows(
 def _every_test_reaches(
     game: Game, scratch: Scratch, boxes: Bits, depth: int, need: int, stop: Any
 ) -> bool:
-    """A tree starts with some test. One with a side that has every box is needless, and where
-    boxes are plain, so is one that is not essential: it can slide to one that is, or off its axis.
+    """Say whether every first test leads to at least the bound.
+
+    A tree starts with some test. One with a side that has every box is needless, and where boxes
+    are plain, so is one that is not essential: it can slide to one that is, or off its axis.
 
     There, if the two sides of a test share no essential plane, every tree has nodes for both.
     """

@@ -18,7 +18,7 @@ def without_rows(certificate: dict[str, Any]) -> dict[str, Any]:
 
 
 def with_rows(certificate: dict[str, Any], table: Table | None) -> dict[str, Any]:
-    """As it would be had it held them. A table that is given must have those rows."""
+    """Give the certificate with its rows put back. A table that is given must have those rows."""
     problem = dict(certificate["problem"])
     if table is None:
         return certificate

@@ -11,7 +11,10 @@ from exactree.polling import polled
 
 
 class MinimizeGame(Game):
-    """A *face* is two boxes with different labels that touch across one threshold."""
+    """A minimisation as the first format's rules see it.
+
+    A *face* is two boxes with different labels that touch across one threshold.
+    """
 
     def __init__(
         self, boxes: Boxes, objective: str, depth: int | None, poll: Callable[[], None]
@@ -33,11 +36,14 @@ class MinimizeGame(Game):
         return INFINITE if items and items & ~self.alike[next(members(items))] else 0
 
     def least_split(self, items: int) -> Cost:
-        """Only its own test cuts a face."""
+        """Bound the cost of a tree that has a test. Only its own test cuts a face."""
         return max(self.essential(items).bit_count(), 1)
 
     def plain_bound(self, state: State) -> Cost:
-        """A plain game's trees are binary, so a depth holds only so many nodes."""
+        """Bound a state that has no step.
+
+        A plain game's trees are binary, so a depth holds only so many nodes.
+        """
         bound = super().plain_bound(state)
         is_limited = self.is_plain and state.depth is not None and bound != INFINITE
         return INFINITE if is_limited and int(bound).bit_length() > (state.depth or 0) else bound
@@ -47,11 +53,17 @@ class MinimizeGame(Game):
         return self._describe(items)[1] if self.is_plain else 0
 
     def worth_trying(self, items: int) -> Sequence[int]:
-        """A threshold with no face can slide to one that has, or off its feature, at no cost."""
+        """Give the tests that a best tree may start with.
+
+        A threshold with no face can slide to one that has, or off its feature, at no cost.
+        """
         return list(members(self.essential(items))) if self.is_plain else range(len(self.tests))
 
     def trimmed(self, items: int) -> int:
-        """A region has one label exactly if it has no face, so boxes without one do not matter."""
+        """Drop the boxes that have no face.
+
+        A region has one label exactly if it has no face, so boxes without one do not matter.
+        """
         return self._describe(items)[0] if self.is_plain else items
 
     def _find_faces(self, items: int) -> tuple[int, int]:

@@ -25,7 +25,10 @@ class Move(NamedTuple):
 
 
 class Game(ABC):
-    """A tree for a state is a leaf, or a move and a tree for each of its children."""
+    """A problem as the first format's rules see it.
+
+    A tree for a state is a leaf, or a move and a tree for each of its children.
+    """
 
     root: State
     tests: list[Test]
@@ -41,7 +44,7 @@ class Game(ABC):
 
     @abstractmethod
     def least_split(self, items: int) -> Cost:
-        """No tree that has a test costs less."""
+        """Give a cost that no tree with a test is below."""
 
     def plain_bound(self, state: State) -> Cost:
         """What is known of a state without any step."""
@@ -62,8 +65,11 @@ class Game(ABC):
         return items
 
     def moves(self, state: State, tests: Sequence[int] | None = None) -> Iterator[Move]:
-        """A test with a side that holds every item is left out: that side's tree would do alone.
-        So each child has fewer items than its parent, and no argument can go in a circle."""
+        """List the moves of a state.
+
+        A test with a side that holds every item is left out: that side's tree would do alone. So
+        each child has fewer items than its parent, and no argument can go in a circle.
+        """
         self.poll()
         items, depth, leaves = state
         if depth == 0:

@@ -20,7 +20,10 @@ from exactree.polling import polled
 def tests_on_rows(
     data: Dataset, rows: NDArray[np.intp], splits: str, poll: Callable[[], None]
 ) -> list[Test]:
-    """A number's atoms are its distinct values in the rows. The items are `rows`, in that order."""
+    """List every test on the rows.
+
+    A number's atoms are its distinct values in the rows. The items are `rows`, in that order.
+    """
     tests: list[Test] = []
     for at, feature in enumerate(data.domain.features):
         poll()
@@ -28,9 +31,9 @@ def tests_on_rows(
         gaps = np.isnan(codes)
         values = np.unique(codes[~gaps]) if feature.is_numeric else range(len(feature.values) or 2)
         require_few(len(rows), len(tests) + len(values))
-        holders = [mask_of(codes == value) for value in polled(values, 4)] + [
-            mask_of(gaps)
-        ] * feature.missing
+        holders = [mask_of(codes == value) for value in polled(values, 4)]
+        if feature.missing:
+            holders.append(mask_of(gaps))
         tests += tests_of(at, feature, holders, splits)
     return tests
 
@@ -51,10 +54,12 @@ class Totals:
 
 
 class FitGame(Game):
-    """A tree costs its loss, and a penalty for each leaf after the first.
+    """A fit as the first format's rules see it.
 
-    `losses[row][label]` is what that prediction adds to errors / n. Equal rows are one item,
-    and items are in the order of their first rows.
+    A tree costs its loss, and a penalty for each leaf after the first.
+
+    `losses[row][label]` is what that prediction adds to errors / n. Equal rows are one item, and
+    items are in the order of their first rows.
     """
 
     counts_leaves = True

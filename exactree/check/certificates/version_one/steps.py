@@ -55,14 +55,17 @@ def proven_bound(game: Game, evidence: dict[str, Any]) -> Cost:
 
 
 def split_bound(game: Game, state: State, moves: Iterable[Move], known: Known) -> Cost:
-    """A tree is a leaf, or starts with one of the moves."""
+    """Give the bound of the rule `split`. A tree is a leaf, or starts with one of the moves."""
     totals = (move.cost + sum(map(known, move.children)) for move in moves)
     return min(game.as_leaf(state.items), min(totals, default=INFINITE))
 
 
 def part_bound(game: Game, state: State, move: Move, known: Known) -> Cost:
-    """In a plain game with no depth limit, a tree serves each side of a test with the nodes that
-    test that side's essential thresholds. Each other essential threshold has a node too."""
+    """Give the bound of the rule `part`.
+
+    In a plain game with no depth limit, a tree serves each side of a test with the nodes that test
+    that side's essential thresholds. Each other essential threshold has a node too.
+    """
     if not _is_essential(game, state, move):
         return 0
     planes = game.least_split(state.items)
@@ -70,7 +73,11 @@ def part_bound(game: Game, state: State, move: Move, known: Known) -> Cost:
 
 
 def apart_bound(game: Game, state: State, move: Move, known: Known) -> Cost:
-    """So if no threshold is essential on both sides, the two sets of nodes are apart."""
+    """Give the bound of the rule `apart`.
+
+    If no threshold is essential on both sides of a test, then the nodes that the two sides need are
+    different nodes.
+    """
     if not _is_essential(game, state, move):
         return 0
     low, high = (game.essential(side.items) for side in move.children)
@@ -82,7 +89,10 @@ def _is_essential(game: Game, state: State, move: Move) -> bool:
 
 
 def _points_bound(points: Points, state: State, chosen: int) -> Cost:
-    """Each of the points needs a leaf, and each leaf after the first a node."""
+    """Give the bound of the rule `points`.
+
+    Each of the points needs a leaf, and each leaf after the first a node.
+    """
     if chosen < 0:
         return 0
     fools = all(
