@@ -34,7 +34,7 @@ class Helping:
         self._waited_since = math.inf
 
     def run(self, number: int, pool: Pool) -> None:
-        """Help with the job until it is over. A helper that gives way to another job queues again."""
+        """Help with the job until it is over. A helper that gives way queues again."""
         if (job := self._claim.look()) is None:
             return
         if not (gave_way := self._must_leave() or self._queue.has_a_waiting_job()):
@@ -51,7 +51,7 @@ class Helping:
             self._claim.call_for_help(number)
 
     def _help(self, child: WarmChild, job: JobRow, number: int) -> tuple[Solved | None, bool]:
-        """Share the search. Give a proven answer if there is one, and whether the helper gave way."""
+        """Share the search. Give a proven answer, if any, and whether the helper gave way."""
         if "request" not in (blobs := self._claim.inputs()):
             return None, False
         settings, parts = self._settings, self._claim.parts()

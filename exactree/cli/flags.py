@@ -80,7 +80,7 @@ def spelled(name: str) -> str:
 
 
 class _Json(click.ParamType[Any]):
-    """Reads a flag for a list, an object or mixed types: JSON, `@FILE` with JSON, or a plain word."""
+    """Reads a list, an object or mixed types from JSON, `@FILE` with JSON, or a plain word."""
 
     name = "json|@file"
 

@@ -127,7 +127,7 @@ def _bottom_up(
 
 
 def _cut(tree: Tree, data: Labelled, cut: set[int]) -> Tree:
-    """Give the tree with leaves at the nodes in `cut`. A leaf that no row reaches keeps its label."""
+    """Make leaves of the nodes in `cut`. A leaf that no row reaches keeps its label."""
     order = [0]
     nodes: list[Node] = []
     for at in order:

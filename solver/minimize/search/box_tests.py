@@ -39,7 +39,7 @@ class BoxTests:
         self.are_all = True
 
     def add_ordered(self, axes: list[int], poll: Poll) -> None:
-        """Add the thresholds of an ordered axis.
+        """Add the thresholds of these ordered axes.
 
         Only at a box's upper end: sliding a threshold down to one takes boxes from its low side and
         adds none to its high side. Many axes go at once, since each call costs.

@@ -128,7 +128,7 @@ class ForestDiagram:
 
 
 def _diagram(lines: list[Line], labels: int | None) -> Diagram:
-    """Build the forest's diagram.
+    """Make the kernels' arrays for a diagram on these axes.
 
     `labels` is None where there is no telling how many outputs there are.
     """

@@ -37,7 +37,7 @@ class Line(NamedTuple):
         return 2 < len(self.classes) <= MOST_SUBSET_VALUES
 
     def merged(self, kinds: Iterable[Hashable]) -> "Line":
-        """Give the line with one atom for each kind of class, which reaches its first one's leaves."""
+        """Merge the classes of each kind into one atom, which reaches the first one's leaves."""
         places: dict[Hashable, list[int]] = {}
         for place, kind in enumerate(kinds):
             places.setdefault(kind, []).append(place)

@@ -64,7 +64,7 @@ class Cells:
         return (name, point) if (name, point) in self.within else (name, 0)
 
     def leaves(self, tree: Tree, point: int, box: Box) -> Iterator[tuple[int, Box]]:
-        """Give the leaves that one of the two points reaches from a box, each with its part of it."""
+        """Give the leaves that the point can reach from a box, each with its part of the box."""
         pending = [(0, box)]
         while pending:
             at, box = pending.pop()
