@@ -32,3 +32,11 @@ def test_with_a_model_the_rows_are_its_features_in_its_own_values():
         ["smoker"],
         [[True], [False]],
     )
+
+
+def test_a_description_prints_its_columns_and_then_its_first_rows():
+    table = read_table(b"age,buys\n23,no\n,yes\n41,yes\n")
+    lines = str(describe(table, head=1)).splitlines()
+    assert (lines[0], lines[-3:]) == ("3 rows", ["", "age\tbuys", "23\tno"])
+    assert ["1 missing" in line for line in lines[1:3]] == [True, False]
+    assert str(describe(table, head=0)).splitlines() == lines[:3]

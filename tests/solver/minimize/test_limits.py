@@ -10,7 +10,8 @@ from hypothesis import given, settings
 from exactree import decide, minimize
 from exactree.solver.minimize import check_time
 from exactree.solver.minimize.search import engine as search
-from exactree.solver.minimize.search import improve, prove
+from exactree.solver.minimize.search import improve, memo_store, prove
+from exactree.solver.minimize.search.forest import ForestDiagram
 from exactree.solver.minimize.search.memo_store import MemoStore
 from exactree.solver.runtime import run as run_module
 from exactree.solver.runtime.signals import POLLS_LEFT
@@ -137,3 +138,12 @@ def test_a_tree_that_there_is_no_time_to_check_is_not_given(monkeypatch):
     monkeypatch.setattr(check_time, "_QUICK_SECONDS", 0)
     result = minimize("p(q(3,r(1,2)),r(q(0,1),2))")
     assert (result.status, result.size, result.lower_bound) == ("feasible", 5, 4)
+
+
+def test_a_forest_s_diagram_can_outgrow_its_first_memo(monkeypatch):
+    document, grown, grow = random_forest(6, 5), [], ForestDiagram._grow
+    monkeypatch.setattr(memo_store, "_FIRST_BYTES", 1)
+    monkeypatch.setattr(ForestDiagram, "_grow", lambda d, store: grown.append(1) or grow(d, store))
+    result = minimize(document, threads=1, engine="search")
+    assert (result.status, result.size) == ("optimal", optimum(document, points_of(document)))
+    assert grown
