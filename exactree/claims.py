@@ -9,12 +9,16 @@ from exactree.model.feature import Value
 class Change(NamedTuple):
     """Changing only these features never lowers (1), raises (-1) or alters (0) the output.
 
-    With a direction there is one feature, which grows, and is never missing.
+    With a direction there is one feature, which grows, and is never missing. With a `label`, the
+    output is whether the model gives that label or, if `of_score`, its probability. That rises
+    with the sum of the totals that `factors` lists, each as its position and 1 or -1.
     """
 
     features: tuple[str, ...]
     direction: int
     of_score: bool
+    label: Value | None = None
+    factors: tuple[tuple[int, int], ...] = ()
 
 
 class Then(NamedTuple):

@@ -114,6 +114,12 @@ def _in_words(claim: Claim, model: Model) -> str:
     if isinstance(claim, Change):
         output = score if claim.of_score or model.task == "regression" else "the label"
         names = listed([outline.plain(name) for name in claim.features])
+        if claim.label is not None:
+            label = outline.plain(claim.label)
+            if not claim.of_score:
+                turn = "from" if claim.direction > 0 else "to"
+                return f"the label never changes {turn} {label} as {names} grows"
+            output = f"the probability of {label}"
         if not claim.direction:
             return f"changing only {names} never changes {output}"
         return f"{output} never {'falls' if claim.direction > 0 else 'rises'} as {names} grows"

@@ -9,7 +9,7 @@ from exactree.check.answers.claims import broken_at, read_claim, scores_on
 from exactree.claims import Change, Claim
 from exactree.model.dataset import Dataset
 from exactree.model.domain import Columns
-from exactree.model.errors import InternalError
+from exactree.model.errors import InternalError, quote
 from exactree.model.forest import Model
 from exactree.problem.forests.cells import Cells
 from exactree.problem.forests.claims import OnePoint, TwoPoints
@@ -42,7 +42,9 @@ def prove(
         proving = _Proving(subject, settings, run)
         points = proving.counterexample(parts)
         checked = [subject.checked(columns) for columns in points]
-        if len(points) > 1 and checked[0][1] == checked[1][1]:
+        if isinstance(broken := proving.broken, Change) and broken.factors:
+            proving.notes.append(_probabilities_at(points, broken, subject.model))
+        elif len(points) > 1 and checked[0][1] == checked[1][1]:
             proving.notes.append("the two scores differ only beyond the last digit of a float")
         result = ProveResult(
             answer="no" if points else "unknown" if proving.stopped_by else "yes",
@@ -63,6 +65,16 @@ def prove(
         return certified_proof(result, subject, run) if settings.certificate else result
 
 
+def _probabilities_at(points: list[Columns], claim: Change, model: Model) -> str:
+    labels: list[Any] = model.classes
+    at = sorted(labels).index(claim.label)
+    before, after = (float(model.proba_codes(point, 1)[0, at]) for point in points)
+    subject = f"the probability of {quote(claim.label)}"
+    if (before - after) * claim.direction <= 0:
+        return f"{subject} moves only by the last digit of a float, or less"
+    return f"{subject} goes from {before!r} to {after!r}"
+
+
 def statement_of(claim: Claim, subject: Subject, cells: Cells) -> OnePoint | TwoPoints:
     if isinstance(claim, Change):
         return TwoPoints(claim, subject.model, cells)
@@ -80,6 +92,7 @@ class _Proving:
         self.finder = Finder(options.engine, run)
         self.stopped_by: StoppedBy | None = None
         self.notes: list[str] = []
+        self.broken: Claim | None = None
 
     def counterexample(self, parts: list[Claim]) -> list[Columns]:
         """One point, or two, or none if there is none or a limit was reached."""
@@ -89,6 +102,7 @@ class _Proving:
                 if points := self._among_the_rows(part) or self._anywhere(part, cells):
                     if not broken_at(part, self._subject.model, points[0], points[1], 1)[0]:
                         raise InternalError("a counterexample does not break the claim")
+                    self.broken = part
                     return points if isinstance(part, Change) else points[:1]
         except Stopped:
             self.stopped_by = self._run.stopped_by

@@ -8,11 +8,13 @@ from numpy.typing import NDArray
 from exactree.claims import Bound, Change, Claim, Then
 from exactree.formats import expect
 from exactree.formats.domain_file import named_feature, read_condition
+from exactree.model.columns.codes import spelled_position
 from exactree.model.columns.spellings import spelling
 from exactree.model.domain import Columns, Condition
 from exactree.model.errors import InputError, placed, quote
 from exactree.model.feature import Value
 from exactree.model.forest import Forest, Model, has_outputs, require_outputs
+from exactree.model.nodes import Leaf
 
 _DIRECTIONS = {"increasing": 1, "decreasing": -1}
 _BOUNDS = {"at_most": 1, "at_least": -1}
@@ -22,8 +24,6 @@ def read_claim(raw: Any, model: Model, of_score: bool) -> list[Claim]:
     """Its parts, all of which must hold."""
     keys = expect.entries(raw, "claim", (), ("monotone", "ignores", "if", "then", *_BOUNDS)).keys()
     if keys == {"monotone"} or keys == {"ignores"}:
-        if of_score:
-            _require_a_score(model, "keep")
         read = _read_monotone if "monotone" in keys else _read_ignores
         return [*read(raw, model, of_score)]
     if not (keys - {"if"} == {"then"} or {*_BOUNDS} >= keys - {"if"} > set()):
@@ -66,22 +66,36 @@ def scores_on(model: Model, columns: Columns, height: int) -> NDArray[np.float64
     return plus - minus
 
 
-def _exact_scores(model: Model, columns: Columns, height: int) -> NDArray[np.complex128]:
+def _outputs_of(claim: Change, model: Model, columns: Columns, height: int) -> NDArray[Any]:
+    """Give for each row what the claim compares."""
+    if claim.factors:
+        totals = _totals(model, columns, height)
+        terms = {factor: totals[:, at] for at, factor in claim.factors}
+        return _exact_difference(terms.get(1, 0.0), terms.get(-1, 0.0))
+    if claim.of_score:
+        return _exact_difference(*_terms_of_scores(model, columns, height))
+    said = model.predict_codes(columns, height)
+    return said if claim.label is None else np.array([x == claim.label for x in said.tolist()])
+
+
+def _exact_difference(plus: Any, minus: Any) -> NDArray[np.complex128]:
     """Give each score with, as its imaginary part, what the subtraction rounds off (Knuth's
     two-sum). NumPy orders such numbers by their real parts first, and so as the exact scores."""
-    plus, minus = _terms_of_scores(model, columns, height)
     scores = plus - minus
     taken = plus - scores
     return scores + 1j * ((plus - (scores + taken)) + (taken - minus))
 
 
-def _terms_of_scores(model: Model, columns: Columns, height: int) -> tuple[Any, Any]:
+def _totals(model: Model, columns: Columns, height: int) -> NDArray[np.float64]:
     if isinstance(model, Forest):
-        totals = model.totals(columns, height).astype(np.float64)
-    elif model.task == "regression":
-        totals = model.predict_codes(columns, height).astype(np.float64)[:, None]
-    else:
-        totals = model.shares()[model.leaf_indices(columns, height)]
+        return model.totals(columns, height).astype(np.float64)
+    if model.task == "regression":
+        return model.predict_codes(columns, height).astype(np.float64)[:, None]
+    return model.shares()[model.leaf_indices(columns, height)]
+
+
+def _terms_of_scores(model: Model, columns: Columns, height: int) -> tuple[Any, Any]:
+    totals = _totals(model, columns, height)
     if model.task == "regression":
         return totals[:, 0], 0.0
     greater = int(model.classes[1] > model.classes[0])  # type: ignore[operator]
@@ -97,12 +111,7 @@ def broken_at(
 ) -> NDArray[np.bool_]:
     """For each row, whether it breaks the claim. Only a `Change` looks at `versus`."""
     if isinstance(claim, Change):
-        before, after = (
-            _exact_scores(model, columns, height)
-            if claim.of_score
-            else model.predict_codes(columns, height)
-            for columns in (point, versus)
-        )
+        before, after = (_outputs_of(claim, model, side, height) for side in (point, versus))
         if claim.direction:
             [name] = claim.features
             falls = after < before if claim.direction > 0 else after > before
@@ -139,12 +148,64 @@ def _read_monotone(raw: Any, model: Model, of_score: bool) -> list[Change]:
     for name, way in ways.items():
         if named_feature(name, model.domain, "claim.monotone").type == "categorical":
             raise InputError(f"{quote(name)} is categorical, and has no order", "claim.monotone")
-        direction = _DIRECTIONS[expect.choice(way, f"claim.monotone.{name}", _DIRECTIONS)]
-        changes.append(Change((name,), direction, of_score))
+        place = f"claim.monotone.{name}"
+        if isinstance(way, dict) and way:
+            changes += [_of_a_label(name, *each, model, of_score) for each in way.items()]
+            continue
+        if of_score:
+            _require_a_score(model, "keep")
+        changes.append(
+            Change((name,), _DIRECTIONS[expect.choice(way, place, _DIRECTIONS)], of_score)
+        )
     return changes
 
 
+def _of_a_label(name: str, key: Any, way: Any, model: Model, of_score: bool) -> Change:
+    place = f"claim.monotone.{name}"
+    if model.task == "regression":
+        raise InputError('a regression has no labels; write "increasing" or "decreasing"', place)
+    try:
+        at = spelled_position(model.classes, str(key), place)
+    except InputError:
+        at = model.classes.index(named_label(key, model, place))
+    direction = _DIRECTIONS[expect.choice(way, f"{place}.{key}", _DIRECTIONS)]
+    with placed(place):
+        factors = _factors_of_a_probability(model, at) if of_score else ()
+    return Change((name,), direction, of_score, model.classes[at], factors)
+
+
+def _factors_of_a_probability(model: Model, at: int) -> tuple[tuple[int, int], ...]:
+    """Give the sum of totals of which a label's probability is an increasing function."""
+    if not isinstance(model, Forest):
+        return ((at, 1),)
+    require_outputs(model)
+    kind, count = model.to_probabilities.kind, len(model.classes)
+    if kind in ("logistic", "identity"):
+        # Of two labels, these links read the second total, and give the first label the rest.
+        return ((1, -1),) if (count, at) == (2, 0) else ((at, 1),)
+    if kind == "softmax" and count == 2:
+        return ((at, 1), (1 - at, -1))
+    if kind == "share" and _has_a_constant_sum(model):
+        return ((at, 1),)
+    raise InputError(
+        f"under this forest's link, {kind}, the probability of {quote(model.classes[at])} follows "
+        'from no one sum of scores, so it cannot be proven monotone; keep="label" can be'
+    )
+
+
+def _has_a_constant_sum(forest: Forest) -> bool:
+    """Say whether the scores of each tree's leaves have one positive sum, but for rounding."""
+    rounding = len(forest.classes) * float(np.finfo(forest.precision).eps)
+    for tree, table in zip(forest.trees, forest.scores, strict=True):
+        sums = table[[isinstance(node, Leaf) for node in tree.nodes]].sum(axis=1, dtype=np.float64)
+        if not np.ptp(sums) < 2 * rounding * sums.min():
+            return False
+    return True
+
+
 def _read_ignores(raw: Any, model: Model, of_score: bool) -> list[Change]:
+    if of_score:
+        _require_a_score(model, "keep")
     listed = expect.items(raw["ignores"], "claim.ignores")
     names = (named_feature(name, model.domain, "claim.ignores").name for name in listed)
     return [Change(tuple(dict.fromkeys(names)), 0, of_score)]

@@ -68,6 +68,8 @@ def _of_a_proof(certificate: Mapping[str, Any]) -> tuple[str, str, str]:
     for part in read_claim(problem["claim"], model, problem["keep"] == "output"):
         if isinstance(part, Change):
             output = "score" if part.of_score else "prediction"
+            if part.label is not None:
+                output = f"{'probability' if part.of_score else 'choice'} of {plain(part.label)}"
             names = ", ".join(map(plain, part.features))
             said.append(f"the {output} {_WAYS[part.direction]} {names}")
             continue

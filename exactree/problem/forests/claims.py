@@ -102,11 +102,17 @@ class TwoPoints:
             for way in ways:
                 yield Query(self._grid, self.within, [*rules, *way], [*first.steps, *second.steps])
 
+        if claim.factors:
+            rises = np.sum([factor * first.form(at) for at, factor in claim.factors], axis=0)
+            yield from query(claim.direction * rises)
+            return
         if not of_labels:
             yield from query((claim.direction or 1) * first.score)
             return
         order = sorted(range(len(first.labels)), key=first.labels.__getitem__)
         rank = {label: (claim.direction or 1) * at for at, label in enumerate(order)}
+        if claim.label is not None:
+            rank = {at: claim.direction * int(first.labels[at] == claim.label) for at in order}
         for before, after in permutations(order, 2):
             cells.poll()
             if rank[before] > rank[after]:

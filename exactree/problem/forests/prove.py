@@ -23,7 +23,8 @@ class EngineOptions(Options):
 
 class ProveOptions(DomainOptions, EngineOptions):
     claim: dict[str, Any] = Field(
-        description='{"monotone": {feature: "increasing" or "decreasing"}}, {"ignores": '
+        description='{"monotone": {feature: "increasing" or "decreasing"}}, {"monotone": '
+        '{feature: {label: "increasing" or "decreasing"}}}, {"ignores": '
         '[features]}, or {"if": [tests]} with "then": label, "at_most": score or "at_least": score.'
     )
     keep: Keep = Field(

@@ -8,7 +8,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import assume, given
+from hypothesis import given
 from sklearn.base import clone
 
 from exactree import InputError, fit, fit_cv, fit_path, load, prove
@@ -50,9 +50,14 @@ def test_cp_sat_finds_it_too(rules):
 @settings_for(30)
 @given(ruled_cases(["monotone"], ("errors", "f1", "brier", "squared_error")))
 def test_prove_confirms_a_monotone_tree(case):
-    assume(not any(isinstance(way, dict) for way in case.options["monotone"].values()))
+    by_label = all(isinstance(way, dict) for way in case.options["monotone"].values())
     keep = "label" if case.options["loss"] in ("errors", "f1") else "output"
-    if keep == "label" or case.options["loss"] == "squared_error" or len(set(case.y)) == 2:
+    if (
+        by_label
+        or keep == "label"
+        or case.options["loss"] == "squared_error"
+        or len(set(case.y)) == 2
+    ):
         claim = {"monotone": case.options["monotone"]}
         assert prove(fit_case(case).tree, claim, keep=keep).answer == "yes"
 

@@ -122,7 +122,9 @@ def _of_a_change(claim: Change, model: Model, cells: Cells, is_broken_at: Any) -
     of_labels = model.task == "classification" and not claim.of_score
     first, second = (Totals(model, cells, of_labels, point) for point in (0, 1))
     pairing = Pairing(first, second, [(at, at) for at in range(len(first.trees))], is_in_order)
-    labels: Any = model.classes
+    ranks: Any = model.classes
+    if claim.label is not None:
+        ranks = [int(label == claim.label) for label in ranks]
 
     def falls(form: Form) -> Iterator[Goal]:
         yield from pairing.some_score_moves(form)
@@ -131,7 +133,7 @@ def _of_a_change(claim: Change, model: Model, cells: Cells, is_broken_at: Any) -
     # Without a direction the two points may swap, so a change is a fall in one of the two orders.
     sign = claim.direction or 1
     ways: Iterable[Way] = (
-        [falls({at: sign * factor for at, factor in first.score.items()})]
+        [falls({at: sign * factor for at, factor in claim.factors or first.score.items()})]
         if not of_labels
         else (
             chain(
@@ -139,8 +141,8 @@ def _of_a_change(claim: Change, model: Model, cells: Cells, is_broken_at: Any) -
                 first.wins(before),
                 second.wins(after),
             )
-            for before, after in permutations(range(len(labels)), 2)
-            if (labels[before] > labels[after]) == (sign > 0)
+            for before, after in permutations(range(len(ranks)), 2)
+            if ranks[before] != ranks[after] and (ranks[before] > ranks[after]) == (sign > 0)
         )
     )
     return Question(cells, [first, second], premises, ways, is_broken_at)
