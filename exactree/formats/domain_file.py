@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any, get_args
 
 from exactree.formats import expect
+from exactree.model.columns.reading import Order, Reading, Unit
 from exactree.model.dataset import Dataset
 from exactree.model.domain import Condition, Constraint, Domain, Never, OneHot
 from exactree.model.errors import InputError, placed, quote
@@ -18,9 +19,9 @@ TEST_KEYS = ("le", "in", "is_missing", "missing_as")
 _KEYS_OF_TYPE = {
     "boolean": (),
     "categorical": ("values", "unseen_as"),
-    "integer": ("min", "max"),
-    "real": ("min", "max"),
-    "date": ("min", "max"),
+    "integer": ("min", "max", "reading"),
+    "real": ("min", "max", "reading"),
+    "date": ("min", "max", "reading"),
 }
 
 
@@ -111,7 +112,8 @@ def _read_bound(raw: Any, kind: FeatureType, place: str) -> float:
 
 
 def _read_feature(raw: Any, place: str) -> Feature:
-    expect.entries(raw, place, ("name", "type"), ("values", "min", "max", "missing", "unseen_as"))
+    optional = ("values", "min", "max", "missing", "unseen_as", "reading")
+    expect.entries(raw, place, ("name", "type"), optional)
     kind = expect.choice(raw["type"], f"{place}.type", get_args(FeatureType))
     expect.entries(raw, place, ("name", "type"), (*_KEYS_OF_TYPE[kind], "missing"))
     categorical = kind == "categorical"
@@ -123,12 +125,28 @@ def _read_feature(raw: Any, place: str) -> Feature:
         _read_bound(raw["max"], kind, f"{place}.max") if "max" in raw else None,
         expect.flag(raw.get("missing", False), f"{place}.missing"),
     )
+    if "reading" in raw:
+        feature = replace(feature, reading=_read_reading(raw["reading"], kind, f"{place}.reading"))
     if "unseen_as" in raw:
         [stand_in] = read_values([raw["unseen_as"]], feature, f"{place}.unseen_as")
         feature = replace(feature, unseen_as=stand_in)
     if feature.span[0] > feature.span[1]:
         raise InputError("the domain is empty: no value lies between min and max", place)
     return feature
+
+
+def _read_reading(raw: Any, kind: FeatureType, place: str) -> Reading:
+    expect.entries(raw, place, (), Reading._fields[1:] if kind == "date" else Reading._fields)
+    unit, order = (
+        expect.choice(raw[key], f"{place}.{key}", get_args(choices)) if key in raw else None
+        for key, choices in (("unit", Unit), ("order", Order))
+    )
+    year = raw.get("first_year")
+    if year is not None and not (type(year) is int and 1000 <= year <= 9900):
+        raise InputError(f"expected a year, not {quote(year)}", f"{place}.first_year")
+    place = f"{place}.missing_words"
+    words = expect.items(raw.get("missing_words", []), place, may_be_empty=True)
+    return Reading(unit, order, year, tuple(expect.text(word, place) for word in words))
 
 
 def _read_constraint(raw: Any, domain: Domain, place: str) -> Constraint:

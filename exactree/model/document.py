@@ -49,7 +49,7 @@ def model_to_dict(
 def _needs_later_keys(domain: Domain, body: Mapping[str, Any]) -> bool:
     nodes = (node for tree in body.get("trees", [body]) for node in tree.get("nodes", ()))
     return (
-        any(feature.type == "date" for feature in domain.features)
+        any(feature.type == "date" or any(feature.reading) for feature in domain.features)
         or not body.keys().isdisjoint(("rules", "link"))
         or any(not node.keys().isdisjoint(("rows", "spread", "weight")) for node in nodes)
     )
@@ -79,6 +79,8 @@ def condition_to_dict(test: Test, outcome: bool, domain: Domain) -> dict[str, An
 
 
 def _feature_to_dict(feature: Feature) -> dict[str, Any]:
+    words = list(feature.reading.missing_words) or None
+    reading = feature.reading._asdict() | {"missing_words": words}
     return _given(
         name=feature.name,
         type=feature.type,
@@ -87,6 +89,7 @@ def _feature_to_dict(feature: Feature) -> dict[str, Any]:
         max=_written(feature, feature.max),
         missing=feature.missing or None,
         unseen_as=feature.unseen_as,
+        reading=_given(**reading) or None,
     )
 
 

@@ -11,6 +11,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from exactree.model.columns.reading import Reading
 from exactree.model.errors import InputError
 
 Value = bool | int | float | str
@@ -59,7 +60,8 @@ class Feature:
     In a column a value is a float64 *code*: 0 or 1 for a boolean, the position in `values`
     for a category, the days since 1970-01-01 for a date, the number itself otherwise, and NaN
     when it is missing. `min`, `max` and thresholds are codes too. `unseen_as` is the one of
-    `values` that stands for every category that is not listed.
+    `values` that stands for every category that is not listed. `reading` says how text becomes
+    codes, and changes no point of a domain.
     """
 
     name: str
@@ -70,6 +72,7 @@ class Feature:
     missing: bool = False
     unseen_as: Value | None = None
     doubt: str | None = field(default=None, compare=False, repr=False)
+    reading: Reading = field(default=Reading(), compare=False, repr=False)
 
     @property
     def is_numeric(self) -> bool:
@@ -106,8 +109,12 @@ class Feature:
         return (math.ceil(low), math.floor(high)) if self.is_whole else (low, high)
 
     def written(self, bound: float) -> float | str:
-        """A threshold, `min` or `max` as people and tree files write it."""
+        """A threshold, `min` or `max` as tree files write it."""
         return day_text(bound) if self.type == "date" else bound
+
+    def shown(self, bound: float) -> str:
+        """Write a threshold for people, with its unit if it has one."""
+        return self.reading.shown(bound) if self.reading.unit else str(self.written(bound))
 
     def code_of(self, value: Value | None) -> float:
         """The code of a value that `value_of` gave."""

@@ -39,11 +39,13 @@ def lines(nodes: Sequence[Node], domain: Domain, labels: Sequence[Value]) -> Ite
 
 def column_types(features: Sequence[Feature]) -> Iterator[str]:
     """One line for each type, with the features that have it."""
-    for kind in sorted({feature.type for feature in features}):
+    # A column that was left out is held as one that takes any value, whatever it had.
+    kinds = {f.name: "unused" if f.is_withheld and f.missing else f.type for f in features}
+    for kind in sorted(set(kinds.values())):
         names = [
-            plain(feature.name) + " (with gaps)" * feature.missing
+            plain(feature.name) + (" (with gaps)" if feature.missing and kind != "unused" else "")
             for feature in features
-            if feature.type == kind
+            if kinds[feature.name] == kind
         ]
         more = f" and {len(names) - _MOST_NAMES} more" if len(names) > _MOST_NAMES else ""
         yield f"{kind} columns: {', '.join(names[:_MOST_NAMES])}{more}"
@@ -54,7 +56,7 @@ def describe(test: Test, feature: Feature) -> str:
     if test.is_missing:
         return f"{name} is missing"
     if test.le is not None:
-        name += f" ≤ {feature.written(test.le)}"
+        name += f" ≤ {feature.shown(test.le)}"
     elif test.values is not None:
         listed = ", ".join(map(plain, test.values))
         name += f" = {listed}" if len(test.values) == 1 else f" in {{{listed}}}"
@@ -76,7 +78,7 @@ def condition(test: Test, outcome: bool, feature: Feature) -> str:
     if outcome:
         text = describe(test._replace(missing_as=False), feature)
     elif test.le is not None:
-        text = f"{name} > {feature.written(test.le)}"
+        text = f"{name} > {feature.shown(test.le)}"
     elif test.values is None:
         text = f"not {name}"
     else:

@@ -1,6 +1,7 @@
 """A table as the user gave it: columns of raw values, with or without names."""
 
 import datetime
+import decimal
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -18,6 +19,7 @@ from exactree.polling import poll, polled
 Column = NDArray[Any]
 
 _BLOCK_BYTES = 2**18
+_CONVERTED = (datetime.date, datetime.time, datetime.timedelta, decimal.Decimal)
 
 
 @dataclass(frozen=True, eq=False)
@@ -164,6 +166,9 @@ def as_column(values: Any) -> Column:
     """From a series, a 1-D array or a list."""
     poll()
     if hasattr(values, "__array__"):
+        if getattr(getattr(values, "dtype", None), "time_zone", None):
+            # NumPy would get the times of a Polars column in UTC, and not on their own clock.
+            values = values.dt.replace_time_zone(None)
         array = np.asarray(values)
         if array.ndim == 2 and array.shape[1] == 1:
             array = array[:, 0]
@@ -173,6 +178,9 @@ def as_column(values: Any) -> Column:
             return array
         if array.dtype.kind == "M":
             return _narrowest([None if day == "NaT" else day for day in _iso_dates(array)])
+        if array.dtype.kind == "m":
+            distinct, positions = np.unique(array.astype("m8[us]"), return_inverse=True)
+            return _narrowest(distinct.tolist())[positions]
         if hasattr(values, "isna"):
             values = values.astype(object).where(~values.isna(), None)
         values = values.to_list() if hasattr(values, "to_list") else array.tolist()
@@ -212,9 +220,11 @@ def _is_integral(series: Any) -> bool:
 def _narrowest(values: Sequence[Any]) -> Column:
     types = set(map(type, values))
     if any(issubclass(kind, np.generic) for kind in types):
-        values = [value.item() if isinstance(value, np.generic) else value for value in values]
+        values = [_item(value) if isinstance(value, np.generic) else value for value in values]
         types = set(map(type, values))
-    if any(issubclass(kind, datetime.date) or kind.__name__ == "Interval" for kind in types):
+    if any(
+        issubclass(kind, _CONVERTED) or kind.__name__ in ("Interval", "Period") for kind in types
+    ):
         values = list(map(as_scalar, values))
         types = set(map(type, values))
     if types in ({bool}, {int}, {float}):
@@ -226,11 +236,27 @@ def _narrowest(values: Sequence[Any]) -> Column:
     return np.fromiter(gaps_as_none, dtype=object, count=len(values))
 
 
+def _item(value: Any) -> Any:
+    """NumPy gives a count of nanoseconds for a moment or a duration that is held in those."""
+    return (value.astype(f"{value.dtype.kind}8[us]") if value.dtype.kind in "mM" else value).item()
+
+
 def as_scalar(value: Any) -> Any:
-    """A date, or an interval of pandas, is held as its text."""
+    """Hold a decimal as a number, and a date, time, duration or interval as its text."""
+    if isinstance(value, decimal.Decimal):
+        if value.is_nan():
+            return None
+        # A float would round a long whole number, such as an id.
+        is_whole = value.is_finite() and value.as_tuple().exponent == 0
+        return int(value) if is_whole else float(value)
+    if isinstance(value, datetime.timedelta):
+        clock = datetime.timedelta(seconds=value.seconds, microseconds=value.microseconds)
+        return f"{value.days} days {clock}"
+    if isinstance(value, datetime.time):
+        return value.replace(tzinfo=None).isoformat()
     if isinstance(value, datetime.date):
         return value.isoformat().removesuffix("T00:00:00") if value == value else None
-    return str(value) if type(value).__name__ == "Interval" else value
+    return str(value) if type(value).__name__ in ("Interval", "Period") else value
 
 
 def _from_dataframe(frame: Any) -> Table:

@@ -128,7 +128,7 @@ def _thresholds(tree: Tree, allowed: dict[str, Any]) -> Iterator[Recheck]:
         where = (
             ", ".join(map(str, cuts)) if isinstance(cuts, list) else f"multiples of {cuts.step:g}"
         )
-        evidence = f"It is cut at {', '.join(str(feature.written(cut)) for cut in used)}."
+        evidence = f"It is cut at {', '.join(feature.shown(cut) for cut in used)}."
         given = cuts if isinstance(cuts, list) else cuts.model_dump()
         holds = all(is_allowed_cut(cut, given, feature) for cut in used)
         yield Recheck(f"{name} is cut only at {where}", holds, evidence)

@@ -6,7 +6,6 @@ import numpy as np
 from pydantic import Field
 
 from exactree.model.columns.codes import gaps_in
-from exactree.model.columns.dates import holds_dates
 from exactree.model.columns.inference import infer
 from exactree.model.dataset import Dataset
 from exactree.model.errors import InputError
@@ -17,7 +16,7 @@ from exactree.model.table import Column, Table
 from exactree.model.tree import Task
 from exactree.problem.options import LARGEST_COUNT, Settings
 from exactree.problem.results import Facts
-from exactree.solver.fit.automatic.columns import is_quantity, reason_to_leave_out
+from exactree.solver.fit.automatic.columns import choice_for, is_quantity
 from exactree.verbs.verb import Input, Verb
 
 _MOST_VALUES = 50
@@ -85,25 +84,33 @@ def describe(data: Table, model: Model | None = None, **options: Any) -> Descrip
 def _facts(table: Table, name: str, column: Column) -> ColumnFacts:
     gaps = gaps_in(column)
     known: dict[str, Any] = {"name": name, "missing": int(gaps.sum())}
-    is_date = holds_dates(column)
+    choice = choice_for(name, column)
     try:
         alone = Table((name,), (column,), table.height, repeated=table.repeated)
-        typed = infer(alone, {name: "date"} if is_date else None)
+        typed = infer(alone, choice.type and {name: choice.type}, {name: choice.missing_words})
     except InputError as error:
         return ColumnFacts(**known, type=None, left_out=f"it cannot be read: {error}")
     [feature], codes = typed.domain.features, typed.columns[name]
-    values = np.unique(column[~gaps]) if column.dtype != object else sorted(set(column[~gaps]))
+    known["missing"] = int(np.isnan(codes).sum())
+    present = column[~np.isnan(codes)]
+    values = np.unique(present) if column.dtype != object else sorted(set(present), key=_by_type)
     if feature.is_numeric and not np.isnan(codes).all():
         known["min"], known["max"] = (feature.value_of(f(codes)) for f in (np.nanmin, np.nanmax))
+        if feature.reading.unit:
+            known |= {end: feature.reading.shown(known[end]) for end in ("min", "max")}
     return ColumnFacts(
         **known,
         type=feature.type,
         distinct=len(values),
         values=np.asarray(values[:_MOST_VALUES], column.dtype).tolist(),
         task="regression" if is_quantity(column) else "classification",
-        left_out=None if is_date else reason_to_leave_out(name, column),
+        left_out=choice.left_out,
         warning=feature.doubt,
     )
+
+
+def _by_type(value: Value) -> tuple[bool, Value]:
+    return isinstance(value, str), value
 
 
 def _cells(column: Column) -> list[Any]:

@@ -7,7 +7,8 @@ import pytest
 
 import exactree
 from exactree import InputError
-from exactree.model.columns.dates import days_of, holds_dates
+from exactree.model.columns.dates import moments_of, reading_of_dates
+from exactree.model.columns.kinds import kind_of
 
 DAYS = [datetime.date(2024, 1, 31), datetime.date(2024, 2, 2), datetime.date(2024, 3, 1)]
 
@@ -20,13 +21,15 @@ def column(*values):
     "form",
     [
         *("%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d %b %Y", "%B %d, %Y"),
+        *("%m/%d/%y", "%d.%m.%y", "%d-%b-%y", "%A, %d %B %Y", "%b. %d, %Y"),
         *("%Y-%m-%dT23:59:59Z", "%Y-%m-%d 08:00", "%m/%d/%Y 9:15 PM"),
     ],
 )
 def test_every_form_gives_the_days_since_1970(form):
     texts = column(*(day.strftime(form) for day in DAYS), None, "NA")
-    assert holds_dates(texts)
-    np.testing.assert_array_equal(days_of(texts, ""), [19753, 19755, 19783, np.nan, np.nan])
+    assert kind_of(texts).type in ("date", "datetime")
+    days = moments_of(texts, reading_of_dates(texts, ""), "")
+    np.testing.assert_array_equal(days, [19753, 19755, 19783, np.nan, np.nan])
 
 
 @pytest.mark.parametrize(
@@ -39,7 +42,6 @@ def test_every_form_gives_the_days_since_1970(form):
     ],
 )
 def test_a_doubtful_date_is_refused_with_its_row(texts, message):
-    assert not holds_dates(column(*texts))
     with pytest.raises(InputError, match=message):
         exactree.fit({"day": texts}, [0, 1], penalty=0.1, types={"day": "date"})
 

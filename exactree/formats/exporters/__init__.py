@@ -10,7 +10,7 @@ from exactree.formats.exporters import sql
 from exactree.formats.exporters.sql import Dialect
 from exactree.formats.models import as_model
 from exactree.model.columns.codes import label_position
-from exactree.model.errors import InputError
+from exactree.model.errors import InputError, quote
 from exactree.model.feature import Value
 from exactree.model.nodes import Leaf
 from exactree.model.tree import Tree
@@ -62,9 +62,27 @@ def export(
     tree = _returning(model, returns, positive)
     if format == "json":
         return export(tree)
+    _require_readable(tree, format)
     if format == "sql":
         return sql.write(tree, dialect)
     return pkgutil.resolve_name(f"{__name__}.{_WRITERS[format]}")(tree)
+
+
+def _require_readable(tree: Tree, format: str) -> None:
+    """Refuse an export that would read a tested column in another way than the tree does."""
+    takes_text = format in ("sql", "python", "pmml")
+    for name in sorted(tree.tested) if format not in ("rules", "dot", "svg") else ():
+        unit, order, _, words = tree.domain.by_name[name].reading
+        if unit:
+            how, cure = f"in the unit {unit}", "plain numbers"
+        elif order and takes_text:
+            how, cure = "as dates that are not like 2024-01-31", "true dates, or dates like that"
+        elif words and takes_text:
+            how, cure = f"with {quote(words[0])} as a gap", "empty cells in that word's place"
+        else:
+            continue
+        cause = f"the tree reads it {how}, which the {format} export cannot; fit it on {cure}"
+        raise InputError(cause, f"column {quote(name)}")
 
 
 def _returning(tree: Tree, returns: Returns, positive: Value | None) -> Tree:

@@ -62,7 +62,7 @@ def _word(row, name, gaps=(), strip=True):
         return value.strip() if strip else value
     if hasattr(value, "isoformat"):
         return value.isoformat().removesuffix("T00:00:00")
-    return str(value) if type(value).__name__ == "Interval" else value
+    return str(value) if type(value).__name__ in ("Interval", "Period") else value
 
 
 """,

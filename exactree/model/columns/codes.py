@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.model.columns.dates import days_of
+from exactree.model.columns.dates import moments_of
 from exactree.model.columns.spellings import (
     TRUTH_WORDS,
     gap_words,
@@ -16,6 +16,7 @@ from exactree.model.columns.spellings import (
     is_gap,
     spelling,
 )
+from exactree.model.columns.units import READERS
 from exactree.model.errors import InputError, quote
 from exactree.model.feature import (
     LARGEST_INTEGER,
@@ -27,6 +28,11 @@ from exactree.model.table import Column
 from exactree.polling import poll, polled
 
 _UNSEEN_CATEGORY = -1.0
+_EXPECTED = {
+    "percent": "percentage, such as 41.5%",
+    "time": "time of day, such as 09:30",
+    **dict.fromkeys(("days", "seconds"), "duration, such as 2 days 01:30:00"),
+}
 
 
 def encode_labels(column: Column, place: str = "target") -> tuple[list[Value], NDArray[np.intp]]:
@@ -71,13 +77,21 @@ def encode(feature: Feature, column: Column, check_domain: bool = True) -> NDArr
             raise InputError(f"{quote(column[at : at + 1].tolist()[0])} {cause}", place)
 
     poll()
+    reading, where = feature.reading, f"column {quote(feature.name)}"
+    column = without_words(column, reading.missing_words)
     if feature.type == "categorical":
         codes = _category_codes(feature, column)
     elif feature.type == "date":
-        codes = days_of(column, f"column {quote(feature.name)}")
+        codes = moments_of(column, reading, where)
+    elif reading.unit == "datetime" and column.dtype == object:
+        is_text = np.array([isinstance(value, str) for value in column], np.bool_)
+        codes = moments_of(np.where(is_text, column, np.array(None)), reading, where)
+        codes[~is_text] = _numbers(feature, column[~is_text])
+        refuse(np.isinf(codes), "is not a date and time, such as 2024-01-31 09:30")
     else:
         codes = _numbers(feature, column)
-        refuse(np.isinf(codes), f"is not a {'finite number' if feature.is_numeric else 'boolean'}")
+        expected = "finite number" if feature.is_numeric else "boolean"
+        refuse(np.isinf(codes), f"is not a {_EXPECTED.get(reading.unit or '', expected)}")
     if check_domain:
         low, high = feature.span
         if not feature.missing:
@@ -90,6 +104,14 @@ def encode(feature: Feature, column: Column, check_domain: bool = True) -> NDArr
         if feature.type in ("integer", "boolean") and column.dtype.kind not in "biu":
             refuse(np.floor(codes) < codes, f"is outside the domain, {_range_text(feature)}")
     return codes
+
+
+def without_words(column: Column, words: Sequence[str]) -> Column:
+    """Put a gap in the place of each of these words."""
+    if not words or column.dtype != object:
+        return column
+    cells = (None if isinstance(v, str) and v.strip() in words else v for v in polled(column))
+    return np.fromiter(cells, object, len(column))
 
 
 def strays(feature: Feature, codes: NDArray[np.float64]) -> Iterator[str]:
@@ -140,9 +162,13 @@ def _numbers(feature: Feature, column: Column) -> NDArray[np.float64]:
     if column.dtype != object:
         return np.ascontiguousarray(column, dtype=np.float64)
 
+    read = READERS.get(feature.reading.unit) if feature.reading.unit else None
+
     def number(value: Any) -> float:
         if value is None:
             return math.nan
+        if read and isinstance(value, str) and (amount := read(value.strip())) < math.inf:
+            return amount
         if feature.type == "boolean" and isinstance(value, str):
             value = TRUTH_WORDS.get(value.strip().lower(), value)
         try:

@@ -1,16 +1,25 @@
 """A type for each column of a table, from its values."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.model.columns.codes import encode, encode_labels, gaps_in, require_scalars
-from exactree.model.columns.dates import is_iso
+from exactree.model.columns.codes import (
+    encode,
+    encode_labels,
+    gaps_in,
+    require_scalars,
+    without_words,
+)
+from exactree.model.columns.dates import reading_of_dates
 from exactree.model.columns.doubts import doubt_about
+from exactree.model.columns.kinds import ColumnType, unit_type_of
+from exactree.model.columns.reading import SECONDS_IN_A_DAY, Order, Reading
 from exactree.model.columns.spellings import TRUTH_WORDS, is_gap
+from exactree.model.columns.units import duration
 from exactree.model.dataset import Dataset
 from exactree.model.domain import Domain
 from exactree.model.errors import InputError, quote
@@ -22,6 +31,8 @@ from exactree.model.feature import (
 )
 from exactree.model.table import Column, as_table
 from exactree.polling import poll
+
+_ORDERS: dict[str, Order] = {"day_first_date": "day_first", "month_first_date": "month_first"}
 
 
 class CompactCodes(Mapping[str, NDArray[np.float64]]):
@@ -44,12 +55,17 @@ class CompactCodes(Mapping[str, NDArray[np.float64]]):
         return len(self._columns)
 
 
-def infer(data: Any, types: Mapping[str, FeatureType] | None = None) -> Dataset:
+def infer(
+    data: Any,
+    types: Mapping[str, ColumnType] | None = None,
+    missing_words: Mapping[str, Sequence[str]] | None = None,
+) -> Dataset:
     """Type each column from its values, unless `types` names it."""
-    table, types = as_table(data), types or {}
-    for name in types:
-        if name not in table.positions:
-            raise InputError(f"no column is named {quote(name)}", "types")
+    table, types, missing_words = as_table(data), types or {}, missing_words or {}
+    for option, names in (("types", types), ("missing_words", missing_words)):
+        for name in names:
+            if name not in table.positions:
+                raise InputError(f"no column is named {quote(name)}", option)
     features, columns = [], {}
     for name, column in zip(table.headers, table.columns, strict=True):
         poll()
@@ -57,13 +73,21 @@ def infer(data: Any, types: Mapping[str, FeatureType] | None = None) -> Dataset:
             features.append(Feature(name, "boolean", doubt=table.doubt_about(name)))
             columns[name] = column
             continue
-        feature = _infer_feature(name, column, types.get(name))
-        if feature.type != "categorical" and column.dtype == object and name in types:
+        words = tuple(dict.fromkeys(word.strip() for word in missing_words.get(name, ())))
+        column = without_words(column, words)
+        chosen = types.get(name) or (unit_type_of(column) if column.dtype == object else None)
+        feature = _infer_feature(name, column, chosen)
+        if words and feature.type in ("categorical", "boolean"):
+            cause = f"it is for numbers and dates; give {quote(name)} such a type in types"
+            raise InputError(cause, "missing_words")
+        if words:
+            feature = replace(feature, reading=feature.reading._replace(missing_words=words))
+        if feature.type != "categorical" and column.dtype == object and chosen:
             feature = replace(feature, missing=feature.missing or any(map(is_gap, column)))
         codes = encode(feature, column)
-        doubt = None if name in types else doubt_about(feature, codes)
-        if feature.type == "date" and not is_iso(column):
-            doubt = "is not written as in 2024-01-31, which exports need unless it is a true date"
+        doubt = None if chosen else doubt_about(feature, codes)
+        if (year := feature.reading.first_year) is not None:
+            doubt = f"has years of two digits, which are read as {year} to {year + 99}"
         features.append(replace(feature, doubt=table.doubt_about(name) or doubt))
         is_its_own_code = column.dtype.kind in "biu" and feature.type not in ("categorical", "date")
         columns[name] = column if is_its_own_code else codes
@@ -77,7 +101,7 @@ def _is_zeros_and_ones(column: Column) -> bool:
     )
 
 
-def _infer_feature(name: str, column: Column, chosen: FeatureType | None) -> Feature:
+def _infer_feature(name: str, column: Column, chosen: ColumnType | None) -> Feature:
     place = f"column {quote(name)}"
     gaps = gaps_in(column)
     present = column[~gaps] if gaps.any() else column
@@ -85,11 +109,31 @@ def _infer_feature(name: str, column: Column, chosen: FeatureType | None) -> Fea
         require_scalars(column, place)
         if chosen in (None, "categorical"):
             require_one_type(present, "values", place)
-    kind = chosen or _natural_type(present)
+    kind, reading = _type_and_reading(chosen or _natural_type(present), column, place)
     values = tuple(encode_labels(present, place)[0]) if kind == "categorical" else ()
     if kind == "categorical" and not values:
         raise InputError("a categorical column needs at least one value", place)
-    return Feature(name, kind, values, missing=bool(gaps.any()))
+    return Feature(name, kind, values, missing=bool(gaps.any()), reading=reading)
+
+
+def _type_and_reading(kind: ColumnType, column: Column, place: str) -> tuple[FeatureType, Reading]:
+    match kind:
+        case "percentage":
+            return "real", Reading("percent")
+        case "time":
+            return "integer", Reading("time")
+        case "duration":
+            texts = (
+                v.strip() for v in set(column.tolist()) if isinstance(v, str) and not is_gap(v)
+            )
+            has_hours = any(duration(text) % SECONDS_IN_A_DAY for text in texts)
+            return "real", Reading("seconds" if has_hours else "days")
+        case "datetime":
+            return "integer", reading_of_dates(column, place)._replace(unit="datetime")
+        case "date" | "day_first_date" | "month_first_date":
+            return "date", reading_of_dates(column, place, _ORDERS.get(kind))
+        case _:
+            return kind, Reading()
 
 
 def _natural_type(present: Column) -> FeatureType:

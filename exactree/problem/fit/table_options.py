@@ -7,7 +7,8 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field, field_validator
 
-from exactree.model.feature import MOST_LABELS, FeatureType, Value
+from exactree.model.columns.kinds import ColumnType
+from exactree.model.feature import MOST_LABELS, Value
 from exactree.model.tree import Task
 from exactree.problem.options import LARGEST_COUNT, Settings, Splits
 
@@ -54,8 +55,11 @@ class TableOptions(Settings):
     round_thresholds: bool = Field(
         False, description="Give each threshold the fewest digits that part the same rows."
     )
-    types: dict[str, FeatureType] | None = Field(
+    types: dict[str, ColumnType] | None = Field(
         None, description="The type of some columns, by name. Default: from their values."
+    )
+    missing_words: dict[str, list[str]] | None = Field(
+        None, description="For some columns of numbers or dates, the words that stand for a gap."
     )
 
     def side_columns(self) -> dict[str, str]:

@@ -253,12 +253,13 @@ def _declared_order(y: Any, labels: list[Value]) -> tuple[int, ...] | None:
 def _typed(table: Table, options: TableOptions) -> Dataset:
     """An ignored column is never read. It keeps its place, since some tables go by position."""
     if not (ignored := set(options.ignore or ())):
-        return infer(table, options.types)
+        return infer(table, options.types, options.missing_words)
     for name in sorted(ignored):
         _require_column(table, name, "ignore")
     named = {n: c for n, c in zip(table.headers, table.columns, strict=True) if n not in ignored}
     types = {name: kind for name, kind in (options.types or {}).items() if name not in ignored}
-    data = infer(replace(table, names=tuple(named), columns=tuple(named.values())), types)
+    words = {n: said for n, said in (options.missing_words or {}).items() if n not in ignored}
+    data = infer(replace(table, names=tuple(named), columns=tuple(named.values())), types, words)
     features = tuple(data.domain.by_name.get(name) or unread(name) for name in table.headers)
     return replace(data, domain=Domain(features))
 

@@ -2,14 +2,18 @@
 
 import re
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from exactree.formats.models import as_model
-from exactree.model.columns.codes import gaps_in
-from exactree.model.columns.dates import holds_dates
-from exactree.model.errors import placed, quote
+from exactree.model.columns.codes import gaps_in, without_words
+from exactree.model.columns.dates import reading_of_dates
+from exactree.model.columns.doubts import counts_time
+from exactree.model.columns.inference import infer
+from exactree.model.columns.kinds import ColumnType, kind_of
+from exactree.model.columns.spellings import is_gap
+from exactree.model.errors import InputError, placed, quote
 from exactree.model.forest import trees_of
 from exactree.model.table import Column, Table, as_column
 from exactree.polling import poll
@@ -19,6 +23,19 @@ _MOST_CLASSES = 20  # a whole-number target with more values is a quantity
 # With fewer rows, distinct or consecutive values are often chance.
 _ENOUGH_ROWS = 20
 _ID_NAME = re.compile(r"(^|[\W_])(?i:id|uuid|guid)$|[a-z]I[dD]$|^Unnamed: 0$|^(?i:index|key)$")
+# Such a name is an id only if no value repeats. The words that are listed merely end like one.
+_LIKELY_ID_NAME = re.compile(
+    r"(?i)^id[\W_]|(?<!pa)(?<!ac)(?<!val)(?<!liqu)(?<!flu)(?<!sol)(?<!hum)(?<!lip)(?<!cov)"
+    r"(?<!hybr)(?<!rap)(?<!medica)(?<!thyro)(?<![\W_]gr)(?<!^gr)(?<=[a-z]{2})id$"
+)
+_KINDS = {
+    "real": "numbers",
+    "percentage": "percentages",
+    "time": "times of day",
+    "duration": "durations",
+    "date": "dates",
+    "datetime": "dates with their times of day",
+}
 _SERIAL_NAME = re.compile(r"(?i)(^|[\W_])(no|nr|num|number|code|ref|key|index)\.?$|Number$")
 
 
@@ -36,35 +53,110 @@ def is_quantity(target: Column) -> bool:
     return len(values) > _MOST_CLASSES or hardly_repeats or bool((values % 1).any())
 
 
+class ColumnChoice(NamedTuple):
+    """How the automatic fit reads a column, or why it leaves it out."""
+
+    type: ColumnType | None = None
+    missing_words: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    left_out: str | None = None
+
+
 def reading_of(
     table: Table, y: Any, options: FitOptions, given: Mapping[str, Any]
 ) -> tuple[dict[str, Any], list[str]]:
-    """The options that say how to read the table, and a sentence for each choice."""
+    """Give the options that say how to read the table, and a sentence for each choice."""
     chosen: dict[str, Any] = {"task": options.task, "skip_unlabelled": True}
     notes = []
     for_labels = ("loss", "class_weight", "cost_matrix", "positive", "fairness", "cost_columns")
-    if "task" not in given and not any(name in given for name in for_labels):
-        with placed("target"):
-            if y is not None and is_quantity(as_column(y)):
-                chosen["task"] = "regression"
-                notes.append("The target is taken for a quantity, so this is a regression.")
+    is_open = "task" not in given and not any(name in given for name in for_labels)
+    if is_open and y is not None and _is_a_regression(y):
+        chosen["task"] = "regression"
+        notes.append("The target is taken for a quantity, so this is a regression.")
     ignore, types = list(options.ignore or ()), dict(options.types or {})
+    words = dict(options.missing_words or {})
     declared, ruled = {*ignore, *types}, _named_in_rules(options)
+    declared.update((options.cost_columns or {}).values(), options.side_columns().values())
     for name, column in zip(table.headers, table.columns, strict=True):
         poll()
-        if name in declared:
+        if name in declared or name == options.weight_column:
             continue
-        if holds_dates(column):
-            types[name] = "date"
-        elif name not in ruled and (reason := reason_to_leave_out(name, column)):
+        choice = choice_for(name, without_words(column, words.get(name, ())))
+        if choice.left_out and name not in ruled:
             ignore.append(name)
-            notes.append(f"Left out {quote(name)}: {reason}.")
-    return {**chosen, **given, "ignore": ignore, "types": types}, notes
+            notes.append(f"Left out {quote(name)}: {choice.left_out}.")
+            continue
+        notes += choice.notes
+        if choice.type:
+            types[name] = choice.type
+        if choice.missing_words:
+            words[name] = [*words.get(name, ()), *choice.missing_words]
+    chosen |= {**given, "ignore": ignore, "types": types}
+    return chosen | ({"missing_words": words} if words else {}), notes
+
+
+def _is_a_regression(y: Any) -> bool:
+    """Refuse amounts that are written as text, which would each become a label."""
+    declared = type(getattr(y, "dtype", None)).__name__
+    if declared in ("CategoricalDtype", "Categorical", "Enum"):
+        return False
+    with placed("target"):
+        target = as_column(y)
+    kind = kind_of(target)
+    if kind is None or kind.type not in ("real", "percentage", "duration"):
+        return is_quantity(target)
+    amounts = _amounts(without_words(target, kind.strays), kind.type)
+    words = np.isnan(amounts) & ~gaps_in(target)
+    if not is_quantity(amounts):
+        return False
+    cure = "or set task to classification"
+    if words.any():
+        row = int(words.argmax())
+        cause = f"{quote(target[row])} is not a number, as most rows are; empty that cell, {cure}"
+        raise InputError(cause, f"target, row {row + 1}")
+    present = amounts[~np.isnan(amounts)]
+    if len(np.unique(present)) <= _MOST_CLASSES:
+        return False
+    if kind.type != "real":
+        cause = f"it holds {kind.type}s; give them as plain numbers for a regression, {cure}"
+        raise InputError(cause, "target")
+    # Whole numbers that were given as text, and that repeat, are the codes of labels.
+    return bool((present % 1).any()) or len(np.unique(present)) > len(present) / 2
+
+
+def _amounts(column: Column, kind: ColumnType) -> Column:
+    return infer({"target": column}, {"target": kind}).columns["target"]
+
+
+def choice_for(name: str, column: Column) -> ColumnChoice:
+    if (kind := kind_of(column)) is None:
+        return ColumnChoice(left_out=_reason_to_leave_out(name, column))
+    cleaned, reason = without_words(column, kind.strays), None
+    notes = [f"Read {quote(name)} as {_KINDS[kind.type]}."]
+    if kind.type == "real":
+        has_words = kind.strays or any(map(is_gap, column))
+        if not has_words and _reason_to_leave_out(name, column) is None:
+            return ColumnChoice()  # a few numbers that were given as text are categories
+        reason = _reason_to_leave_out(name, _amounts(cleaned, "real"))
+    elif kind.type in ("date", "datetime"):
+        try:
+            order = reading_of_dates(cleaned, "its dates").order
+        except InputError as error:
+            if _reason_to_leave_out(name, column):
+                return ColumnChoice(left_out=str(error))
+            return ColumnChoice(notes=(f"Read {quote(name)} as categories: {error}.",))
+        how = [f", with the {order.replace('_', ' ')}"] if order and order != "spelled" else []
+        how += [", without their times of day"] if kind.drops_times else []
+        is_plain = kind.type == "date" and not how and not order
+        notes = [] if is_plain else [f"Read {quote(name)} as {_KINDS[kind.type]}{''.join(how)}."]
+    if kind.strays:
+        listed = " and ".join(map(quote, kind.strays))
+        notes.append(f"In {quote(name)}, took {listed} for a missing value.")
+    return ColumnChoice(kind.type, kind.strays, tuple(notes), reason)
 
 
 def _named_in_rules(options: FitOptions) -> set[str]:
     names = {*(options.monotone or ()), *(options.thresholds or ()), *(options.subsets or ())}
-    names |= {options.weight_column, *(options.cost_columns or {}).values()}
     names |= {options.fairness.column} if options.fairness else set()
     if options.top is not None:
         with placed("top"):
@@ -72,7 +164,7 @@ def _named_in_rules(options: FitOptions) -> set[str]:
     return names
 
 
-def reason_to_leave_out(name: str, column: Column) -> str | None:
+def _reason_to_leave_out(name: str, column: Column) -> str | None:
     present = column[~gaps_in(column)]
     if len(present) < _ENOUGH_ROWS or present.dtype.kind == "b":
         return None
@@ -93,5 +185,6 @@ def reason_to_leave_out(name: str, column: Column) -> str | None:
     distinct = len(np.unique(numbers))
     if _ID_NAME.search(name) and distinct > max(_ENOUGH_ROWS - 1, len(numbers) / 20):
         return "it is an id"
-    is_serial = np.ptp(numbers) < 2 * distinct or _SERIAL_NAME.search(name)
+    is_a_run = np.ptp(numbers) < 2 * distinct and not counts_time(name, numbers)
+    is_serial = is_a_run or _SERIAL_NAME.search(name) or _LIKELY_ID_NAME.search(name)
     return "it is an id, as no value repeats" if distinct == len(numbers) and is_serial else None
