@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,7 @@ from exactree.polling import poll, polled
 # Of kind bool, integer or float (NaN is missing); or of Python scalars (None is missing).
 Column = NDArray[Any]
 
+_Entry = TypeVar("_Entry")
 _BLOCK_BYTES = 2**18
 _CONVERTED = (datetime.date, datetime.time, datetime.timedelta, decimal.Decimal)
 
@@ -71,9 +72,20 @@ class Table:
 
     def with_written(self, names: Collection[str]) -> "Table":
         """In these columns a word such as NA is a value, and only an empty cell is a gap."""
+        names = {*names, *paired(set(names) - set(self.headers), self.headers).values()}
         named = zip(self.headers, self.columns, strict=True)
         columns = tuple(self.as_written.get(n, c) if n in names else c for n, c in named)
         return replace(self, columns=columns)
+
+    def by_header(self, given: Mapping[str, _Entry], option: str) -> dict[str, _Entry]:
+        """Key an option's entries by the columns that they name, in whatever case or spacing."""
+        absent = [name for name in given if name not in self.positions]
+        free = (name for name in self.headers if name not in given)
+        names = paired(absent, free) if absent else {}
+        for name in absent:
+            if name not in names:
+                raise InputError(f"no column is named {quote(name)}", option)
+        return {names.get(name, name): entry for name, entry in given.items()}
 
     def doubt_about(self, name: str) -> str | None:
         second = self.repeated.get(name)

@@ -10,6 +10,7 @@ import pytest
 
 import exactree
 from exactree import InputError
+from exactree.formats.tables import read_table
 from exactree.model.outline import column_types
 from exactree.model.table import as_column, as_table
 from exactree.problem.fit.options import FitOptions
@@ -32,6 +33,7 @@ COLUMNS = {
     "named months": (list(MONTHS.strftime("%b-%y")), "Dec-19", "April 2031", False),
     "periods": (pd.Series(MONTHS), "2019Q4", "Q1 2031", False),
     "moments": (pd.Series(MINUTES), "2024-05-06 9:00 AM", datetime.datetime(2024, 5, 6, 13), False),
+    "stamps": ([f"{day}T09:{day.day:02}Z" for day in DAYS], "2020-01-01", "2031-01-01 08:00", True),
     "times": (pl.Series(list(MINUTES.time)), "12:10 AM", datetime.time(12, 10), False),
     "days": (pd.Series(pd.to_timedelta(STEPS, "D")), "-3 days", np.timedelta64(99, "D"), False),
     "minutes": (
@@ -129,3 +131,17 @@ def test_a_target_that_is_declared_categorical_has_labels():
 def test_a_column_that_is_left_out_is_not_said_to_have_gaps():
     tree = exactree.fit({"id": list(STEPS), "c": list(STEPS)}, Y, penalty=0.01, ignore="id").tree
     assert list(column_types(tree.domain.features)) == ["integer columns: c", "unused columns: id"]
+
+
+def test_a_date_before_other_text_is_no_date():
+    assert chosen_for({"c": [f"{day} called back" for day in DAYS]}, Y)[0]["ignore"] == ["c"]
+
+
+def test_a_spreadsheet_error_among_numbers_is_a_gap():
+    table = read_table(b"a,b\n1.5,x\n#DIV/0!,y\n2,z\n")
+    np.testing.assert_array_equal(table.columns[0], [1.5, np.nan, 2])
+
+
+def test_types_names_a_column_in_any_case():
+    tree = exactree.fit({"Joined": DAYS}, Y, penalty=0.01, types={"joined": "date"}).tree
+    assert tree.domain.by_name["Joined"].type == "date"

@@ -21,6 +21,7 @@ _TOTAL = re.compile(r"((grand )?totals?|sum):?", re.IGNORECASE)
 # As Japanese and Chinese keyboards type them, and the minus of typesetters.
 _OTHER_SIGNS = dict(zip("０１２３４５６７８９．，＋－−", "0123456789.,+--", strict=True))
 _GROUPERS = " \u00a0\u202f'’"
+_SPREADSHEET_ERRORS = {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
 _CODE = r"^0[0-9]+$"  # such as a postcode, whose zeros matter
 
 
@@ -187,7 +188,7 @@ def _readings(text: pl.Series) -> _Readings:
         return {}
     numbers = _plain_numbers(text)
     if numbers is None or (numbers.dtype.is_float() and numbers.is_nan().any()):
-        text = _without(text, GAP_WORDS_AMONG_NUMBERS)
+        text = _without(text, GAP_WORDS_AMONG_NUMBERS | _SPREADSHEET_ERRORS)
         text = text.str.replace_many(_OTHER_SIGNS).str.replace(
             r"^([-+]?)[$€£¥]\s?|\s?[$€£¥]$", "${1}"
         )

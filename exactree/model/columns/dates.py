@@ -3,7 +3,6 @@
 import datetime
 import math
 import re
-from collections.abc import Collection
 from functools import lru_cache
 from typing import Any
 
@@ -19,6 +18,7 @@ from exactree.model.feature import day_number
 from exactree.model.table import Column
 
 _LONGEST = 60
+_SAMPLE = 1000
 _USUAL_FIRST_YEAR = 1969  # as in POSIX
 _ENOUGH_DAYS = 10
 _ISO = re.compile(r"\d{4}-\d\d-\d\d")
@@ -60,6 +60,8 @@ def _is_day(day: str) -> bool:
 
 def reading_of_dates(column: Column, place: str, order: Order | None = None) -> Reading:
     """Find the order and the century that the rows show, and refuse rows that leave a doubt."""
+    if order is None and _all_start_as_iso(column.tolist()):
+        return Reading()
     days = [day for day in dict.fromkeys(_parts(v)[0] for v in _distinct(column)) if day]
     if order is None and all(map(_ISO.fullmatch, days)):
         return Reading()
@@ -73,6 +75,8 @@ def reading_of_dates(column: Column, place: str, order: Order | None = None) -> 
 
 def moments_of(column: Column, reading: Reading, place: str) -> NDArray[np.float64]:
     """Give the days since 1970-01-01 or, for the unit `datetime`, the seconds. A gap is NaN."""
+    if reading.unit != "datetime":
+        column = without_iso_times(column)
     values = column.tolist()
     parts = {value: _parts(value) for value in _distinct(column)}
     texts = [day for day in dict.fromkeys(day for day, _ in parts.values()) if day]
@@ -92,13 +96,34 @@ def moments_of(column: Column, reading: Reading, place: str) -> NDArray[np.float
     return np.array([codes.get(value, math.nan) for value in values], np.float64)
 
 
-def has_times(texts: Collection[str]) -> bool:
+def has_times(column: Column) -> bool:
     """Say whether some of these dates have a time of day after midnight."""
+    texts = (value for value in column.tolist() if isinstance(value, str) and len(value) > 10)
     return any(clock and seconds_on_a_clock(clock) for _, clock in map(_parts, texts))
 
 
 def without_time(text: str) -> str:
     return _parts(text)[0]
+
+
+def without_iso_times(column: Column) -> Column:
+    """Cut the times off a column that is all like 2024-01-31T09:30, and leave any other as it is.
+
+    A million such moments all differ, but have few days and few times to parse.
+    """
+    values = column.tolist()
+    has_clocks = any(isinstance(value, str) and len(value) > 10 for value in values[:_SAMPLE])
+    if not (has_clocks and _all_start_as_iso(values)):
+        return column
+    if not all(_TIME.fullmatch(time) for time in {value[10:] for value in values if value} if time):
+        return column
+    return np.array([value and value[:10] for value in values], object)
+
+
+def _all_start_as_iso(values: list[Any]) -> bool:
+    if not set(map(type, values)) <= {str, type(None)}:
+        return False
+    return all(map(_ISO.fullmatch, {value[:10] for value in values if value}))
 
 
 def _distinct(column: Column) -> list[Any]:

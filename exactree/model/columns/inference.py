@@ -61,11 +61,9 @@ def infer(
     missing_words: Mapping[str, Sequence[str]] | None = None,
 ) -> Dataset:
     """Type each column from its values, unless `types` names it."""
-    table, types, missing_words = as_table(data), types or {}, missing_words or {}
-    for option, names in (("types", types), ("missing_words", missing_words)):
-        for name in names:
-            if name not in table.positions:
-                raise InputError(f"no column is named {quote(name)}", option)
+    table = as_table(data)
+    types = table.by_header(types or {}, "types")
+    missing_words = table.by_header(missing_words or {}, "missing_words")
     features, columns = [], {}
     for name, column in zip(table.headers, table.columns, strict=True):
         poll()
@@ -83,7 +81,7 @@ def infer(
         if words:
             feature = replace(feature, reading=feature.reading._replace(missing_words=words))
         if feature.type != "categorical" and column.dtype == object and chosen:
-            feature = replace(feature, missing=feature.missing or any(map(is_gap, column)))
+            feature = replace(feature, missing=feature.missing or any(map(is_gap, set(column))))
         codes = encode(feature, column)
         doubt = None if chosen else doubt_about(feature, codes)
         if (year := feature.reading.first_year) is not None:

@@ -4,10 +4,10 @@ import math
 import re
 from collections import Counter
 from collections.abc import Callable
-from itertools import islice
+from itertools import filterfalse, islice
 from typing import Literal, NamedTuple
 
-from exactree.model.columns.dates import has_times, is_date, without_time
+from exactree.model.columns.dates import has_times, is_date, without_iso_times, without_time
 from exactree.model.columns.spellings import is_gap
 from exactree.model.columns.units import duration, percentage, time_of_day
 from exactree.model.feature import FeatureType
@@ -17,6 +17,7 @@ from exactree.polling import polled
 UnitType = Literal["percentage", "time", "duration"]
 ColumnType = Literal[FeatureType, UnitType, "datetime", "day_first_date", "month_first_date"]
 
+_SAMPLE = 1000
 _MOST_STRAYS = 3
 # With fewer values, words among numbers are a scale of categories, such as 1, 2, 3 and "more".
 _ENOUGH_VALUES = 10
@@ -57,29 +58,45 @@ def kind_of(column: Column) -> Kind | None:
     """Give None for a column without text, and for text that is of no one type."""
     if column.dtype != object or not any(isinstance(value, str) for value in column):
         return None
-    texts = _texts(column)
-    for kind, fits in _TESTS.items():
-        misfits = (text for text in polled(texts) if not fits(text))
-        strays = tuple(islice(misfits, _MOST_STRAYS + 1))
+    # What has too many misfits among its first rows has too many in all.
+    head = _texts(column[:_SAMPLE])
+    kinds = [kind for kind in _TESTS if len(_misfits(kind, head)) <= _MOST_STRAYS]
+    if not kinds:
+        return None
+    texts = _texts(without_iso_times(column))
+    for kind in kinds:
+        strays = _misfits(kind, texts)
         if not texts or (strays and not _are_strays(strays, texts)):
             continue
-        if kind != "date" or not has_times(texts):
+        if kind != "date":
             return Kind(kind, strays)
-        days: set[str] = set()
-        for text in texts:
-            days.add(without_time(text))
-            if len(days) > _MOST_DAYS_WITH_TIMES:
-                return Kind("date", strays, drops_times=True)
+        if strays:  # which must be named as they are written, with any time of day
+            strays = _misfits(kind, written := _texts(column))
+            if not _are_strays(strays, written):
+                return None
+        if not has_times(column):
+            return Kind(kind, strays)
+        if len(set(map(without_time, texts))) > _MOST_DAYS_WITH_TIMES:
+            return Kind("date", strays, drops_times=True)
         return Kind("datetime", strays)
     return None
 
 
+def _misfits(kind: ColumnType, texts: Counter[str]) -> tuple[str, ...]:
+    """Give the first texts that are not of a type, and at most one more than may be strays."""
+    return tuple(islice(filterfalse(_TESTS[kind], polled(texts)), _MOST_STRAYS + 1))
+
+
 def _texts(column: Column) -> Counter[str]:
+    """Count the cells that are no gaps, by their text."""
+    try:
+        counts = Counter(column.tolist())
+    except TypeError:  # a cell such as a list, which is refused later, with its row
+        return Counter()
     texts = Counter[str]()
-    written = Counter(str(value) for value in column.tolist() if value is not None)
-    for value, count in polled(written.items()):
-        if not is_gap(value):
-            texts[value.strip()] += count
+    for value, count in polled(counts.items()):
+        if value is not None and not is_gap(value):
+            texts[str(value).strip()] += count
     return texts
 
 

@@ -73,8 +73,8 @@ def reading_of(
     if is_open and y is not None and _is_a_regression(y):
         chosen["task"] = "regression"
         notes.append("The target is taken for a quantity, so this is a regression.")
-    ignore, types = list(options.ignore or ()), dict(options.types or {})
-    words = dict(options.missing_words or {})
+    ignore, types = list(options.ignore or ()), table.by_header(options.types or {}, "types")
+    words = table.by_header(options.missing_words or {}, "missing_words")
     declared, ruled = {*ignore, *types}, _named_in_rules(options)
     declared.update((options.cost_columns or {}).values(), options.side_columns().values())
     for name, column in zip(table.headers, table.columns, strict=True):
@@ -169,7 +169,7 @@ def _reason_to_leave_out(name: str, column: Column) -> str | None:
     if len(present) < _ENOUGH_ROWS or present.dtype.kind == "b":
         return None
     if present.dtype == object and any(isinstance(value, str) for value in present):
-        words = set(map(str, present))
+        words = set(map(str, present.tolist()))
         if len(words) <= max(_ENOUGH_ROWS - 1, len(present) / 2):
             is_id = _ID_NAME.search(name) and len(words) > max(_ENOUGH_ROWS, len(present) / 20)
             return "it is an id" if is_id else None
