@@ -145,3 +145,9 @@ def test_a_spreadsheet_error_among_numbers_is_a_gap():
 def test_types_names_a_column_in_any_case():
     tree = exactree.fit({"Joined": DAYS}, Y, penalty=0.01, types={"joined": "date"}).tree
     assert tree.domain.by_name["Joined"].type == "date"
+
+
+def test_a_stray_word_is_found_in_a_column_whose_type_is_given():
+    given, table = {"types": {"c": "date"}}, as_table({"c": COLUMNS["word in dates"][0]})
+    chosen, _ = reading_of(table, Y, FitOptions.of(**given), given)
+    assert (chosen["types"], chosen["missing_words"]) == ({"c": "date"}, {"c": ["unknown"]})

@@ -11,7 +11,7 @@ from exactree.model.columns.codes import gaps_in, without_words
 from exactree.model.columns.dates import reading_of_dates
 from exactree.model.columns.doubts import counts_time
 from exactree.model.columns.inference import infer
-from exactree.model.columns.kinds import ColumnType, kind_of
+from exactree.model.columns.kinds import ColumnType, Kind, kind_of
 from exactree.model.columns.spellings import is_gap
 from exactree.model.errors import InputError, placed, quote
 from exactree.model.forest import trees_of
@@ -75,13 +75,16 @@ def reading_of(
         notes.append("The target is taken for a quantity, so this is a regression.")
     ignore, types = list(options.ignore or ()), table.by_header(options.types or {}, "types")
     words = table.by_header(options.missing_words or {}, "missing_words")
-    declared, ruled = {*ignore, *types}, _named_in_rules(options)
-    declared.update((options.cost_columns or {}).values(), options.side_columns().values())
+    skipped, ruled = set(ignore), _named_in_rules(options)
+    skipped.update((options.cost_columns or {}).values(), options.side_columns().values())
     for name, column in zip(table.headers, table.columns, strict=True):
         poll()
-        if name in declared or name == options.weight_column:
+        if name in skipped or name == options.weight_column:
             continue
-        choice = choice_for(name, without_words(column, words.get(name, ())))
+        cells = without_words(column, words.get(name, ()))
+        choice = (
+            _as_declared(name, cells, types[name]) if name in types else choice_for(name, cells)
+        )
         if choice.left_out and name not in ruled:
             ignore.append(name)
             notes.append(f"Left out {quote(name)}: {choice.left_out}.")
@@ -149,10 +152,19 @@ def choice_for(name: str, column: Column) -> ColumnChoice:
         how += [", without their times of day"] if kind.drops_times else []
         is_plain = kind.type == "date" and not how and not order
         notes = [] if is_plain else [f"Read {quote(name)} as {_KINDS[kind.type]}{''.join(how)}."]
-    if kind.strays:
-        listed = " and ".join(map(quote, kind.strays))
-        notes.append(f"In {quote(name)}, took {listed} for a missing value.")
-    return ColumnChoice(kind.type, kind.strays, tuple(notes), reason)
+    return ColumnChoice(kind.type, kind.strays, (*notes, *_about_strays(name, kind)), reason)
+
+
+def _as_declared(name: str, column: Column, declared: ColumnType) -> ColumnChoice:
+    """Keep the type that the user gave, and find the stray words among values of that type."""
+    if declared in ("categorical", "boolean") or (kind := kind_of(column)) is None:
+        return ColumnChoice()
+    return ColumnChoice(declared, kind.strays, _about_strays(name, kind))
+
+
+def _about_strays(name: str, kind: Kind) -> tuple[str, ...]:
+    listed = " and ".join(map(quote, kind.strays))
+    return (f"In {quote(name)}, took {listed} for a missing value.",) if listed else ()
 
 
 def _named_in_rules(options: FitOptions) -> set[str]:
