@@ -5,12 +5,10 @@ from typing import Any
 
 from exactree.model.errors import InputError
 
-_PACKAGES = {"onnx": "onnx", "sklearn": "scikit-learn"}
-
 
 def require(extra: str) -> Any:
     """The library of an extra, which has the name by which it is imported."""
     try:
         return importlib.import_module(extra)
     except ImportError:
-        raise InputError(f"this needs another package: pip install {_PACKAGES[extra]}") from None
+        raise InputError(f"this needs another package: pip install {extra}") from None

@@ -20,7 +20,7 @@ from exactree.model.domain import Domain
 from exactree.model.errors import InputError, quote
 from exactree.model.feature import Value, json_type, require_one_type
 from exactree.model.forest import Combine, Forest, Model, Precision
-from exactree.model.nodes import Case, Leaf, Multiway, Node, Split
+from exactree.model.nodes import Case, Effect, Leaf, Multiway, Node, Observed, Split
 from exactree.model.probabilities import Link, LinkKind
 from exactree.model.tree import Task, Tree
 from exactree.polling import polled
@@ -149,7 +149,31 @@ class _NodeReader:
             if expect.number(amount, f"{place}.{key}") < 0 or (key == "rows" and amount % 1):
                 kind = "a whole number" if key == "rows" else "a number"
                 raise InputError(f"expected {kind} that is not negative", f"{place}.{key}")
-        return Leaf(label, counts, scores, **amounts)
+        observed = None
+        if isinstance(meta := raw.get("meta"), dict) and isinstance(meta.get("observed"), dict):
+            observed = self._observed(meta["observed"], f"{place}.meta.observed")
+        return Leaf(label, counts, scores, **amounts, observed=observed)
+
+    def _observed(self, raw: dict[str, Any], place: str) -> Observed:
+        read: dict[str, Any] = {"shares": self._per_label(raw, "shares", place)}
+        for key in raw.keys() & {"mean", "total", "exposure"}:
+            read[key] = expect.number(raw[key], f"{place}.{key}")
+        if "curve" in raw:
+            points = [
+                expect.items(each, f"{place}.curve")
+                for each in expect.items(raw["curve"], f"{place}.curve", True)
+            ]
+            if any(len(point) != 2 for point in points):
+                raise InputError("expected pairs of a time and a share", f"{place}.curve")
+            read["curve"] = tuple(
+                tuple(expect.number(n, f"{place}.curve") for n in p) for p in points
+            )
+        if "effect" in raw:
+            effect = expect.entries(raw["effect"], inner := f"{place}.effect", Effect._fields)
+            arms = (expect.scalar(effect[key], inner) for key in Effect._fields[:2])
+            numbers = (expect.number(effect[key], inner) for key in Effect._fields[2:])
+            read["effect"] = Effect._make([*arms, *numbers])
+        return Observed(**read)
 
     def _per_label(self, leaf: dict[str, Any], key: str, place: str) -> tuple[float, ...] | None:
         if key not in leaf:

@@ -7,7 +7,7 @@ from typing import Any
 
 from exactree.model.domain import Constraint, Domain, OneHot
 from exactree.model.feature import Feature, Value
-from exactree.model.nodes import Case, Leaf, Node, Split, Test
+from exactree.model.nodes import Case, Leaf, Node, Observed, Split, Test
 from exactree.polling import polled
 
 FORMAT = "exactree/1"
@@ -109,11 +109,22 @@ def _test_to_dict(test: Test, domain: Domain) -> dict[str, Any]:
 def _node_to_dict(node: Node, domain: Domain) -> dict[str, Any]:
     if isinstance(node, Leaf):
         lists = {"counts": _listed(node.counts), "scores": _listed(node.scores)}
-        return _given(**node._asdict() | lists)
+        meta = node.observed and {"observed": _observed_to_dict(node.observed)}
+        return _given(**node._asdict() | lists | {"observed": None}, meta=meta)
     if isinstance(node, Split):
         children = {"if_true": node.if_true, "if_false": node.if_false}
         return _test_to_dict(node.test, domain) | children
     return {"feature": node.feature, "cases": [_case_to_dict(case) for case in node.cases]}
+
+
+def _observed_to_dict(observed: Observed) -> dict[str, Any]:
+    """It does not change the function, so a leaf's `meta` holds it, which any release can skip."""
+    curve = observed.curve and [list(point) for point in observed.curve]
+    effect = observed.effect and observed.effect._asdict()
+    return _given(
+        **observed._asdict()
+        | {"shares": _listed(observed.shares), "curve": curve, "effect": effect}
+    )
 
 
 def _case_to_dict(case: Case) -> dict[str, Any]:

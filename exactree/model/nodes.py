@@ -36,6 +36,32 @@ class Test(NamedTuple):
         return outcome | np.isnan(codes) if self.missing_as else outcome
 
 
+class Effect(NamedTuple):
+    """By how much the mean outcome under the arm `of` exceeds that under `against`, at 95%."""
+
+    of: Value
+    against: Value
+    value: float
+    low: float
+    high: float
+
+
+class Observed(NamedTuple):
+    """What a leaf's rows really had, where its counts or its output do not say so.
+
+    `shares` are those of each label, under the sample weights. `mean` is that of the targets.
+    `total` adds up the counts or events, and `exposure` their exposures. `curve` has each time with
+    the share that lasted beyond it. `effect` is that of a treatment.
+    """
+
+    shares: tuple[float, ...] | None = None
+    mean: float | None = None
+    total: float | None = None
+    exposure: float | None = None
+    curve: tuple[tuple[float, float], ...] | None = None
+    effect: Effect | None = None
+
+
 class Leaf(NamedTuple):
     """`label` is None only in a summing forest, whose leaves speak through `scores`.
 
@@ -49,6 +75,7 @@ class Leaf(NamedTuple):
     rows: int | None = None
     spread: float | None = None
     weight: float | None = None
+    observed: Observed | None = None
 
     @property
     def children(self) -> tuple[int, ...]:

@@ -2,23 +2,27 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from exactree.model.domain import Domain
 from exactree.model.feature import Feature, Value
-from exactree.model.nodes import Leaf, Node, Split, Test
+from exactree.model.nodes import Leaf, Node, Observed, Split, Test
+from exactree.model.views.purpose import Purpose
 
 # Past this the indent stops growing, so that a long chain prints in linear space.
 _WIDEST_INDENT = 160
 _MOST_NAMES = 20
 
 
-def lines(nodes: Sequence[Node], domain: Domain, labels: Sequence[Value]) -> Iterator[str]:
+def lines(
+    nodes: Sequence[Node], domain: Domain, labels: Sequence[Value], purpose: Purpose
+) -> Iterator[str]:
     stack = [(0, "", "")]
     while stack:
         at, lead, indent = stack.pop()
         node = nodes[at]
         if isinstance(node, Leaf):
-            yield f"{lead}→ {leaf_text(node, labels)}"
+            yield f"{lead}→ {leaf_text(node, labels, purpose)}"
             continue
         if isinstance(node, Split):
             yield f"{lead}{describe(node.test, domain.by_name[node.feature])}?"
@@ -87,21 +91,97 @@ def condition(test: Test, outcome: bool, feature: Feature) -> str:
     return f"({text} or missing)" if feature.missing and test.missing_as == outcome else text
 
 
-def leaf_text(leaf: Leaf, labels: Sequence[Value]) -> str:
-    """Its label and, as far as it records them, its rows and their spread or the label's share."""
+def leaf_text(leaf: Leaf, labels: Sequence[Value], purpose: Purpose) -> str:
+    """Give a leaf's output and, as far as it records them, its rows and what they really had."""
     label = plain(list(leaf.scores or ()) if leaf.label is None else leaf.label)
     rows = leaf.rows if leaf.counts is None else sum(leaf.counts)
     if rows is None:
         return label
-    about = [{0.0: "no rows", 1.0: "1 row"}.get(rows, f"{rows:.10g} rows")]
-    shares = leaf.output().scores or ()
-    if leaf.spread is not None and isinstance(leaf.label, float):
-        about.append(f"spread {rounded(leaf.spread, 4)}")
-        if leaf.spread > abs(leaf.label) * 1e-5:  # further digits would be noise
-            label = rounded(leaf.label, 7)
-    elif rows and len(shares) == len(labels) > 1 and leaf.label in labels:
-        about.append(f"{rounded(100 * shares[labels.index(leaf.label)], 3)}%")
+    about, observed = [{0.0: "no rows", 1.0: "1 row"}.get(rows, f"{rows:.10g} rows")], leaf.observed
+    if isinstance(leaf.label, float) and not labels:
+        # Further digits would be noise.
+        is_noisy = leaf.spread is None or leaf.spread > abs(leaf.label) * 1e-5
+        label = (
+            rounded(leaf.label, 7 if leaf.spread is not None else 4) if is_noisy and rows else label
+        )
+        label = {"poisson": "rate ", "survival": "hazard ratio "}.get(
+            purpose.loss or "", ""
+        ) + label
+        about += _about_numbers(leaf, observed or Observed())
+    elif observed and (effect := observed.effect):
+        value, low, high = (rounded(number, 3) for number in effect[2:])
+        about.append(
+            f"{plain(effect.of)} against {plain(effect.against)} {value}, from {low} to {high}"
+        )
+    elif rows and purpose.loss is None and leaf.label in labels:
+        about += _about_labels(leaf, labels, purpose)
     return f"{label} ({', '.join(about)})"
+
+
+def _about_numbers(leaf: Leaf, observed: Observed) -> Iterator[str]:
+    if observed.mean is not None:
+        yield f"their mean {rounded(observed.mean, 7)}"
+    if leaf.spread is not None:
+        yield f"spread {rounded(leaf.spread, 4)}"
+    if observed.total is not None and observed.exposure is not None:
+        yield f"count {rounded(observed.total, 7)}, exposure {rounded(observed.exposure, 5)}"
+    elif observed.total is not None:
+        yield f"{rounded(observed.total, 7)} with the event"
+    if observed.curve:
+        halved = next((time for time, share in observed.curve if share <= 0.5), None)
+        last, lasting = observed.curve[-1]
+        yield (
+            f"{_percent(lasting)} last beyond {rounded(last, 5)}"
+            if halved is None
+            else f"median {rounded(halved, 5)}"
+        )
+
+
+def _about_labels(leaf: Leaf, labels: Sequence[Value], purpose: Purpose) -> Iterator[str]:
+    """Of two labels, every leaf gives the rate of the same one. Of more, it gives its own."""
+    if len(leaf.counts or ()) != len(labels) or len(labels) < 2:
+        return
+    shown = leaf.label
+    if purpose.positive in labels or len(labels) == 2:
+        shown = purpose.positive if purpose.positive in labels else max(labels)
+    at, counts = labels.index(shown), leaf.counts or ()
+    predicted = (leaf.output().scores or counts)[at]
+    has_other_scores = purpose.is_taught or purpose.is_weighted_by_class
+    real = counts[at] / sum(counts) if has_other_scores else predicted
+    if leaf.observed and leaf.observed.shares:
+        real = leaf.observed.shares[at]
+    yield f"{_percent(real)} {plain(shown)}"
+    if purpose.is_taught and not purpose.is_weighted_by_class:
+        yield f"predicted {_percent(predicted)}"
+
+
+def _percent(share: float) -> str:
+    return f"{rounded(100 * share, 3)}%"
+
+
+def checklist_lines(
+    nodes: Sequence[Node], domain: Domain, labels: Sequence[Value], purpose: Purpose
+) -> list[str] | None:
+    """Give a checklist as its conditions, or None if the nodes are no such list."""
+    items, node, positive = (
+        [],
+        nodes[0],
+        purpose.positive if purpose.positive in labels else max(labels),
+    )
+    while isinstance(node, Split):
+        ends = [
+            isinstance(end := nodes[at], Leaf) and end.label == positive for at in node.children
+        ]
+        if not any(ends):
+            return None
+        leaf: Any = nodes[node.children[side := ends.index(True)]]
+        said = condition(node.test, side == 0, domain.by_name[node.feature])
+        items.append(f"  [ ] {said} → {leaf_text(leaf, labels, purpose)}")
+        node = nodes[node.children[1 - side]]
+    if not (items and isinstance(node, Leaf)):
+        return None
+    title = f"{plain(positive)} if any of these holds (a row counts under the first that it meets):"
+    return [title, *items, f"If none holds → {leaf_text(node, labels, purpose)}"]
 
 
 def rounded(number: float, digits: int) -> str:

@@ -17,6 +17,7 @@ from exactree.model.nodes import Leaf, Node, Split, labels_of, preorder, probabi
 from exactree.model.probabilities import Link, by_sorted_label, require_labels
 from exactree.model.views import drawing
 from exactree.model.views.binary import binary_nodes
+from exactree.model.views.purpose import Purpose
 from exactree.polling import poll
 
 Task = Literal["classification", "regression"]
@@ -61,6 +62,10 @@ class Tree:
     def classes(self) -> list[Value]:
         """`labels` or, if the tree lists none, those of its leaves. A regression has none."""
         return labels_of(self.nodes, self.labels) if self.task == "classification" else []
+
+    @cached_property
+    def purpose(self) -> Purpose:
+        return Purpose.of(self.meta)
 
     def predict(self, X: Any, *, check_domain: bool | None = None) -> NDArray[Any]:
         """The label of each row.
@@ -149,12 +154,17 @@ class Tree:
         return document.model_to_dict(self.domain, self.task, self.labels, body, self.meta)
 
     def __str__(self) -> str:
-        return "\n".join(outline.lines(self.nodes, self.domain, self.classes))
+        described = self.nodes, self.domain, self.classes, self.purpose
+        is_checklist = self.classes and (self.rules or {}).get("shape") == "checklist"
+        checklist = outline.checklist_lines(*described) if is_checklist else None
+        return "\n".join(checklist or outline.lines(*described))
 
     def __repr__(self) -> str:
         return f"<Tree of size {self.size} and depth {self.depth}>"
 
     def _repr_html_(self) -> str:
         """For notebooks."""
-        picture = drawing.svg(binary_nodes(self.nodes, self.domain), self.domain, self.classes)
+        picture = drawing.svg(
+            binary_nodes(self.nodes, self.domain), self.domain, self.classes, self.purpose
+        )
         return f'<div style="overflow: auto; max-height: 40em">{picture}</div>'

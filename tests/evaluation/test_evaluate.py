@@ -16,7 +16,13 @@ def figures(fitted, X, y):
         return {"r2": metrics.r2_score(y, said), "mae": metrics.mean_absolute_error(y, said)}
     shares = fitted.predict_proba(X)
     shares = shares[:, 1] if shares.shape[1] == 2 else shares
+    has, gets = (np.asarray(labels) == fitted.classes_[-1] for labels in (y, said))
     return {
+        "sensitivity": metrics.recall_score(has, gets),
+        "specificity": metrics.recall_score(~has, ~gets),
+        "precision": metrics.precision_score(has, gets),
+        "npv": metrics.precision_score(~has, ~gets),
+        "share": gets.mean(),
         "accuracy": metrics.accuracy_score(y, said),
         "balanced_accuracy": metrics.balanced_accuracy_score(y, said),
         "auc": metrics.roc_auc_score(y, shares, multi_class="ovr"),
@@ -75,11 +81,13 @@ def test_the_intervals_cover_the_truth_about_95_times_in_100():
         share = rng.choice([0.1, 0.3, 0.8], rows)
         truth, said = (rng.random(rows) < share).astype(int), (share > 0.5).astype(int)
         shares, number = np.column_stack([1 - share, share]), share + rng.normal(0, 0.3, rows)
+        weights = rng.uniform(0.5, 2, rows)
         return np.array(
             [
-                *(f(truth, said) for f in (measures.accuracy, measures.balanced_accuracy)),
-                *(f(truth, shares) for f in (measures.auc, measures.brier)),
-                *(f(number, share) for f in (measures.r2, measures.mae)),
+                measures.rate(truth == said, weights),
+                measures.balanced_accuracy(truth, said, weights),
+                *(f(truth, shares, weights) for f in (measures.auc, measures.brier)),
+                *(f(number, share, weights) for f in (measures.r2, measures.mae)),
             ]
         )
 

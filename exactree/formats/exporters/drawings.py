@@ -10,7 +10,7 @@ _DOT_PIECE = 1000  # Graphviz limits the length of one string
 def write_dot(tree: Tree) -> str:
     nodes = binary_nodes(tree.nodes, tree.domain)
     lines = ["digraph tree {", '  node [shape=box, style="rounded,filled"];']
-    for at, (text, fill) in enumerate(boxes_of(nodes, tree.domain, tree.classes)):
+    for at, (text, fill) in enumerate(boxes_of(nodes, tree.domain, tree.classes, tree.purpose)):
         pieces = (text[start : start + _DOT_PIECE] for start in range(0, len(text), _DOT_PIECE))
         label = " + ".join(map(_dot_string, pieces))
         lines.append(f'  n{at} [label={label}, fillcolor="{fill}"];')
@@ -20,7 +20,7 @@ def write_dot(tree: Tree) -> str:
 
 
 def write_svg(tree: Tree) -> str:
-    return svg(binary_nodes(tree.nodes, tree.domain), tree.domain, tree.classes)
+    return svg(binary_nodes(tree.nodes, tree.domain), tree.domain, tree.classes, tree.purpose)
 
 
 def _dot_string(text: str) -> str:

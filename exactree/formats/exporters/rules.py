@@ -15,7 +15,7 @@ def write(tree: Tree) -> str:
         node = nodes[at]
         if isinstance(node, Leaf):
             premise = f"if {' and '.join(conditions)} then" if conditions else "always"
-            lines.append(f"{premise} {leaf_text(node, labels)}\n")
+            lines.append(f"{premise} {leaf_text(node, labels, tree.purpose)}\n")
             continue
         feature = tree.domain.by_name[node.feature]
         for outcome, child in ((False, node.if_false), (True, node.if_true)):

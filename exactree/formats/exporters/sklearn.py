@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from exactree.formats import extras
 from exactree.formats.floats import as_float32, float32_at_most
 from exactree.formats.forks import Fork, Step, Unfolder
 from exactree.model.errors import quote
@@ -20,7 +19,6 @@ from exactree.model.views.binary import binary_nodes
 
 
 def build(tree: Tree) -> Any:
-    extras.require("sklearn")
     from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor, _tree
 
     source, features = binary_nodes(tree.nodes, tree.domain), tree.domain.by_name

@@ -9,6 +9,7 @@ from exactree.model.feature import Value
 from exactree.model.nodes import Leaf, preorder
 from exactree.model.outline import describe, leaf_text
 from exactree.model.views.binary import Nodes
+from exactree.model.views.purpose import Purpose
 
 _FILLS = ("#cfe3f5", "#fbd9b5", "#cdebd3", "#f4cfe0", "#f7f0b9", "#dcd3f0", "#c8ecec", "#e3e3e3")
 BRANCHES = ("yes", "no")
@@ -16,9 +17,9 @@ BRANCHES = ("yes", "no")
 _LETTER, _PADDING, _BOX_HEIGHT, _LEVEL, _GAP = 8, 16, 28, 72, 12
 
 
-def svg(nodes: Nodes, domain: Domain, labels: Sequence[Value]) -> str:
+def svg(nodes: Nodes, domain: Domain, labels: Sequence[Value], purpose: Purpose) -> str:
     """Each subtree has a band of its own, as wide as its root's box or its children's bands."""
-    boxes, order = boxes_of(nodes, domain, labels), list(preorder(nodes))
+    boxes, order = boxes_of(nodes, domain, labels, purpose), list(preorder(nodes))
     widths = [_PADDING + _LETTER * _columns(text) for text, _ in boxes]
     bands = [0] * len(nodes)
     for at, _ in reversed(order):
@@ -49,11 +50,13 @@ def svg(nodes: Nodes, domain: Domain, labels: Sequence[Value]) -> str:
     return "\n".join([opening, *edges, *shapes, "</svg>\n"])
 
 
-def boxes_of(nodes: Nodes, domain: Domain, labels: Sequence[Value]) -> list[tuple[str, str]]:
+def boxes_of(
+    nodes: Nodes, domain: Domain, labels: Sequence[Value], purpose: Purpose
+) -> list[tuple[str, str]]:
     """Each node's text, which is printable, and its colour."""
     fills: dict[object, str] = {v: _FILLS[at % len(_FILLS)] for at, v in enumerate(labels)}
     return [
-        (leaf_text(node, labels), fills.get(node.label, _FILLS[0]))
+        (leaf_text(node, labels, purpose), fills.get(node.label, _FILLS[0]))
         if isinstance(node, Leaf)
         else (describe(node.test, domain.by_name[node.feature]), "#ffffff")
         for node in nodes
