@@ -5,6 +5,7 @@ PORT ?= 8000
 SHARED ?= ../shared
 
 .PHONY: install run cluster test lint bench bench-fit bench-minimize bench-service bench-tables
+.PHONY: bench-decisions
 .PHONY: bench-limits bench-workers bench-automatic bench-rules bench-forests bench-certificates reproduce format lock clean
 
 install: $(VENV)/runtime.stamp
@@ -30,16 +31,19 @@ lint: $(VENV)/dev.stamp
 	$(BIN)/lint-imports
 
 bench: bench-fit bench-automatic bench-rules bench-forests bench-minimize bench-service bench-tables
-bench: bench-limits bench-certificates bench-workers
+bench: bench-decisions bench-limits bench-certificates bench-workers
 
 bench-fit: $(VENV)/dev.stamp install .venv-peers/stamp .venv-gosdt/stamp
 	$(BIN)/python -m benchmarks.fit --shared $(SHARED) $(PARTS)
 
-bench-automatic: $(VENV)/dev.stamp install
+bench-automatic: $(VENV)/dev.stamp install .venv-tables/stamp
 	timeout 3600 prlimit --as=17179869184 $(BIN)/python -m benchmarks.automatic --shared $(SHARED) $(PARTS)
 
 bench-rules: $(VENV)/dev.stamp install .venv-peers/stamp
 	timeout 3600 $(BIN)/python -m benchmarks.rules --shared $(SHARED) $(PARTS)
+
+bench-decisions: $(VENV)/dev.stamp install .venv-peers/stamp
+	timeout 7200 prlimit --as=17179869184 $(BIN)/python -m benchmarks.decisions --shared $(SHARED) $(PARTS)
 
 bench-minimize: $(VENV)/dev.stamp install
 	$(BIN)/python -m benchmarks.minimize --shared $(SHARED) $(PARTS)
@@ -77,7 +81,7 @@ lock: $(BIN)/python
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 
 clean:
-	rm -rf $(VENV) .venv-peers .venv-gosdt .venv-explainers .venv-newest build dist
+	rm -rf $(VENV) .venv-peers .venv-gosdt .venv-explainers .venv-tables .venv-newest build dist
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -36,7 +36,7 @@ def subproblems(case, min_rows):
     tests = {
         tuple(parts)
         for name, column in case.X.items()
-        if name != options.get("exposure")
+        if name not in (options.get("exposure"), options.get("event"))
         for parts in _partitions(column, options.get("splits", "value"))
     }
 
@@ -56,6 +56,8 @@ def subproblems(case, min_rows):
         if len(parts) == 1:
             return best(parts[0], depth, leaves)
         shares = [(inf, inf)] if leaves == inf else [(k, leaves - k) for k in range(1, leaves)]
+        if options.get("shape") == "list":
+            shares = [(1, leaves - 1), (leaves - 1, 1)]
         costs = (best(parts[0], depth, a) + best_of_parts(parts[1:], depth, b) for a, b in shares)
         return min(costs, default=inf)
 
@@ -111,7 +113,7 @@ def _matrix(case):
 
 def leaf_loss(case):
     """Gives the first term of the objective for one leaf, from a frozenset of its rows."""
-    if case.options.get("loss") == "poisson":
+    if case.options.get("loss") in ("poisson", "gamma", "survival"):
         return _poisson_loss(case)
     if case.options.get("loss") in ("brier", "log"):
         return _share_loss(case)
@@ -132,13 +134,22 @@ def _share_loss(case):
     return cache(lambda rows: loss(rows) / total)
 
 
-def exposures_of(case):
-    column = case.options.get("exposure")
-    return list(map(Fraction, case.X[column] if column else [1] * len(case.y)))
+def rates_of(case):
+    """Each row's amount and exposure. A leaf gives their ratio, upside down under gamma."""
+    options, weights, y = case.options, _weights(case), list(map(Fraction, case.y))
+    if options["loss"] == "gamma":
+        return [Fraction(1)] * len(y), y
+    if options["loss"] == "poisson":
+        column = options.get("exposure")
+        return y, list(map(Fraction, case.X[column] if column else [1] * len(y)))
+    events = case.X[options["event"]]
+    at_risk = [sum(w for w, other in zip(weights, y, strict=True) if other >= t) for t in y]
+    steps = [w * e / (risk or 1) for w, e, risk in zip(weights, events, at_risk, strict=True)]
+    return events, [sum(s for s, other in zip(steps, y, strict=True) if other <= t) for t in y]
 
 
 def _poisson_loss(case):
-    weights, y, exposures = _weights(case), list(map(Fraction, case.y)), exposures_of(case)
+    weights, (y, exposures) = _weights(case), rates_of(case)
 
     def deviance(rows):
         count, exposure = (sum(weights[r] * each[r] for r in rows) for each in (y, exposures))
@@ -187,7 +198,15 @@ _COLUMN_VALUES = (
 
 
 @st.composite
-def cases(draw, max_rows=14, max_columns=3, regression=False, loss=None, kinds=_COLUMN_VALUES):
+def cases(
+    draw,
+    max_rows=14,
+    max_columns=3,
+    regression=False,
+    loss=None,
+    kinds=_COLUMN_VALUES,
+    shapes=False,
+):
     """Every type of column, with and without each weight and limit."""
     random = Random(draw(st.integers(0, 2**32)))
     rows = max(random.randint(1, max_rows), random.randint(1, max_rows))
@@ -216,6 +235,12 @@ def cases(draw, max_rows=14, max_columns=3, regression=False, loss=None, kinds=_
         y = [random.choice([0, 0, 1, 2, count]) for count in y]
         if random.random() < 0.7:
             X["time"], options["exposure"] = random.choices([0.1, 0.5, 1, 3, 40], k=rows), "time"
+    if loss == "gamma":
+        y = [amount + 0.5 for amount in y]
+    if loss == "survival":
+        X["ended"], options["event"] = [1, *random.choices([0, 1], k=rows - 1)], "ended"
+    if extras["splits"] != "multiway" and random.random() < 0.2 and shapes:
+        options["shape"] = "list"
     options |= {name: value for name, value in extras.items() if random.random() < 0.3}
     weights = [1] + [random.randint(0, 5) for _ in y[1:]] if random.random() < 0.3 else None
     return Case(X, y, weights, options)

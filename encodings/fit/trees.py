@@ -40,6 +40,8 @@ class FitStatement(NamedTuple):
 
     @classmethod
     def of(cls, problem: FitProblem) -> "FitStatement":
+        if problem.limits.is_list or not all(rule.has_clauses for rule in problem.tree_rules):
+            raise InputError("no formula states a shape, or a limit on the rows of an arm")
         shape = problem.costs.shape[1], problem.limits.depth, problem.given_leaves > 1
         family = Family(problem.grid, problem.splits, *shape)
         rows = problem.atoms, problem.costs, problem.counts

@@ -40,9 +40,14 @@ class _OptimalTree(BaseEstimator):  # type: ignore[misc]
         types: dict[str, str] | None = None,
         ignore: list[str] | None = None,
         thresholds: dict[str, Any] | None = None,
-        monotone: dict[str, str] | None = None,
+        monotone: dict[str, Any] | None = None,
         max_columns: int | None = None,
         top: Any = None,
+        loss: str | None = None,
+        exposure: str | None = None,
+        event: str | None = None,
+        shape: str = "tree",
+        teacher: str | None = None,
         time_limit: float = 60,
         memory_limit: int | None = None,
         threads: int | None = 1,
@@ -76,9 +81,16 @@ class _OptimalTree(BaseEstimator):  # type: ignore[misc]
         return [self.tree_.nodes[at] for at in reached], positions
 
     def _table(self, X: Any, reset: bool) -> Table:
+        # Only the fit reads these columns, so new rows need not have them.
+        named = (
+            getattr(self, each, None) for each in ("exposure", "event", "treatment", "propensity")
+        )
+        own = {name for name in named if isinstance(name, str)}
         if not hasattr(X, "columns") or 0 in X.shape:
             check_array(X, True, dtype=None, ensure_all_finite="allow-nan", estimator=self)
-        elif not reset and set(X.columns) == set(getattr(self, "feature_names_in_", ())):
+        elif (
+            not reset and set(X.columns) - own == set(getattr(self, "feature_names_in_", ())) - own
+        ):
             return as_table(X)  # columns match by name
         validate_data(self, X, reset=reset, skip_check_array=True)
         table = as_table(X)
@@ -114,8 +126,14 @@ class _OptimalTree(BaseEstimator):  # type: ignore[misc]
         for doubt in result.tree.domain.warnings:
             warnings.warn(doubt, stacklevel=3)
         if result.status != "optimal":
-            cause = f"the {result.stopped_by} limit was reached, so the tree is not proven optimal"
-            warnings.warn(cause, ConvergenceWarning, stacklevel=3)
+            cause = (
+                f"the {result.stopped_by} limit was reached"
+                if result.stopped_by
+                else "rounding leaves a gap"
+            )
+            warnings.warn(
+                f"{cause}, so the tree is not proven optimal", ConvergenceWarning, stacklevel=3
+            )
         self.result_, self.tree_ = result, result.tree
         return self
 
@@ -125,6 +143,7 @@ class OptimalTreeClassifier(ClassifierMixin, _OptimalTree):  # type: ignore[misc
 
     With `penalty=None` it is the automatic fit, which chooses all that is left at its default.
     After `fit`, `tree_` is the `exactree.Tree`, and `result_` says whether it is proven optimal.
+    With a `treatment`, `y` is the outcome and the classes are the arms.
     """
 
     def __init__(
@@ -141,12 +160,21 @@ class OptimalTreeClassifier(ClassifierMixin, _OptimalTree):  # type: ignore[misc
         types: dict[str, str] | None = None,
         ignore: list[str] | None = None,
         thresholds: dict[str, Any] | None = None,
-        monotone: dict[str, str] | None = None,
+        monotone: dict[str, Any] | None = None,
         max_columns: int | None = None,
         top: Any = None,
         loss: str | None = None,
         positive: Any = None,
         fairness: dict[str, Any] | None = None,
+        at_least: dict[str, float] | None = None,
+        at_most: dict[str, float] | None = None,
+        shape: str = "tree",
+        teacher: str | None = None,
+        treatment: str | None = None,
+        better: str = "higher",
+        propensity: str | dict[Any, float] | None = None,
+        min_rows_per_arm: int | None = None,
+        set_aside: float | None = None,
         time_limit: float = 60,
         memory_limit: int | None = None,
         threads: int | None = 1,
@@ -155,8 +183,11 @@ class OptimalTreeClassifier(ClassifierMixin, _OptimalTree):  # type: ignore[misc
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         table, y = self._table(X, reset=True), self._target(y)
-        check_classification_targets(y)
-        self.classes_ = np.unique(y)
+        if self.treatment is None:
+            check_classification_targets(y)
+        self.classes_ = np.unique(
+            y if self.treatment is None else table.split_off(self.treatment)[1]
+        )
         return self._fit(table, y, sample_weight, "classification")
 
     def predict(self, X: Any) -> NDArray[Any]:
@@ -165,7 +196,7 @@ class OptimalTreeClassifier(ClassifierMixin, _OptimalTree):  # type: ignore[misc
         return self.classes_[[classes.index(leaf.label) for leaf in leaves]][positions]
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
-        """The share of each of `classes_` among the training rows in the row's leaf."""
+        """Give the weighted share of each of `classes_` in the row's leaf, or the teacher's."""
         leaves, positions = self._leaves(X)
         return np.array([self._shares(leaf) for leaf in leaves])[positions]
 

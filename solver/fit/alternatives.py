@@ -55,15 +55,16 @@ def alternatives(
         if penalty is None:
             choice = Choice(X, y, sample_weight, options, run)
             with run.stage(run.seconds_left * _CHOOSING_SHARE) as stage:
-                choice.settle(None, stage)
-            training, fitted = choice.training, choice.options
-        else:
-            training = read_training(X, y, sample_weight, fitted, run)
-        problem = prepared(training, fitted, fitted.penalty or 0, run)
-        if has_more_tests(problem, most := most_tests(problem)):
-            if penalty is None and stage.stopped_by:  # it ended before the tests were shortlisted
-                run.halt(stage.stopped_by)
+                choice.settle(stage)
+            fitted, problem = choice.best.options, choice.best.solution.problem
+            if choice.stopped_by and not problem.grid:  # it ended before any test was shortlisted
+                run.halt(choice.stopped_by)
                 raise Unprepared(run)
+        else:
+            problem = prepared(
+                read_training(X, y, sample_weight, fitted, run), fitted, penalty, run
+            )
+        if has_more_tests(problem, most := most_tests(problem)):
             advice = "give bins or thresholds, or leave the penalty open"
             raise InputError(f"there are over {most:,} tests, too many to list trees; {advice}")
         inquiry = _Inquiry(settings, fitted, run)
@@ -71,6 +72,8 @@ def alternatives(
         if best.is_closed and best.plan is not None:
             within_limits(lambda: finish(inquiry.steps(best), run), run)
             best = replace(best, stopped_by=run.stopped_by)
+        if penalty is None and choice.stopped_by:
+            best = replace(best, stopped_by=choice.stopped_by)
         return inquiry.result(best)
 
 
@@ -134,7 +137,7 @@ class _Inquiry:
 def _priced_up_to(problem: FitProblem, most: Fraction) -> tuple[FitProblem, int, int]:
     """The problem at a price that ranks all trees up to an objective; the most leaves that they
     have; and the cost that exactly those trees are below."""
-    loss, (depth, leaves, _) = problem.loss, problem.limits
+    loss, (depth, leaves, *_) = problem.loss, problem.limits
     room, price = (most - loss.offset) / loss.unit, problem.penalty / loss.unit
     arity = max([2, *(cut.arity for cut in problem.multiway_cuts)])
     caps = [len(problem.atoms), leaves, depth is not None and arity ** min(depth, 64)]

@@ -1,6 +1,7 @@
 """The last steps of every fit: check the tree on the raw rows, and report it."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -9,6 +10,7 @@ from exactree.check.answers.losses import recount
 from exactree.check.answers.rules import broken_option
 from exactree.model.errors import InputError, InternalError, placed
 from exactree.model.tree import Tree
+from exactree.model.views.purpose import Purpose
 from exactree.problem.fit.losses.kinds.shares import Shares
 from exactree.problem.fit.options import LearnOptions
 from exactree.problem.fit.plans import best_pruning, plan_of
@@ -18,6 +20,7 @@ from exactree.problem.fit.results import FitResult
 from exactree.problem.fit.training import Training
 from exactree.problem.plan import Plan
 from exactree.problem.results import Result, Status
+from exactree.solver.fit.estimating.policies import policy_notes, with_effects
 from exactree.solver.fit.solving import TOLERANCE, Solution, Watch
 from exactree.solver.inputs import start_tree
 from exactree.solver.runtime.progress import OnProgress, Progress
@@ -45,7 +48,7 @@ def raw_rows(training: Training) -> RawRows:
         dict(zip(labels, map(float, training.class_weight), strict=True)),
         training.cost_matrix,
         training.positive,
-        training.row_costs,
+        training.learnt_costs,
         training.sides,
         training.order and tuple(labels[at] for at in training.order),
         training.taught,
@@ -63,7 +66,12 @@ def checked(problem: FitProblem, plan: Plan, options: LearnOptions) -> Checked:
         raise InternalError(f"a tree loses {score.share}, where {claimed} was claimed")
     if option := broken_option(tree, rows, _asked(problem.training, options)):
         raise InternalError(f"a tree does not meet the option {option}")
-    return Checked(tree, score, score.share + float(problem.penalty) * tree.leaves)
+    tree = replace(tree, meta=_purpose(problem.training, options).to_meta())
+    return Checked(
+        with_effects(tree, problem.training),
+        score,
+        score.share + float(problem.penalty) * tree.leaves,
+    )
 
 
 def plans_from(start: Any, problem: FitProblem, options: LearnOptions) -> list[Plan]:
@@ -76,6 +84,23 @@ def plans_from(start: Any, problem: FitProblem, options: LearnOptions) -> list[P
         if not problem.grid:
             return []
         return [plan := plan_of(problem, tree), best_pruning(problem, plan)]
+
+
+def _purpose(training: Training, options: LearnOptions) -> Purpose:
+    kind, labels = options.loss_kind, training.labels
+    is_plain = kind.criterion != "rate" and training.row_costs is None
+    return Purpose(
+        loss=None if is_plain else kind.name,
+        positive=labels[training.positive]
+        if labels and labels[training.positive] != labels[-1]
+        else None,
+        is_taught=training.taught is not None,
+        is_weighted_by_class=len(set(training.class_weight)) > 1,
+        treatment=options.treatment,
+        better=options.better,
+        covariates=list(training.data.columns) if options.treatment else None,
+        **options.side_columns(),
+    )
 
 
 def _asked(training: Training, options: LearnOptions) -> dict[str, Any]:
@@ -105,8 +130,9 @@ def result_of(solution: Solution, options: LearnOptions, run: Run) -> FitResult:
         status = "optimal" if solution.is_closed and bound == objective else "feasible"
         facts = {"tree": tree, "objective": objective, "lower_bound": bound}
         facts |= {"errors": score.reported(tree.task), "leaves": tree.leaves, "depth": tree.depth}
+        facts["notes"] = policy_notes(tree, problem.training, options)
         if solution.is_closed and status != "optimal":
-            facts["notes"] = (_ROUNDING_NOTE,)
+            facts["notes"] += (_ROUNDING_NOTE,)
         if solution.unruled is not None:
             facts |= _without_rules(solution.unruled, objective)
     return FitResult(
@@ -115,6 +141,8 @@ def result_of(solution: Solution, options: LearnOptions, run: Run) -> FitResult:
         penalty=float(problem.penalty),
         bins=problem.bins,
         loss=problem.loss.name,
+        teacher="none" if problem.training.taught is None else "ensemble",
+        warnings=problem.training.doubts,
         covers=next(filter(None, (each.covers() for each in problem.restrictions)), None),
         skipped=problem.training.skipped,
         engine=solution.engine,

@@ -1,6 +1,7 @@
 """The penalty chosen by cross-validation, with CART beside it."""
 
 import json
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,7 +20,7 @@ from exactree.problem.plan import Plan
 from exactree.problem.results import StoppedBy
 from exactree.solver.fit.answers import raw_rows, result_of, watching
 from exactree.solver.fit.portfolio import portfolio
-from exactree.solver.fit.preparing import prepared, read_training
+from exactree.solver.fit.preparing import prepared, read_training, taught
 from exactree.solver.fit.search.engine import load_kernels
 from exactree.solver.fit.solving import (
     Solution,
@@ -29,7 +30,8 @@ from exactree.solver.fit.solving import (
     with_the_price_of_the_rules,
 )
 from exactree.solver.fit.validation.cart import Cart
-from exactree.solver.fit.validation.folds import Fold, deal, load_scikit_learn, pooled
+from exactree.solver.fit.validation.folds import Fold, pooled
+from exactree.solver.fit.validation.samples import folds_of, load_scikit_learn
 from exactree.solver.runtime.progress import OnProgress
 from exactree.solver.runtime.run import Cancel, Run, Stopped
 from exactree.solver.runtime.unprepared import unknown_if_unprepared
@@ -61,7 +63,7 @@ def fit_cv(
         try:
             load_kernels(validation.problem, run)  # or the first fold would pay for that
             load_scikit_learn(run)
-            validation.hold_out_each(deal(training, settings.folds, settings.seed))
+            validation.hold_out_each(folds_of(training, settings.folds, settings.seed))
         except Stopped:
             validation.stopped_by = run.stopped_by or "time"
         except MemoryError:
@@ -71,6 +73,10 @@ def fit_cv(
 
 def _require_folds(training: Training, options: FitCVOptions) -> None:
     height = training.data.height
+    if training.trial is not None:
+        raise InputError(
+            "fit_cv takes none; `fit` with no penalty chooses a policy's size", "treatment"
+        )
     if (counted := np.count_nonzero(training.weights)) < options.folds:
         raise InputError(f"must be at most the {counted} rows that have weight", "folds")
     if (options.min_samples_leaf or 0) > (kept := height - -(-height // options.folds)):
@@ -138,7 +144,8 @@ class _Validation:
         options, poll = self._options, self._run.poll
         with polling(poll):
             fold = Fold.of(self.problem.training, held)
-            problem, cart = FitProblem.of(fold.kept, options, 0, poll), Cart(fold.kept, options)
+            kept = taught(replace(fold.kept, taught=None), options, self._run)
+            problem, cart = FitProblem.of(kept, options, 0, poll), Cart(kept, options)
         engines, trials, watch = portfolio(), [], self._waiting()
         plans: list[Plan] = []
         for at, penalty in enumerate(self._penalties):

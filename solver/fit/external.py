@@ -19,6 +19,9 @@ class ExternalFit(External[FitProblem]):
     def refusal(self, problem: FitProblem) -> str | None:
         if problem.loss.criterion != "gains" or not problem.loss.is_additive:
             return f"only the search engine does the loss {problem.loss.name}"
+        unstated = [each.name for each in problem.tree_rules if not each.has_clauses]
+        if unstated or problem.limits.is_list:
+            return f"only the search engine does {unstated[0] if unstated else 'lists'}"
         if not (rules := [each.name for each in problem.rules if each not in problem.tree_rules]):
             return None
         if self.name == "sat":

@@ -1,7 +1,7 @@
 """The tree that minimises loss + penalty × leaves."""
 
 import warnings
-from collections.abc import Callable
+from dataclasses import replace
 from fractions import Fraction
 from functools import partial
 from typing import Any
@@ -14,6 +14,7 @@ from exactree.solver.fit.answers import plans_from, result_of, watching
 from exactree.solver.fit.automatic.choice import Choice
 from exactree.solver.fit.automatic.columns import is_quantity
 from exactree.solver.fit.certifying.certified import certified, require_certifiable, uncertified
+from exactree.solver.fit.nearest import with_the_nearest_limits
 from exactree.solver.fit.preparing import begun, prepared, read_training
 from exactree.solver.fit.solving import Solution, solve, with_the_price_of_the_rules
 from exactree.solver.runtime.progress import OnProgress
@@ -40,40 +41,29 @@ def fit(
     """Find the tree of least loss + penalty × leaves, and prove that none is better.
 
     With no penalty it chooses that, and every other option that is left open.
-    `start` is a tree on the same features to go on from.
+    With a penalty, `start` is a tree on the same features to go on from.
     """
     penalty = float(penalty) if isinstance(penalty, Fraction) else penalty
     settings = FitOptions.of(penalty=penalty, **options)
     require_certifiable(settings)
     with Run(settings, cancel) as run:
         if penalty is None:
-            choice = Choice(X, y, sample_weight, options, run)
-            choice.settle(progress, run)
-            return _solved(choice.training, choice.options, start, progress, run, choice.explained)
+            return _automatic(Choice(X, y, sample_weight, options, run), settings, progress, run)
         training = read_training(X, y, sample_weight, settings, run)
-        doubts = _doubts_about_the_task(training, settings)
+        result = _solved(training, settings, start, progress, run)
+        doubts = (*_doubts_about_the_task(training, settings), *result.warnings)
         for doubt in doubts:
-            warnings.warn(doubt, ResultWarning, stacklevel=2)
-        result = _solved(training, settings, start, progress, run, lambda result: result)
+            warnings.warn(doubt, ResultWarning, stacklevel=3)
         return result.model_copy(update={"warnings": doubts})
 
 
 def _solved(
-    training: Training,
-    options: FitOptions,
-    start: Any,
-    progress: OnProgress | None,
-    run: Run,
-    explained: Callable[[FitResult], FitResult],
+    training: Training, options: FitOptions, start: Any, progress: OnProgress | None, run: Run
 ) -> FitResult:
     """Solve the problem, and then certify it in the time that is left.
 
     Asking for a certificate thus never costs a better tree.
     """
-
-    def answer(solution: Solution) -> FitResult:
-        return explained(result_of(solution, options, run))
-
     with run.stage() as stage:
         if start is None:
             problem, plans = begun(training, options, options.penalty or 0, stage)
@@ -81,16 +71,42 @@ def _solved(
             problem = prepared(training, options, options.penalty or 0, stage)
             plans = plans_from(start, problem, options)
         has_all_tests, began = stage.stopped_by is None, run.seconds
-        if (watch := watching(progress, run, answer)) and options.certificate:
+        watch = watching(progress, run, lambda solution: result_of(solution, options, run))
+        if watch and options.certificate:
             watch = partial(uncertified, watch)
         solution = solve(problem, stage, options.engine, plans, watch)
-    # The price of the rules is worth as much time again.
-    with run.stage(max(run.seconds - began, _LEAST_PRICING_SECONDS)) as stage:
-        stage.team = None
-        solution = with_the_price_of_the_rules(solution, stage)
+    solution = _priced(solution, run.seconds - began, run)
+    result = with_the_nearest_limits(result_of(solution, options, run), solution, options, run)
     if options.certificate and has_all_tests:
-        return certified(answer(solution), solution, options, run)
-    return answer(solution)
+        return certified(result, solution, options, run)
+    return result
+
+
+def _automatic(
+    choice: Choice, asked: FitOptions, progress: OnProgress | None, run: Run
+) -> FitResult:
+    def tell() -> None:
+        """Until it is settled, no bound holds but the least that any tree loses."""
+        best = choice.best
+        if watch := watching(progress, run, lambda s: choice.result(best._replace(solution=s))):
+            watch(replace(best.solution, bound=best.solution.problem.loss.least, is_closed=False))
+
+    choice.settle(run, tell)
+    options, solution = choice.best
+    choice.best = choice.best._replace(solution=(solution := _priced(solution, run.seconds, run)))
+    result = with_the_nearest_limits(choice.result(), solution, options, run)
+    for doubt in result.warnings:
+        warnings.warn(doubt, ResultWarning, stacklevel=4)
+    if asked.certificate and (solution.problem.grid or not result.stopped_by):
+        return certified(result, solution, options, run)
+    return result
+
+
+def _priced(solution: Solution, seconds: float, run: Run) -> Solution:
+    """The price of the rules is worth as much time as solving under them took."""
+    with run.stage(max(seconds, _LEAST_PRICING_SECONDS)) as stage:
+        stage.team = None
+        return with_the_price_of_the_rules(solution, stage)
 
 
 def _doubts_about_the_task(training: Training, options: FitOptions) -> tuple[str, ...]:

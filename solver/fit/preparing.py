@@ -10,6 +10,8 @@ from exactree.problem.fit.plans import best_pruning
 from exactree.problem.fit.problem import FitProblem
 from exactree.problem.fit.training import Training
 from exactree.problem.plan import Plan
+from exactree.solver.fit.estimating.policies import with_scores
+from exactree.solver.fit.estimating.teacher import Teacher
 from exactree.solver.fit.search.sketch import Sketch
 from exactree.solver.runtime.run import Run, Stopped, Unprepared
 
@@ -18,10 +20,23 @@ _CHECK_SECONDS = 3e-7
 
 
 def read_training(X: Any, y: Any, sample_weight: Any, options: LearnOptions, run: Run) -> Training:
-    """Read and check the rows, and set aside the time that checking a tree on them will take."""
+    """Read and check the rows, and estimate what the loss is measured against, if it needs that.
+
+    It also sets aside the time that checking a tree on the rows will take.
+    """
     training = Training.of(X, y, sample_weight, options)
     run.reserve(_CHECK_SECONDS * training.data.height)
-    return training
+    try:
+        return taught(with_scores(training, options, run), options, run)
+    except Stopped:
+        raise Unprepared(run) from None
+
+
+def taught(training: Training, options: LearnOptions, run: Run) -> Training:
+    """Give the rows with the teacher's predictions, if the options ask for a teacher."""
+    if options.teacher != "ensemble":
+        return training
+    return replace(training, taught=Teacher(training, options, run).of_all_rows())
 
 
 def prepared(training: Training, options: LearnOptions, penalty: float, run: Run) -> FitProblem:

@@ -5,7 +5,9 @@ from exactree.problem.fit.training import Training
 from exactree.solver.fit.preparing import prepared
 from exactree.solver.fit.solving import Watch, solve
 from exactree.solver.fit.validation.cart import Cart
-from exactree.solver.fit.validation.folds import Fold, deal, load_scikit_learn
+from exactree.solver.fit.validation.folds import Fold
+from exactree.solver.fit.validation.samples import folds_of, load_scikit_learn
+from exactree.solver.minimize.head_start import shortlisted
 from exactree.solver.runtime.run import Run
 
 LEAST_ROWS = 50  # with fewer, too few are held out to say anything
@@ -18,7 +20,7 @@ class Fidelity:
     def __init__(self, training: Training, options: LearnOptions, run: Run) -> None:
         self._options, self._run = options, run
         load_scikit_learn(run)
-        self._fold = Fold.of(training, deal(training, _FOLDS, 0) == 0)
+        self._fold = Fold.of(training, folds_of(training, _FOLDS) == 0)
         self._problem = prepared(self._fold.kept, options, 0, run)
         self.rows = self._fold.held.data.height
         self.of_leaves: dict[int, dict[str, float]] = {}
@@ -31,7 +33,8 @@ class Fidelity:
             run.poll()
             problem = self._problem.with_limits(leaves=leaves)
             with run.stage(run.seconds_left / (len(sizes) - done)) as stage:
-                plan = solve(problem, stage, options.engine, [plan], watch).plan or plan
+                starts = [plan, *shortlisted(problem, options, stage)]
+                plan = solve(problem, stage, options.engine, starts, watch).plan or plan
             trees = {"fidelity": problem.tree(plan), "cart_fidelity": cart.tree(leaves)}
             self.of_leaves[leaves] = {
                 name: 1 - self._fold.score(options.loss_kind, tree).share

@@ -33,6 +33,7 @@ from exactree.solver.fit.search.engine import load_kernels
 from exactree.solver.fit.solving import Solution, solve
 from exactree.solver.inputs import constrained, read_model, rows_in
 from exactree.solver.minimize.fidelity import LEAST_ROWS, Fidelity
+from exactree.solver.minimize.head_start import shortlisted
 from exactree.solver.runtime.progress import OnProgress
 from exactree.solver.runtime.run import Cancel, Run, Stopped
 from exactree.solver.runtime.unprepared import unknown_if_unprepared
@@ -138,7 +139,10 @@ class _Sweep:
             watching(progress, self._run, so_far),
         )
         with self._run.stage(seconds) as stage:
-            solution = solve(problem, stage, options.engine, self._plans.values(), watch)
+            starts = list(self._plans.values())
+            if leaves not in self.fits:
+                starts += shortlisted(problem, options, stage)
+            solution = solve(problem, stage, options.engine, starts, watch)
         self.fits[leaves] = result_of(solution, options, self._run)
         if solution.plan is not None:
             self._plans[leaves] = solution.plan

@@ -93,6 +93,23 @@ def _poisson(tree: Tree, rows: RawRows) -> Score:
     return poisson_score(rows.numbers, exposures, rows.predictions(tree), rows.weights)
 
 
+def _gamma(tree: Tree, rows: RawRows) -> Score:
+    y, weights = rows.numbers, rows.weights
+    return poisson_score(np.ones(len(y)), y, 1 / rows.predictions(tree), weights)
+
+
+def _survival(tree: Tree, rows: RawRows) -> Score:
+    durations, events, weights = rows.y.astype(np.float64), rows.sides["event"], rows.weights
+    order = np.argsort(durations)
+    still_there = np.cumsum(weights[order][::-1])[::-1][
+        np.searchsorted(durations[order], durations)
+    ]
+    steps = np.divide(weights * events, still_there, np.zeros(len(order)), where=still_there > 0)
+    hazards = np.cumsum(steps[order])[np.searchsorted(durations[order], durations, "right") - 1]
+    counts = events if rows.taught is None else rows.taught
+    return poisson_score(counts, hazards, rows.predictions(tree), weights)
+
+
 def poisson_score(counts: Any, exposures: Any, rates: Any, weights: Any) -> Score:
     """Give the deviance of these rates, and that of one rate for all rows."""
     common = float(weights @ counts) / (float(weights @ exposures) or 1)
@@ -116,4 +133,6 @@ _RECOUNTS: dict[str, Callable[[Tree, RawRows], Score]] = {
     "log": _log,
     "squared_error": _squared_error,
     "poisson": _poisson,
+    "gamma": _gamma,
+    "survival": _survival,
 }

@@ -15,7 +15,7 @@ from exactree.check.answers.minimized import in_family
 from exactree.check.answers.monotone import is_monotone
 from exactree.model.columns.codes import encode, gaps_in
 from exactree.model.feature import Feature
-from exactree.model.nodes import Leaf, Multiway, Split
+from exactree.model.nodes import Leaf, Multiway, Split, preorder
 from exactree.model.table import as_column
 from exactree.model.tree import Tree
 
@@ -120,6 +120,35 @@ def _keeps_ceilings(tree: Tree, rows: RawRows, ceilings: Mapping[str, float]) ->
     return all(rate is None or rate <= ceiling + ROUNDING for rate, ceiling in rates)
 
 
+def has_shape(tree: Tree, shape: str, positive: Any) -> bool:
+    leaves = [
+        (n.label, depth)
+        for at, depth in preorder(tree.nodes)
+        if isinstance(n := tree.nodes[at], Leaf)
+    ]
+    tests = [node for node in tree.nodes if not isinstance(node, Leaf)]
+    is_list = all(any(isinstance(tree.nodes[at], Leaf) for at in node.children) for node in tests)
+    others = [depth for label, depth in leaves if label != positive]
+    is_checklist = is_list and len(others) <= 1 and all(depth == tree.depth for depth in others)
+    return {"tree": True, "list": is_list, "checklist": is_checklist}[shape]
+
+
+def _has_shape(tree: Tree, rows: RawRows, shape: str) -> bool:
+    labels = list(rows.class_weight)
+    return shape == "tree" or has_shape(tree, shape, labels[rows.positive] if labels else None)
+
+
+def _has_rows_of_each_arm(tree: Tree, rows: RawRows, least: int) -> bool:
+    reached, leaves = (
+        rows.reached(tree),
+        [at for at, n in enumerate(tree.nodes) if isinstance(n, Leaf)],
+    )
+    arms = len(rows.class_weight)
+    return all(
+        np.bincount(rows.truth[reached == at], minlength=arms).min() >= least for at in leaves
+    )
+
+
 def begins_with(tree: Tree, top: Tree) -> bool:
     """Two nodes are one test if they part all the values of their feature alike."""
     pending = [(0, 0)]
@@ -163,5 +192,7 @@ _CLAUSES: dict[str, Callable[[Tree, RawRows, Any], bool]] = {
     "fairness": _is_fair,
     "at_least": _keeps_floors,
     "at_most": _keeps_ceilings,
+    "shape": _has_shape,
+    "min_rows_per_arm": _has_rows_of_each_arm,
     "top": lambda tree, _, top: begins_with(tree, top),
 }

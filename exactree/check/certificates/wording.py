@@ -20,7 +20,18 @@ from exactree.model.outline import condition, plain
 _MOST_LISTED = 40
 _LONGEST_OPTION = 400
 # The keys of a problem that are not options. Any other is shown, so that none can go unsaid.
-_INPUTS = ("question", "model", "a", "b", "claim", "domain", "categories", "features", "rows")
+_INPUTS = (
+    "question",
+    "model",
+    "a",
+    "b",
+    "claim",
+    "domain",
+    "categories",
+    "features",
+    "rows",
+    "teacher",
+)
 _COLUMNS = ("target", "weights", "sample_weight", "cost_columns")
 _WAYS = {1: "is monotone increasing in", -1: "is monotone decreasing in", 0: "ignores"}
 
@@ -50,7 +61,13 @@ def _of_a_fit(certificate: Mapping[str, Any]) -> tuple[str, str, str]:
     rows = f"the {_rows(problem['rows'])} of a table, with their {' and '.join(given)}"
     columns = _listed([plain(feature["name"]) for feature in problem["features"]])
     claim = _bounded(certificate, "objective", "a tree")
-    return "for the tree of least loss and penalty", claim, f"{rows}, in the columns {columns}"
+    question = "for the tree of least loss and penalty"
+    if problem.get("teacher") is not None:
+        question += (
+            ", with the loss measured against a teacher's predictions in place of the target. "
+            "Those are estimates, which the certificate lists and proves nothing about"
+        )
+    return question, claim, f"{rows}, in the columns {columns}"
 
 
 def _of_a_minimal_tree(certificate: Mapping[str, Any]) -> tuple[str, str, str]:

@@ -14,16 +14,16 @@ from exactree.problem.options import LARGEST_COUNT, HoldsRows, SolveOptions, Wan
 Penalty = Annotated[float, Field(ge=0, le=1e9)]
 LOSS_KINDS = {kind.name: kind for kind in LOSSES}
 _ADDED_OPTIONS: Any = [
-    *(kind.Options for kind in reversed(RESTRICTIONS)),
+    *dict.fromkeys(kind.Options for kind in reversed(RESTRICTIONS)),
     *dict.fromkeys(kind.Options for kind in LOSSES if kind.Options),
 ]
 # The options that tie a tree's subtrees together.
-WHOLE_TREE_RULES = tuple(
-    name
+_WHOLE_TREE_RULES = {
+    name: field.default
     for kind in RESTRICTIONS
     if issubclass(kind, RateRule | TreeRule)
-    for name in kind.Options.model_fields
-)
+    for name, field in kind.Options.model_fields.items()
+}
 
 if TYPE_CHECKING:
     LossName = str
@@ -64,8 +64,12 @@ class LearnOptions(*_ADDED_OPTIONS, TableOptions, SolveOptions):  # type: ignore
             raise ValueError(f"cost_matrix is for the loss errors, and not for {loss.name}")
         if self.cost_columns and (self.loss or self.class_weight):
             raise ValueError("cost_columns is a loss of its own: give no loss or class_weight")
-        if self.teacher == "ensemble" and not loss.can_be_taught:
-            raise ValueError(f"the loss {loss.name} takes no teacher")
+        if self.treatment and (self.loss or self.class_weight or self.cost_columns):
+            raise ValueError("treatment is a loss of its own: give no loss, costs or class_weight")
+        if not self.treatment and (self.propensity or self.set_aside or self.better != "higher"):
+            raise ValueError("propensity, better and set_aside are for a treatment")
+        if self.teacher == "ensemble" and self.cost_columns:
+            raise ValueError("cost_columns takes no teacher")
         for other in LOSSES:
             for name in other.Options.model_fields if other.Options else ():
                 if getattr(self, name) is not None and name not in self.side_columns():
@@ -74,8 +78,17 @@ class LearnOptions(*_ADDED_OPTIONS, TableOptions, SolveOptions):  # type: ignore
 
     @property
     def loss_kind(self) -> type[Loss]:
-        name = "cost_columns" if self.cost_columns else self.loss
+        name = "cost_columns" if self.cost_columns or self.treatment else self.loss
         return next(k for k in LOSSES if k.name == name or (name is None and k.task == self.task))
+
+    @property
+    def whole_tree_rules(self) -> list[str]:
+        """The options that were given and that tie a tree's subtrees together."""
+        return [
+            name
+            for name, usual in _WHOLE_TREE_RULES.items()
+            if getattr(self, name) not in (usual, {})
+        ]
 
     def side_columns(self) -> dict[str, str]:
         own = self.loss_kind.Options

@@ -13,7 +13,7 @@ from exactree.problem.fit.cuts import cut_for
 from exactree.problem.fit.problem import FitProblem
 from exactree.problem.fit.rows import RowNumbers
 from exactree.problem.options import Poll
-from exactree.problem.plan import Cut, Plan, children_of
+from exactree.problem.plan import Cut, Plan, Threshold, children_of
 
 # For each number of leaves worth having: the least cost, and how many go to each child.
 _Choices = dict[int, tuple[int, tuple[int, ...]]]
@@ -71,6 +71,20 @@ def pruned(
 def best_pruning(problem: FitProblem, plan: Plan) -> Plan:
     """Prune and label a whole plan in the best way that keeps to the limit on leaves."""
     return pruned(problem, plan, np.arange(len(problem.atoms)), problem.limits.leaves)[0]
+
+
+def moved(plan: Plan, source: FitProblem, target: FitProblem) -> Plan:
+    """Give a plan on another grid of the same columns. A threshold moves to the next one there."""
+    places = {axis.feature.name: at for at, axis in enumerate(target.grid)}
+    steps = list(plan)
+    for at, cut in enumerate(plan):
+        if not isinstance(cut, int):
+            axis = source.grid[cut.axis]
+            steps[at] = cut = cut._replace(axis=places[axis.feature.name])
+            if isinstance(cut, Threshold) and cut.rank >= 0 and axis.feature.is_numeric:
+                inner = target.grid[cut.axis].thresholds[:-1]
+                steps[at] = cut._replace(rank=int(inner.searchsorted(axis.thresholds[cut.rank])))
+    return steps
 
 
 def _combined(first: _Choices, second: _Choices, max_leaves: int | None) -> _Choices:

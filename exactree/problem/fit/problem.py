@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exactree.model.errors import InputError
-from exactree.model.fitted import fitted_tree
 from exactree.model.tree import Tree
 from exactree.problem.fit.cuts import cuts_on
+from exactree.problem.fit.described import described_tree
 from exactree.problem.fit.losses.kinds.labels import LabelLoss
 from exactree.problem.fit.losses.kinds.loss import Loss
 from exactree.problem.fit.losses.kinds.penalty import equivalent_fraction
@@ -112,7 +112,7 @@ class FitProblem(MergedRows):
     def _outline_of(self, rules: Sequence[TreeRule]) -> Outline:
         outline = Outline(np.zeros(len(self.grid), np.int64), np.zeros(self.label_count), None, [0])
         for rule in rules:
-            outline = rule.outlined(outline, self.grid)
+            outline = rule.outlined(outline, self)
         return outline
 
     @property
@@ -171,7 +171,8 @@ class FitProblem(MergedRows):
         if self.limits.leaves is not None:
             caps.append(self.limits.leaves)
         if self.limits.depth is not None:
-            caps.append(arity ** min(self.limits.depth, 64))
+            depth = self.limits.depth
+            caps.append(depth + 1 if self.limits.is_list else arity ** min(depth, 64))
         if self.limits.min_rows:
             caps.append(max(1, self.training.data.height // self.limits.min_rows))
         # Each further leaf must save its penalty, out of what the fallback loses.
@@ -239,11 +240,12 @@ class FitProblem(MergedRows):
     def _fallback(self) -> int | None:
         """The least loss of the given tests with one label in all their leaves, if that complies.
 
-        Such a tree obeys every rule on the tree, but only a label loss is free to label it so.
+        Such a tree obeys the rules on the tree, unless they ask for a usual label. Only a label
+        loss is free to label it so.
         """
         everything, loss = np.zeros(len(self.atoms), np.intp), self.loss
         is_free = isinstance(loss, LabelLoss)
-        if self.given_leaves > 1 and not is_free:
+        if self.given_leaves > 1 and (not is_free or self.outline.usual_label is not None):
             return None
         choices = [np.array(self.single_leaf)]
         if self.rules and self.inequalities.each:
@@ -292,19 +294,30 @@ class RoutedPlan:
     labels: NDArray[np.intp]
 
     @property
+    def rows(self) -> MergedRows:
+        return self.problem
+
+    @property
     def grid(self) -> Grid:
         return self.problem.grid
 
     @property
+    def leaf_labels(self) -> NDArray[np.intp]:
+        """The label that the leaf at each position predicts."""
+        return self.problem.loss.said(self.reached, self.labels)
+
+    @property
     def said(self) -> NDArray[np.intp]:
         """The label that each merged row gets."""
-        return self.problem.loss.said(self.reached, self.labels)[self.reached]
+        return self.leaf_labels[self.reached]
 
     def is_within(self, limits: Limits) -> bool:
         leaves = leaves_of(self.plan)
         if limits.leaves is not None and leaves > limits.leaves:
             return False
         if limits.depth is not None and depth_of(self.plan) > limits.depth:
+            return False
+        if limits.is_list and leaves != depth_of(self.plan) + 1:
             return False
         if not limits.min_rows:
             return True
@@ -320,6 +333,5 @@ class RoutedPlan:
         leaves = problem.loss.leaves(problem, self.reached, self.labels)
         numbered: Plan = [at if isinstance(s, int) else s for at, s in enumerate(self.plan)]
         nodes = to_nodes(numbered, self.grid, leaves, problem.splits == "multiway")
-        rows = self.reached[problem.merged], training.target, training.weights
-        tree = fitted_tree(training.data.domain, nodes, training.labels, *rows)
+        tree = described_tree(training, type(problem.loss), nodes, self.reached[problem.merged])
         return reduce(lambda tree, each: each.finished(tree), problem.restrictions, tree)

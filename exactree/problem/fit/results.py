@@ -2,39 +2,75 @@
 
 import math
 import textwrap
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
 from exactree.model.errors import InternalError
+from exactree.model.feature import Value
 from exactree.problem.fit.losses import LOSSES
 from exactree.problem.results import Bin, Certificate, Facts, FallsShort, Result, Status, TreeField
 
 LOSS_WORDS = {kind.name: kind.title for kind in LOSSES}
 
 
+_SCORE_WORDS = {
+    "auc": "AUC",
+    "accuracy": "accuracy",
+    "sensitivity": "sensitivity",
+    "specificity": "specificity",
+    "precision": "precision",
+    "share": "share picked",
+    "value": "mean outcome",
+    "concordance": "concordance",
+    "deviance": "mean deviance",
+    "r2": "R²",
+    "mae": "mean error",
+}
+_TAUGHT = (
+    "The teacher is an ensemble that was fitted to these rows, and the proof is about its "
+    "predictions, not the targets. Each leaf predicts the teacher's mean, and shows what its rows "
+    "really had."
+)
+_IN_OWN_UNITS = ("value", "deviance", "mae")
+_OF_RATES = ("sensitivity", "specificity", "precision", "share")
+
+
 class Scores(Facts):
-    """Means over the folds. Those that do not suit the task are null."""
+    """Measures on held-out rows, as `evaluate` defines them. Those that do not apply are null."""
 
     leaves: float
-    loss: float = Field(description="The objective's first term.")
+    loss: float = Field(description="The objective's first term, against the real targets.")
     accuracy: float | None = None
     auc: float | None = None
     brier: float | None = None
     r2: float | None = None
     mae: float | None = None
+    sensitivity: float | None = None
+    specificity: float | None = None
+    precision: float | None = None
+    npv: float | None = None
+    share: float | None = None
+    deviance: float | None = None
+    concordance: float | None = None
+    value: float | None = None
+    intervals: dict[str, tuple[float, float]] = Field({}, description="At 95%, by measure.")
 
     def __getitem__(self, name: str) -> float | None:
         return self.model_dump()[name]
 
     def __str__(self) -> str:
-        names = {"auc": "AUC", "accuracy": "accuracy", "r2": "R²", "mae": "mean error"}
-        shown = [
-            f"{word} {self[name]:.5g}" if name == "mae" else f"{word} {self[name]:.3f}"
-            for name, word in names.items()
-            if self[name] is not None
-        ]
-        return ", ".join(shown or [f"mean cost {self.loss:.5g}"])
+        return self.in_words(of_rates=False)
+
+    def in_words(self, of_rates: bool) -> str:
+        """List the measures that suit the job: the rates of a label, or else the others."""
+        names = [name for name in _SCORE_WORDS if self[name] is not None]
+        if self.value is None:
+            names = [name for name in names if (name in _OF_RATES) == of_rates]
+        return ", ".join(
+            f"{_SCORE_WORDS[name]} {self[name]:{'.5g' if name in _IN_OWN_UNITS else '.3f'}}"
+            for name in names
+        )
 
 
 class Estimate(Facts):
@@ -42,9 +78,12 @@ class Estimate(Facts):
 
     tree: Scores
     cart: Scores = Field(description="CART with as many leaves, and without the user's rules.")
-    folds: int
+    folds: int = Field(description="It is 1 where the tree itself was measured on rows set aside.")
     rows: int = Field(description="How many were held out in all.")
     calibration: list[Bin] | None = Field(None, description="Of the label `positive`, on those.")
+    always: dict[Value, float] = Field(
+        {}, description="Of a policy: the value of giving one label to everybody, for each label."
+    )
 
     def __getitem__(self, name: str) -> Any:
         return getattr(self, name)
@@ -69,6 +108,10 @@ class FitResult(Result):
         description="If not null, the status and the bound hold for that many bins only."
     )
     loss: str = Field("errors", description="The objective's first term.")
+    teacher: Literal["ensemble", "none"] = Field(
+        "none", description="With ensemble, the loss is against a teacher's predictions."
+    )
+    tests: int | None = Field(None, description="Of an automatic fit: how many were shortlisted.")
     covers: str | None = Field(None, description="Which tests were tried, if not all of them.")
     skipped: int = Field(0, description="How many rows were left out for having no target.")
     unrestricted_objective: float | None = Field(
@@ -100,11 +143,13 @@ class FitResult(Result):
         status = _qualified(self.status, self.bins)
         if self.tree is None:
             said = "no tree meets the options" if self.status == "infeasible" else "no tree yet"
-            return f"{status}: {said} {self._run_summary()} {self.uncertified or ''}".rstrip()
-        first = "errors" if self.loss in ("errors", "squared_error") else self.loss
-        value = self.errors if first == "errors" else self._first_term
+            first = f"{status}: {said} {self._run_summary()} {self.uncertified or ''}".rstrip()
+            return "\n".join([first, *(textwrap.fill(note, 96) for note in self.notes)])
+        is_counted = self.loss in ("errors", "squared_error") and self.teacher == "none"
+        first = "errors" if is_counted else self.loss
+        value = self.errors if is_counted else self._first_term
         facts = f"objective {self.objective:.6g}, leaves {self.leaves}, {first} "
-        facts += f"{value:.10g}" if first == "errors" else f"{value:.6g}"
+        facts += f"{value:.10g}" if is_counted else f"{value:.6g}"
         if self.status == "feasible":
             facts += f", lower bound {self.lower_bound:.6g}"
         sentences = (textwrap.fill(sentence, 96) for sentence in self.in_words())
@@ -117,6 +162,8 @@ class FitResult(Result):
             sentences.append(f"Left out {_counted(self.skipped, 'row')} with no target.")
         if self.chosen is not None:
             sentences.append(self._claim(self.chosen))
+        if self.teacher == "ensemble":
+            sentences.append(_TAUGHT)
         if self.uncertified is not None:
             sentences.append(str(self.uncertified))
         if self.covers:
@@ -124,9 +171,19 @@ class FitResult(Result):
         if self.objective is not None and self.unrestricted_bound is not None:
             sentences.append(self._price(self.objective, self.unrestricted_bound))
         if (estimate := self.estimate) is not None:
+            of_rates = self.loss in ("errors", "f1") and estimate.tree.sensitivity is not None
+            of_rates &= (
+                not {"at_least", "at_most", "shape"}.isdisjoint(self.chosen or ())
+                or self.loss == "f1"
+            )
+            ours, theirs = (each.in_words(of_rates) for each in (estimate.tree, estimate.cart))
+            if self.loss == "cost_columns" and "treatment" not in (self.chosen or ()):
+                ours, theirs = (
+                    each.replace("mean outcome", "mean cost") for each in (ours, theirs)
+                )
+            where = f"{estimate.folds} folds" if estimate.folds > 1 else "set aside"
             sentences.append(
-                f"On unseen rows ({estimate.folds} folds): {estimate.tree}. "
-                f"CART with as many leaves: {estimate.cart}."
+                f"On unseen rows ({where}): {ours}. CART with as many leaves: {theirs}."
             )
         return sentences
 
@@ -135,13 +192,29 @@ class FitResult(Result):
         return (self.objective or 0) - (self.penalty or 0) * (self.leaves or 0)
 
     def _claim(self, chosen: dict[str, Any]) -> str:
-        trees = "tree of depth {max_depth} or less, with at most {max_leaves} leaves".format(
-            **chosen
-        )
+        trees = f"{chosen.get('shape', 'tree')} of depth {chosen['max_depth']} or less, "
+        trees += f"with at most {chosen['max_leaves']} leaves"
         if least := chosen.get("min_samples_leaf"):
             trees += f" of at least {_counted(least, 'row')} each"
-        trees += ", that obeys the rules" if self.unrestricted_bound is not None else ","
-        goal = f"{LOSS_WORDS[self.loss]} + {self.penalty:g} × leaves on these rows"
+        if self.tests is not None:
+            trees += f", on the {_counted(self.tests, 'test')} that were shortlisted"
+        rules = {
+            "monotone",
+            "fairness",
+            "max_columns",
+            "top",
+            "at_least",
+            "at_most",
+            "min_rows_per_arm",
+        }
+        trees += "," if rules.isdisjoint(chosen) else ", that obeys the rules"
+        against = "against the teacher's predictions for" if self.teacher == "ensemble" else "on"
+        measure = "mean cost of errors" if "cost_matrix" in chosen else LOSS_WORDS[self.loss]
+        if "treatment" in chosen:
+            sign = "" if chosen.get("better") == "lower" else "−"
+            measure = f"{sign}(estimated mean outcome)"
+        rows = "the rows that were not set aside" if chosen.get("set_aside") else "these rows"
+        goal = f"{measure} + {self.penalty:g} × leaves {against} {rows}"
         if (self.uncertified or self).status == "optimal":
             return f"Proven: no {trees} has a lower {goal}."
         return f"Not proven best: a {trees} might reach {self.lower_bound:.4g} in {goal}."

@@ -6,11 +6,15 @@ from exactree.problem.fit.rows import RowNumbers
 
 
 class Limits(NamedTuple):
-    """On the tree for one node. `min_rows` is for each leaf, and is 0 when a leaf may be empty."""
+    """On the tree for one node. `min_rows` is for each leaf, and is 0 when a leaf may be empty.
+
+    In a tree that `is_list`, every test has a leaf as a child.
+    """
 
     depth: int | None = None
     leaves: int | None = None
     min_rows: int = 0
+    is_list: bool = False
 
 
 class Subproblem(NamedTuple):

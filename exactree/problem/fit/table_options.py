@@ -13,6 +13,7 @@ from exactree.model.tree import Task
 from exactree.problem.options import LARGEST_COUNT, Settings, Splits
 
 Weight = Annotated[float, Field(ge=0, le=1e100)]
+Chance = Annotated[float, Field(gt=0, le=1)]
 
 
 class TableOptions(Settings):
@@ -30,6 +31,25 @@ class TableOptions(Settings):
         min_length=1,
         max_length=MOST_LABELS,
         description="In place of a target: for each label, the column with its cost on each row.",
+    )
+    treatment: str | None = Field(
+        None,
+        description="The column with each row's arm. The target is then the outcome.",
+    )
+    better: Literal["higher", "lower"] = Field(
+        "higher", description="Which outcomes a policy seeks."
+    )
+    propensity: str | dict[str, Chance] | None = Field(
+        None,
+        description="The column with the chance of the arm received, or each arm's chance. "
+        "Default: estimated.",
+    )
+    set_aside: float | None = Field(
+        None,
+        ge=0,
+        le=0.9,
+        description="The share of the rows that measure a policy, and have no say in it. "
+        "Default: none, but the automatic fit chooses.",
     )
     ignore: list[str] | None = Field(None, description="Columns to leave out.")
     skip_unlabelled: bool = Field(False, description="Leave out the rows that have no target.")
@@ -66,7 +86,7 @@ class TableOptions(Settings):
         """Give the columns of numbers that the loss reads, by the options that name them."""
         return {}
 
-    @field_validator("class_weight", mode="before")
+    @field_validator("class_weight", "propensity", mode="before")
     @classmethod
     def _labels_as_text(cls, weights: Any) -> Any:
         """JSON keys are text, so every way in names a label by its spelling."""

@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exactree.model.columns.codes import (
-    encode,
     encode_labels,
     gaps_in,
     label_position,
@@ -25,8 +24,7 @@ from exactree.model.fitted import unread
 from exactree.model.table import Column, Table, as_column, as_table
 from exactree.polling import polled
 from exactree.problem.fit.table_options import TableOptions
-
-_LARGEST_NUMBER = 1e100  # so that weighted sums of squares stay finite
+from exactree.problem.fit.trial import Trial, amounts_of, chances_of, numbers_of, require_arms
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +39,10 @@ class Training:
     lists the labels' positions from lowest to highest, if the target declares an order that is not
     the sorted one. `taught` is what a teacher predicts: [row, label] shares, or a number a row.
     `numbers` gives each row's number in the user's table, if some were left out.
+
+    In a `trial`, the labels are the arms, and `y` and `target` have the arm that each row got.
+    Its `row_costs` are estimated, and a teacher predicts those. The rows `aside` measure the
+    policy. `doubts` are the warnings that estimating gave.
     """
 
     table: Table
@@ -58,6 +60,9 @@ class Training:
     order: tuple[int, ...] | None = None
     taught: NDArray[np.float64] | None = None
     numbers: NDArray[np.intp] | None = None
+    trial: Trial | None = None
+    aside: "Training | None" = None
+    doubts: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, X: Any, y: Any, sample_weight: Any, options: TableOptions) -> "Training":
@@ -81,6 +86,9 @@ class Training:
             kept = np.flatnonzero(~gaps)
             table, column = _rows_of(table, kept), as_column(column[kept].tolist())
             weights = None if weights is None else _weights(weights[kept], table.height)
+        if options.treatment is not None:
+            training = cls._of_a_trial(table, column, weights, options)
+            return replace(training, skipped=given.height - table.height)
         try:
             table, data, sides = _read(table, options)
         except InputError:
@@ -89,7 +97,7 @@ class Training:
         common: dict[str, Any] = {"sides": sides, "skipped": given.height - table.height}
         common["numbers"] = kept if common["skipped"] else None
         if options.task == "regression":
-            numbers, matrix = _numbers(column, "target"), np.empty((0, 0))
+            numbers, matrix = numbers_of(column, "target"), np.empty((0, 0))
             return cls(table, column, data, numbers, None, weights, (), matrix, **common)
         labels, target = encode_labels(column)
         if len(labels) > MOST_LABELS:
@@ -102,12 +110,33 @@ class Training:
         common["order"] = _declared_order(y, labels)
         return cls(table, column, data, target, tuple(labels), *rest, **common)
 
+    def with_costs(self, options: TableOptions) -> "Training":
+        """Give the rows with the cost matrix of other options."""
+        if options.cost_matrix is None:
+            return self
+        return replace(self, cost_matrix=_cost_matrix(options.cost_matrix, len(self.cost_matrix)))
+
+    @classmethod
+    def _of_a_trial(
+        cls, table: Table, y: Column, weights: Any, options: TableOptions
+    ) -> "Training":
+        """Its costs are 0 until they are estimated."""
+        _require_column(table, options.treatment or "", "treatment")
+        table, column = table.split_off(options.treatment or "")
+        arms, received = encode_labels(column, "treatment")
+        require_arms(arms, received, np.ones(len(y)) if weights is None else weights)
+        table, chances = chances_of(options.propensity, table, arms, received)
+        costs = (Fraction(1),) * len(arms), 1 - np.eye(len(arms))
+        rest = *costs, label_position(arms, options.positive), np.zeros((len(y), len(arms)))
+        trial, data = Trial(amounts_of(y, "target"), chances), _typed(table, options)
+        return cls(table, column, data, received, tuple(arms), weights, *rest, trial=trial)
+
     @classmethod
     def _with_row_costs(cls, table: Table, weights: Any, options: TableOptions) -> "Training":
         names: Any = options.cost_columns
         labels, _ = encode_labels(as_column(list(names)), "cost_columns")
         with placed("cost_columns"):
-            columns = [_numbers(table.split_off(names[at])[1], names[at]) for at in labels]
+            columns = [numbers_of(table.split_off(names[at])[1], names[at]) for at in labels]
             for name in set(names.values()):
                 table, _ = table.split_off(name)
         costs = np.column_stack(columns)
@@ -150,6 +179,11 @@ class Training:
         """Of a regression: the numbers against which the loss is measured."""
         return self.target if self.taught is None else self.taught
 
+    @property
+    def learnt_costs(self) -> NDArray[np.float64] | None:
+        """Of rows with costs: those against which the loss is measured."""
+        return self.row_costs if self.taught is None or self.row_costs is None else self.taught
+
     def label_weights(self, by_class: bool = True) -> NDArray[np.float64]:
         """Give the weights against which a loss on labels is measured.
 
@@ -185,8 +219,8 @@ class Training:
                 masses = np.bincount(cells, weights, size * width).reshape(size, width)
             return masses.astype(np.float64), masses.sum(axis=1)
         weights = self.weights / self.weights.max()
-        if self.row_costs is not None:
-            targets = self.row_costs - self.row_costs.mean(axis=1, keepdims=True)
+        if (costs := self.learnt_costs) is not None:
+            targets = costs - costs.mean(axis=1, keepdims=True)
         else:
             targets = self.learnt[:, None] - self.learnt.mean()
         targets = targets / (np.abs(targets).max() or 1)
@@ -211,6 +245,7 @@ class Training:
             row_costs=None if self.row_costs is None else self.row_costs[rows],
             sides={option: column[rows] for option, column in self.sides.items()},
             taught=None if self.taught is None else self.taught[rows],
+            trial=self.trial and self.trial.take(rows),
             numbers=rows if self.numbers is None else self.numbers[rows],
         )
 
@@ -236,7 +271,7 @@ def _read(
     for option, name in options.side_columns().items():
         _require_column(table, name, option)
         table, column = table.split_off(name)
-        sides[option] = _numbers(column.astype(float) if column.dtype == bool else column, option)
+        sides[option] = amounts_of(column, option)
     return table, _typed(table, options), sides
 
 
@@ -272,12 +307,8 @@ def _column(values: Any, height: int, place: str) -> Column:
     return column
 
 
-def _numbers(column: Column, place: str, low: float = -_LARGEST_NUMBER) -> NDArray[np.float64]:
-    return encode(Feature(place, "real", min=low, max=_LARGEST_NUMBER), column)
-
-
 def _weights(values: Any, height: int) -> NDArray[np.float64]:
-    weights = _numbers(_column(values, height, "sample_weight"), "sample_weight", low=0)
+    weights = numbers_of(_column(values, height, "sample_weight"), "sample_weight", low=0)
     if not weights.any():
         raise InputError("every weight is 0", "sample_weight")
     return weights

@@ -68,7 +68,15 @@ def reading_of(
     """Give the options that say how to read the table, and a sentence for each choice."""
     chosen: dict[str, Any] = {"task": options.task, "skip_unlabelled": True}
     notes = []
-    for_labels = ("loss", "class_weight", "cost_matrix", "positive", "fairness", "cost_columns")
+    for_labels: tuple[str, ...] = (
+        "loss",
+        "class_weight",
+        "cost_matrix",
+        "positive",
+        "fairness",
+        "cost_columns",
+    )
+    for_labels += ("treatment", "at_least", "at_most")
     is_open = "task" not in given and not any(name in given for name in for_labels)
     if is_open and y is not None and _is_a_regression(y):
         chosen["task"] = "regression"
@@ -77,6 +85,7 @@ def reading_of(
     words = table.by_header(options.missing_words or {}, "missing_words")
     skipped, ruled = set(ignore), _named_in_rules(options)
     skipped.update((options.cost_columns or {}).values(), options.side_columns().values())
+    skipped.update(n for n in (options.treatment, options.propensity) if isinstance(n, str))
     for name, column in zip(table.headers, table.columns, strict=True):
         poll()
         if name in skipped or name == options.weight_column:

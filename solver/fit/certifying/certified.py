@@ -28,8 +28,17 @@ _DECIMALS = 10**18
 
 def require_certifiable(options: FitOptions) -> None:
     """Refuse a certificate that the verifier could not check, before any time is spent."""
-    if options.certificate and (loss := options.loss_kind.name) not in LOSSES:
+    if not options.certificate:
+        return
+    if (loss := options.loss_kind.name) not in LOSSES:
         raise InputError(f"there is none for the loss {loss}", "certificate")
+    if options.treatment is not None:
+        raise InputError("there is none for a treatment", "certificate")
+    if options.shape != "tree":
+        raise InputError(f"there is none for the shape {options.shape}", "certificate")
+    if options.teacher == "ensemble" and not options.certificate_rows:
+        cause = "a taught tree's certificate holds the teacher's prediction for each row"
+        raise InputError(f"{cause}; keep the rows, or set teacher to none", "certificate_rows")
 
 
 def uncertified(watch: Watch, solution: Solution) -> None:

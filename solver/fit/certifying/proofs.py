@@ -90,7 +90,7 @@ def _drift(ledger: Ledger, scale: int, ratio: Fraction) -> Fraction:
 
 
 def root_of(problem: FitProblem, bound: int) -> Step:
-    depth, leaves, min_rows = problem.limits
+    depth, leaves, min_rows, _ = problem.limits
     return 0, 0, _limit(depth), _limit(leaves, MOST_LEAVES), min_rows, bound, 0
 
 

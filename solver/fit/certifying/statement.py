@@ -58,6 +58,8 @@ def statement_of(problem: FitProblem, options: FitOptions) -> Statement:
         stated["order"] = [labels[at] for at in training.order]
         if options.positive is None:
             stated["share_of"] = stated["order"][-1]
+    if training.taught is not None:
+        stated["teacher"] = np.atleast_2d(training.taught.T).tolist()
     return Statement(stated, rows)
 
 

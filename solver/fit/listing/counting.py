@@ -42,7 +42,9 @@ class Counter:
         most, depth = problem.limits.leaves, problem.limits.depth
         is_tied = most is not None and most <= (limit - 1) // max(problem.leaf_cost, 1e-9)
         is_tied = is_tied and (depth is None or depth > 62 or (most or 0) < 2**depth)
-        is_sum = problem.loss.exact and not (problem.rules or problem.multiway_cuts or is_tied)
+        is_sum = problem.loss.exact and not (
+            problem.rules or problem.multiway_cuts or is_tied or problem.limits.is_list
+        )
         with closing(self._lister):
             yield from self._best(least, limit, functions, census)
             if is_sum and slack < _MOST_COSTS:

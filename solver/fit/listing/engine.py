@@ -95,7 +95,10 @@ def _walks(problem: FitProblem, guide: Guide, board: Board, run: Run) -> "Walks"
     from exactree.solver.fit.listing.walks import Walks
 
     # Unless a rule or the loss ties the leaves' labels together, each may as well take its best.
-    is_tied = problem.outline.directions.any() or problem.inequalities.each
+    outline = problem.outline
+    is_tied = (
+        outline.directions.any() or outline.usual_label is not None or problem.inequalities.each
+    )
     return Walks(problem, guide, bool(is_tied) or not problem.loss.is_additive, board, run)
 
 

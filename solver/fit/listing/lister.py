@@ -53,6 +53,7 @@ class Lister:
         self.problem, self.guide, self.run, self.most_leaves = problem, guide, run, most_leaves
         sums, alone, floors = guide.problem.loss.sums()
         self.floor = (int(floors.sum()) + guide.problem.loss.scatter) * guide.problem.error_cost
+        self.counts_all = counts_all
         self.min_rows = max(problem.limits.min_rows, counts_all)
         criterion = CRITERIA.index(guide.problem.loss.criterion)
         stats = np.ascontiguousarray(np.column_stack([sums, problem.counts]))
@@ -77,7 +78,7 @@ class Lister:
             layout,
             rows,
             self._columns(rates),
-            Labels(problem.outline.outputs, np.ascontiguousarray(rates.counted)),
+            Labels(problem.outline.outputs, np.ascontiguousarray(rates.counted), self._floors()),
             tests,
             labelling=labelling,
             likeliest=self._likeliest(),
@@ -199,11 +200,21 @@ class Lister:
         return int(loss.masses.sum(axis=0).argmax()) if isinstance(loss, Shares) else 0
 
     def _rates(self) -> Rates:
-        """Give the rates of the inequalities, and then those of a loss that is a ratio."""
+        """Give the rates of the inequalities, then what leaves must hold, then a ratio's."""
         problem, parts = self.problem, [self.problem.inequalities.rates]
+        if (held := problem.outline.held) is not None:
+            parts.append(Rates(held, np.zeros((problem.label_count, held.shape[1]))))
         if isinstance(problem.loss, RatioLoss):
             parts.append(problem.loss.rates)
         return Rates.joined(parts, len(problem.atoms), problem.label_count)
+
+    def _floors(self) -> Any:
+        outline, first = self.problem.outline, self.problem.inequalities.rates.amounts.shape[1]
+        if outline.held is None:
+            return np.zeros(0)
+        return np.append(
+            np.full(first, -np.inf), np.full(outline.held.shape[1], outline.least_held)
+        )
 
     def _columns(self, rates: Rates) -> Columns:
         loss, none = self.problem.loss, np.empty((len(self.problem.atoms), 0))

@@ -21,11 +21,16 @@ from exactree.solver.runtime.turns import Steps
 def skeleton(problem: FitProblem) -> Plan | None:
     """Give the tests that every tree begins with, or None if no tree that does can comply.
 
-    More tests may mend a direction or an inequality, but no limit on size.
+    More tests may mend a direction, a label or an inequality, but no limit on size.
     """
     start, most_axes = problem.outline.start, problem.outline.most_axes
     if start is None or not problem.routed(start).is_within(problem.limits):
         return None
+    if (held := problem.outline.held) is not None:
+        reached = problem.routed(start).reached
+        leaves = [at for at, step in enumerate(start) if isinstance(step, int)]
+        if min(held[reached == at].sum(axis=0).min() for at in leaves) < problem.outline.least_held:
+            return None
     axes = {step.axis for step in start if not isinstance(step, int)}
     if most_axes is not None and len(axes) > most_axes:
         return None
@@ -60,7 +65,7 @@ def _steps_under(top: Plan, problem: FitProblem, search: Search, board: Board, r
     searcher = search.searcher(problem, run)
     from exactree.solver.fit.search.threads import SearchThreads
 
-    depth, leaves, _ = problem.limits
+    depth, leaves = problem.limits.depth, problem.limits.leaves
     leaves = leaves and leaves - leaves_of(top) + 1
     slots, parts = list(free_leaves(problem, top)), [[step] for step in top]
     with closing(SearchThreads(searcher, run.threads)) as threads:

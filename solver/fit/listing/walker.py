@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from exactree.problem.fit.losses.kinds.labels import LabelLoss
 from exactree.problem.fit.losses.kinds.ratios import RatioLoss
 from exactree.problem.fit.losses.kinds.rounding import MOST_UNITS
-from exactree.problem.fit.problem import FitProblem
 from exactree.problem.plan import Plan, children_of
 from exactree.solver.fit.listing.lister import Lister
 from exactree.solver.fit.listing.under_top import free_leaves
@@ -128,15 +128,31 @@ def rules_of(lister: Lister) -> Rules:
         bounds=inequalities.bounds + _LOOSE_SUMS * inequalities.sizes,
         most_columns=UNLIMITED if outline.most_axes is None else outline.most_axes,
         most_leaves=min(lister.most_leaves, UNLIMITED),
-        **_ratio_of(problem),
+        lists_only=int(problem.limits.is_list),
+        usual_label=-1 if outline.usual_label is None else outline.usual_label,
+        in_order=int(_is_free_of_order(lister)),
+        **_ratio_of(lister),
     )
 
 
-def _ratio_of(problem: FitProblem) -> dict[str, Any]:
+def _is_free_of_order(lister: Lister) -> bool:
+    """Whether reordering a tree's tests changes neither its cost nor whether it complies.
+
+    With a usual label, a row gets it if any test sends it to a leaf, whichever comes first.
+    """
+    problem = lister.problem
+    has_free_labels = problem.outline.usual_label is not None and isinstance(
+        problem.loss, LabelLoss
+    )
+    minds_leaves = lister.counts_all or lister.min_rows or problem.given_leaves > 1
+    return has_free_labels and not minds_leaves
+
+
+def _ratio_of(lister: Lister) -> dict[str, Any]:
     """Give the fields of `Rules` for a loss that is a ratio. Sums that may round make it lower."""
-    if not isinstance(loss := problem.loss, RatioLoss):
+    if not isinstance(loss := lister.problem.loss, RatioLoss):
         return {}
-    others = problem.inequalities.rates.amounts.shape[1]
+    others = lister.graph.rates.shape[1] - len(loss.numerator)
     ratio = np.pad([loss.numerator, loss.denominator], [(0, 0), (others, 1)])
     if not loss.has_whole_amounts:
         errors = _SUM_ERROR * loss.rates.amounts.sum(axis=0)

@@ -29,7 +29,7 @@ def growing(problem: FitProblem, candidates: Candidates, poll: Poll) -> Iterator
     while level and len(levels) + 1 < problem.most_leaves and len(levels) != problem.limits.depth:
         poll()
         if len(levels).bit_count() == 1 and candidates.entries > _LONG_LEVEL:
-            yield _preorder(levels)
+            yield preorder_of(levels)
         # A node that loses no more than a leaf costs cannot gain from any split.
         losses = (problem.loss.best_leaf(rows)[1] * problem.error_cost for rows in level)
         worth = [
@@ -39,10 +39,10 @@ def growing(problem: FitProblem, candidates: Candidates, poll: Poll) -> Iterator
         levels.append(candidates.best_cuts(worth, stats, SQUARES))
         splits = ((cut, rows) for cut, rows in zip(levels[-1], level, strict=True) if cut)
         level = [part for cut, rows in splits for part in parted(problem, cut, rows)]
-    yield _preorder(levels)
+    yield preorder_of(levels)
 
 
-def _preorder(levels: list[list[Cut | None]]) -> Plan:
+def preorder_of(levels: list[list[Cut | None]]) -> Plan:
     plan: Plan = []
     unvisited, pending = [iter(cuts) for cuts in levels], [0]
     while pending:

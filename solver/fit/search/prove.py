@@ -33,7 +33,8 @@ def prove(searcher: Searcher, board: Board, team: Team | None = None) -> Generat
         parts = None
         if team:
             parts = stack.enter_context(closing(Parts(team, searcher, threads, board)))
-        if depth and leaves and leaves >= 8 and depth - 2 < leaves.bit_length():
+        is_nearly_implied = depth and leaves and leaves >= 8 and depth - 2 < leaves.bit_length()
+        if is_nearly_implied and not limits.is_list:
             yield from _rounds(searcher, threads, board, limits._replace(leaves=None), parts)
         yield from _rounds(searcher, threads, board, limits, parts)
     if not board.closed:

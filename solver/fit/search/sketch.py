@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from exactree.model.feature import Feature
-from exactree.problem.fit.options import WHOLE_TREE_RULES, LearnOptions
-from exactree.problem.fit.plans import pruned
+from exactree.problem.fit.options import LearnOptions
+from exactree.problem.fit.plans import moved, pruned
 from exactree.problem.fit.problem import FitProblem
 from exactree.problem.fit.training import Training
 from exactree.problem.grid import Axis
@@ -22,7 +22,7 @@ _LEAST_SHRINKING = 3
 # A sample's noise hides some gains, so its tree is pruned less, and again on all rows.
 _PENALTY_SHARE = 0.5
 # Under these options a tree of the sample may have tests that the whole problem lacks.
-_OTHER_TESTS = ("bins", "thresholds", "subsets", *WHOLE_TREE_RULES)
+_OTHER_TESTS = ("bins", "thresholds", "subsets")
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,8 @@ class Sketch:
         rows = max(_SAMPLE_CELLS // max(sorted_columns, 1), _LEAST_ROWS)
         if height < _LEAST_SHRINKING * rows or any(getattr(options, n) for n in _OTHER_TESTS):
             return None
+        if options.whole_tree_rules:
+            return None
         sample = training.take(np.sort(np.random.default_rng(0).choice(height, rows, False)))
         if (
             options.splits != "value"
@@ -59,16 +61,7 @@ class Sketch:
 
     def plan_on(self, problem: FitProblem) -> Plan:
         """Each threshold moves to the next on the problem's grid, past one value at most."""
-        places = {axis.feature.name: at for at, axis in enumerate(problem.grid)}
-        plan = list(self._plan)
-        for at, cut in enumerate(plan):
-            if not isinstance(cut, int):
-                axis = self._sampled.grid[cut.axis]
-                plan[at] = cut = cut._replace(axis=places[axis.feature.name])
-                if isinstance(cut, Threshold) and cut.rank >= 0:
-                    inner = problem.grid[cut.axis].thresholds[:-1]
-                    plan[at] = cut._replace(rank=int(inner.searchsorted(axis.thresholds[cut.rank])))
-        return plan
+        return moved(self._plan, self._sampled, problem)
 
     def never_tests(self, name: str) -> bool:
         return not any(self._cuts_on(name))

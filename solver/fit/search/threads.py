@@ -58,7 +58,7 @@ class SearchThreads:
     def solve(self, subproblem: Subproblem) -> Iterator[int]:
         """Yields the work done, now and then."""
         searcher, crew = self._searcher, self.crew
-        rows, (depth, leaves, min_rows), budget, lower = subproblem
+        rows, (depth, leaves, min_rows, _), budget, lower = subproblem
         members = np.zeros(len(searcher.problem.atoms), np.bool_)
         members[rows] = True
         bits = searcher.layout.bits(members)
@@ -126,6 +126,7 @@ class SearchThread:
         self.stack = Stack(16, searcher.layout.words, bool(searcher.fans))
         self.stack.leaf_cost = searcher.problem.leaf_cost
         self.stack.error_cost = searcher.problem.error_cost
+        self.stack.lists_only = int(searcher.limits.is_list)
         self.branch, self.brancher = searcher.layout.brancher(self.stack)
 
     @property
@@ -160,6 +161,9 @@ def needed_limits(
     """The limits on depth and leaves, less those that no tree under the budget could break."""
     problem = searcher.problem
     affordable = (budget - 1) // problem.leaf_cost if problem.leaf_cost else UNLIMITED
+    if searcher.limits.is_list:  # Its leaves say how deep it is, and the kernel shares those out.
+        limits = leaves, None if depth is None else depth + 1, problem.most_leaves
+        return UNLIMITED, max(min(each for each in limits if each is not None), 1)
     if leaves is None or leaves >= min(affordable, problem.most_leaves + 1):
         leaves = UNLIMITED
     if depth is None or depth >= min(affordable, len(problem.atoms)) - 1:

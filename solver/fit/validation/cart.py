@@ -1,14 +1,15 @@
 """scikit-learn's CART, given the same rows, weights and costs as a fit, as a tree of ours."""
 
+from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.model.fitted import fitted_tree
 from exactree.model.nodes import Leaf, Node, Split, Test
 from exactree.model.tree import Tree
+from exactree.problem.fit.described import described_tree
 from exactree.problem.fit.losses.kinds.labels import LabelLoss
 from exactree.problem.fit.options import LearnOptions
 from exactree.problem.fit.problem import FitProblem
@@ -16,16 +17,16 @@ from exactree.problem.fit.restrictions.rate_limits import RateLimits
 from exactree.problem.fit.rows import MergedRows
 from exactree.problem.fit.subproblem import Limits
 from exactree.problem.fit.training import Training
-from exactree.solver.fit.validation.matrix import Matrix
+from exactree.solver.fit.validation.samples import matrix_of
 
 
 class Cart:
     """Grows CARTs of any size on one table. Their leaves are labelled as the fit's loss would."""
 
     def __init__(self, training: Training, options: LearnOptions) -> None:
-        self._training, self._options = training, options
-        self._matrix = Matrix.of(training, options)
-        self._values = self._matrix.values(training)
+        self._training, self._options = replace(training, taught=None), options
+        self._matrix = matrix_of(training, options)
+        self._values = self._matrix.values(training.data)
 
     def tree(self, leaves: int, min_rows: int = 1) -> Tree:
         """Grow best first, to at most so many leaves of at least so many rows."""
@@ -40,14 +41,7 @@ class Cart:
             by_place.get(at, own[0]) if isinstance(node, Leaf) else node
             for at, node in enumerate(nodes)
         ]
-        return fitted_tree(
-            training.data.domain,
-            labelled,
-            training.labels,
-            reached,
-            training.target,
-            training.weights,
-        )
+        return described_tree(training, self._options.loss_kind, labelled, reached)
 
     def _problem_on(self, merged: NDArray[np.intp]) -> FitProblem:
         """Give the fit in which each of these groups of rows is one, with its limits on rates."""

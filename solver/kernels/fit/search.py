@@ -160,6 +160,8 @@ def _next_share(stack: Stack, frame: Any, node: Any) -> int:
         if frame.share >= min(max(node.leaves - 1, 1), full):
             return _FINISH
         frame.share = min(max(frame.share + 1, node.leaves - full), full)
+        if stack.lists_only and frame.share > 1:  # after the left side, the right is the leaf
+            frame.share = node.leaves - 1
         rest = node.leaves - frame.share
         left.leaves = UNLIMITED if frame.share >= full else frame.share
         right.leaves = UNLIMITED if rest >= full else rest

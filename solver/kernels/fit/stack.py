@@ -71,7 +71,8 @@ class Stack(Struct):
     """One thread's path. `rows[level, side]` is the bit set of `nodes[level, side]`.
 
     `work` grows by about 1 a nanosecond, but is the same on every run. `has_news` says that
-    others may have settled a node of the path.
+    others may have settled a node of the path. With `lists_only`, one side of every test is a leaf,
+    and every node has a limit on leaves and none on depth.
     """
 
     def __init__(self, levels: int, words: int, has_fans: bool) -> None:
@@ -87,6 +88,7 @@ class Stack(Struct):
             leaf_cost=0,
             error_cost=1,
             has_fans=int(has_fans),
+            lists_only=0,
         )
 
 

@@ -79,7 +79,7 @@ def test_other_losses_are_certified_to_within_the_tolerance(loss):
 
 
 @pytest.mark.parametrize(
-    "rules", [r for size in (0, 1, 2) for r in combinations(RULES, size)], ids="+".join
+    "rules", [r for size in (0, 1, 2) for r in combinations(RULES[:6], size)], ids="+".join
 )
 def test_a_bound_uses_every_rule_but_those_that_it_names(rules):
     @settings(max_examples=(80, 30, 8)[len(rules)])

@@ -9,10 +9,20 @@ from typing import NamedTuple
 
 from hypothesis import strategies as st
 
-from tests.fit_brute_force import Case, _weights, exposures_of, leaf_loss
+from tests.fit_brute_force import Case, _weights, leaf_loss, rates_of
 
-RULES = ("monotone", "fairness", "max_columns", "top", "thresholds", "rates")
-LOSSES = ("errors", "f1", "cost_columns", "brier", "log", "squared_error", "poisson")
+RULES = ("monotone", "fairness", "max_columns", "top", "thresholds", "rates", "shape")
+LOSSES = (
+    "errors",
+    "f1",
+    "cost_columns",
+    "brier",
+    "log",
+    "squared_error",
+    "poisson",
+    "gamma",
+    "survival",
+)
 REGRESSIONS = LOSSES[5:]
 RATES = ("sensitivity", "specificity", "precision", "npv", "share")
 _KINDS = ([0, 1], [0, 2, 5], [0, 2, 5], [1, 3, None], ["a", "b", "c"])
@@ -36,6 +46,8 @@ class Table:
             options.get("fairness", {}).get("column"),
             *(costs or {}).values(),
             options.get("exposure"),
+            options.get("event"),
+            "arm",
         }
         self.names = [name for name in case.X if name not in unread]
         self.values = [sorted(set(case.X[n]), key=lambda v: (v is None, v)) for n in self.names]
@@ -47,6 +59,7 @@ class Table:
         self.loss = "cost_columns" if costs else options.get("loss", "errors")
         self.weights = _weights(case._replace(y=case.y or [0] * len(rows)))
         self.leaf_loss = leaf_loss(case) if self.loss in LOSSES[3:] else None
+        self.rates = rates_of(case) if self.loss in REGRESSIONS[1:] else None
         self.tests = list(self._tests())
         self.subtrees = cache(self._subtrees)
         self.leaves = cache(self._leaves)
@@ -82,12 +95,20 @@ class Table:
         weights, y = self.weights, self.case.y
         if len(rows) < self.options.get("min_samples_leaf", 0):
             return []
+        if least := self.options.get("min_rows_per_arm"):
+            arms = [self.case.X["arm"][row] for row in rows]
+            if min(map(arms.count, self.labels)) < least:
+                return []
         if self.leaf_loss is None:
             return [(box, rows, at, at, self._cost(rows, at)) for at in range(len(self.labels))]
         if not (mass := sum(weights[row] for row in rows)):
             return []
-        if self.loss == "poisson":
-            mass = sum(weights[row] * exposures_of(self.case)[row] for row in rows)
+        if self.loss in REGRESSIONS[1:]:
+            amount, exposure = (sum(weights[r] * each[r] for r in rows) for each in self.rates)
+            if not exposure:
+                return []
+            rate = exposure / amount if self.loss == "gamma" else amount / exposure
+            return [(box, rows, (rate,), 0, self.leaf_loss(rows))]
         if self.loss in REGRESSIONS:
             mean = sum(weights[row] * Fraction(y[row]) for row in rows) / mass
             return [(box, rows, (mean,), 0, self.leaf_loss(rows))]
@@ -102,14 +123,14 @@ class Table:
         return sum(self.weights[row] * Fraction(paid[row]) for row in rows) / sum(self.weights)
 
     def _subtrees(self, box, depth, first=None):
-        """Each as its leaves, its columns, and whether sibling leaves are alike in it."""
-        found = [] if first else [((leaf,), frozenset(), False) for leaf in self.leaves(box)]
+        """Each as its leaves with their depths, its columns, and whether siblings are alike."""
+        found = [] if first else [(((*leaf, 0),), frozenset(), False) for leaf in self.leaves(box)]
         for name, parts in ([first] if first else self.tests) if depth else ():
             boxes = [box & part for part in parts]
             if sum(map(bool, boxes)) < 2:
                 continue
             for sides in product(*(self.subtrees(each, depth - 1) for each in boxes)):
-                leaves = sum((side[0] for side in sides), ())
+                leaves = tuple((*leaf[:5], leaf[5] + 1) for side in sides for leaf in side[0])
                 repeats = len(leaves) == len(sides) and len({leaf[2] for leaf in leaves}) == 1
                 repeats = (repeats and not first) or any(side[2] for side in sides)
                 found.append((leaves, frozenset([name]).union(*(s[1] for s in sides)), repeats))
@@ -127,6 +148,8 @@ class Table:
                 continue
             if len(columns) > options.get("max_columns", 99):
                 continue
+            if not self._has_its_shape(leaves):
+                continue
             by_point = {point: leaf for leaf in leaves for point in leaf[0]}
             function = tuple(by_point[point][2] for point in range(len(self.points)))
             selected = tuple(by_point[point][3] == self.positive for point in self.point_of)
@@ -143,6 +166,12 @@ class Table:
                     not repeats and all(leaf[1] for leaf in leaves),
                     all(leaf[4] == min(o[4] for o in self.leaves(leaf[0])) for leaf in leaves),
                 )
+
+    def _has_its_shape(self, leaves):
+        shape, depth = self.options.get("shape", "tree"), max(leaf[5] for leaf in leaves)
+        others = [leaf[5] for leaf in leaves if leaf[3] != self.positive]
+        is_list = len(leaves) == depth + 1
+        return shape == "tree" or (is_list and (shape == "list" or others in ([], [depth])))
 
     @cache  # noqa: B019
     def _is_monotone(self, function):
@@ -228,7 +257,9 @@ def ruled_cases(draw, rules, losses=LOSSES):
     y = [0, labels - 1] * 3 + random.choices(range(labels), k=rows - 6)
     options = {"penalty": random.choice([0, 0.01, 0.04, 1 / rows]), "max_depth": depth}
     extras = {"max_leaves": random.randint(2, 4), "min_samples_leaf": random.randint(1, 3)}
-    if loss in LOSSES[:3] and depth < 2:
+    if "shape" in rules:
+        options["shape"] = "list" if loss in REGRESSIONS else random.choice(["list", "checklist"])
+    elif loss in LOSSES[:3] and depth < 2:
         extras["splits"] = "multiway"
     options |= {name: value for name, value in extras.items() if random.random() < 0.25}
     if "monotone" in rules:
@@ -269,6 +300,11 @@ def ruled_cases(draw, rules, losses=LOSSES):
     elif loss == "poisson":
         y = [label * random.randint(1, 3) for label in y]
         X["time"], options["exposure"] = random.choices([0.5, 1, 3], k=rows), "time"
+    elif loss == "gamma":
+        y = [label + random.randint(1, 4) / 4 for label in y]
+    elif loss == "survival":
+        X["ended"], options["event"] = [1, *random.choices([0, 1], k=rows - 1)], "ended"
+        y = [0, *(label + random.randint(0, 2) for label in y[1:])]
     if loss != "cost_columns":
         options["loss"] = loss
     weights = [random.randint(1, 4) for _ in range(rows)] if random.random() < 0.3 else None

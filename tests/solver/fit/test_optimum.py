@@ -20,7 +20,7 @@ CORRECTED = {("binary/hepatitis.csv", 4, "0.005"): 6 / 137 + 10 * 0.005}
 
 @pytest.mark.parametrize("brancher", BRANCHERS)
 @settings_for(200)
-@given(cases(max_rows=18))
+@given(cases(max_rows=18, shapes=True))
 def test_classification_is_exactly_optimal(brancher, case):
     with using(brancher):
         result, best = fit_case(case, engine="search"), optimum(case)
@@ -32,11 +32,12 @@ def test_classification_is_exactly_optimal(brancher, case):
         assert result.objective == result.lower_bound == pytest.approx(float(best), abs=1e-12)
 
 
-REAL_LOSSES = (
-    cases(regression=True)
-    | cases(loss="brier")
-    | cases(loss="log")
-    | cases(regression=True, loss="poisson")
+REAL_LOSSES = st.one_of(
+    *(cases(loss=loss, shapes=True) for loss in ("brier", "log")),
+    *(
+        cases(regression=True, loss=each, shapes=True)
+        for each in (None, "poisson", "gamma", "survival")
+    ),
 )
 
 

@@ -37,7 +37,7 @@ def test_search_finds_the_best_tree_that_complies(rules):
     check()
 
 
-@pytest.mark.parametrize("rules", [*SETS[1:6], RULES[:2], RULES], ids="+".join)
+@pytest.mark.parametrize("rules", [*SETS[1:7], RULES[:2], RULES[:6]], ids="+".join)
 def test_cp_sat_finds_it_too(rules):
     @settings_for(4)
     @given(ruled_cases(rules, ("errors", "cost_columns")))

@@ -12,7 +12,7 @@ from exactree import InputError, alternatives, fit, fit_cv, verify
 from tests.effort import settings_for
 from tests.fit_brute_force import cases, optimum
 from tests.fit_tables import BRANCHERS, fit_case, using
-from tests.solver.fit.rules_brute_force import LOSSES, RULES, Table, ruled_cases
+from tests.solver.fit.rules_brute_force import LOSSES, REGRESSIONS, RULES, Table, ruled_cases
 
 SEEDS = st.integers(0, 2**32)
 
@@ -46,7 +46,7 @@ def stretched(case, seed):
         X[name] = [cost * size for cost, size in zip(X[name], spread(random, rows), strict=True)]
     if "cost_matrix" in options or "cost_columns" in options:
         options["penalty"] = min(options["penalty"] * spread(random, 1)[0], 1e9)
-    elif options.get("task") == "regression" or options.get("loss") == "poisson":
+    elif options.get("task") == "regression" or options.get("loss") in REGRESSIONS:
         y = [float(value * size) for value, size in zip(y, spread(random, rows), strict=True)]
     elif not isinstance(options.get("class_weight"), dict) and "monotone" not in options:
         names = random.sample(["a", "b", "c", "d"], 4)
@@ -80,6 +80,7 @@ EVERY_LOSS = (
     | cases(loss="brier")
     | cases(loss="log")
     | cases(regression=True, loss="poisson")
+    | cases(regression=True, loss="gamma")
 )
 
 

@@ -9,7 +9,7 @@ from exactree import InputError, frontier, minimize, suggest_constraints
 from exactree.problem.fit.options import LearnOptions
 from exactree.problem.fit.training import Training
 from exactree.problem.minimize import measure
-from exactree.solver.fit.validation.folds import deal
+from exactree.solver.fit.validation.samples import folds_of
 from tests.fit_brute_force import Case, optimum
 from tests.minimize_brute_force import is_possible, output_at, points_of
 from tests.pipelines import loans
@@ -117,9 +117,8 @@ def test_fidelity_is_measured_on_rows_that_the_tree_has_not_seen():
     values = np.arange(60.0)
     model = DecisionTreeRegressor().fit(values[:, None], values)
     last = frontier(model, data=values[:, None], max_leaves=3).points[-1]
-    kept = (
-        deal(Training.of(values[:, None], values, None, LearnOptions(task="regression")), 5, 0) > 0
-    )
+    training = Training.of(values[:, None], values, None, LearnOptions(task="regression"))
+    kept = folds_of(training, 5) > 0
     cart = DecisionTreeRegressor(max_leaf_nodes=3).fit(values[kept, None], values[kept])
     assert last.cart_fidelity == pytest.approx(cart.score(values[~kept, None], values[~kept]))
     assert last.fidelity != pytest.approx(1 - last.disagreement)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from exactree.check.certificates.claims import INFINITE, Bound, Cost, Rejected, exact
 from exactree.check.certificates.fits import rules
 from exactree.check.certificates.fits.family import axes_of, items_of, tests_of
-from exactree.check.certificates.fits.losses import BITS, ledger_of, weights_of
+from exactree.check.certificates.fits.losses import BITS, label_totals, ledger_of
 from exactree.check.certificates.fits.statement import Statement
 from exactree.check.certificates.fits.sums import Items, new_node
 from exactree.check.certificates.loops import UNLIMITED, while_polling
@@ -104,8 +104,8 @@ class Game:
         ledger, positives = self.ledger, 0
         unit = ledger.unit / (Fraction(ledger.scale) * scale)
         if self.ratio is not None:
-            weights = weights_of(self.statement)
-            positives = weights[self.statement.rows.target == self.statement.positive].sum()
+            weights = label_totals(self.statement)
+            positives = weights[self.statement.positive]
             widest = 1 + Fraction(weights.sum(), positives)
 
         def least(leaves: int) -> Bound:

@@ -78,9 +78,18 @@ def _summed(numbers: Whole, groups: NDArray[Any], size: int) -> Whole:
 
 def _masses(statement: Statement, groups: NDArray[Any]) -> Whole:
     """[group, label]: the weight of its rows that have the label."""
+    if statement.teacher is not None:
+        common = math.lcm(*(weight.denominator for weight in statement.class_weight))
+        by_label = np.array([int(weight * common) for weight in statement.class_weight], object)
+        by_row = whole(statement.teacher.T)[0] * weights_of(statement, by_class=False)[:, None]
+        return _summed(by_row * by_label, groups, int(groups.max()) + 1)
     labels, target = len(statement.rows.labels), np.array(statement.rows.target, np.intp)
     cells = (int(groups.max()) + 1) * labels
     return _summed(weights_of(statement), groups * labels + target, cells).reshape(-1, labels)
+
+
+def label_totals(statement: Statement) -> Whole:
+    return _masses(statement, np.zeros(statement.rows.data.height, np.intp))[0]
 
 
 def _label_costs(statement: Statement, groups: NDArray[Any]) -> tuple[Whole, Fraction]:
@@ -116,7 +125,7 @@ def loss_of(statement: Statement, tree: Tree, reached: NDArray[np.intp]) -> Frac
         node.label for node in map(tree.nodes.__getitem__, leaves) if isinstance(node, Leaf)
     ]
     if statement.loss == "squared_error":
-        numbers = whole(np.append(np.array(statement.rows.target), np.array(said, float)))[0]
+        numbers = whole(np.append(statement.numbers, np.array(said, float)))[0]
         y, weights = numbers[: len(groups)], weights_of(statement)
         lost = weights @ (y - numbers[len(groups) :][groups]) ** 2
         single_leaf = weights @ y**2 - Fraction((weights @ y) ** 2, weights.sum())
@@ -160,7 +169,7 @@ def tolerance_of(statement: Statement, value: Fraction | None) -> Fraction:
     """
     costs = statement.rows.costs
     if statement.loss == "errors":
-        size = weights_of(statement).sum() * max(whole(statement.cost_matrix)[0].max(), 1)
+        size = label_totals(statement).sum() * max(whole(statement.cost_matrix)[0].max(), 1)
         if size.bit_length() <= _EXACT_BITS:
             return Fraction()
     elif costs is None:
@@ -253,7 +262,7 @@ def _of_numbers(statement: Statement, items: NDArray[Any]) -> Ledger:
     A tree's gain is the squared length of a projection of z, the items' sums over the roots of
     their weights. Rounding moves z by a length e, and so a gain by at most 2 e |z| + e².
     """
-    y, weights = whole(np.array(statement.rows.target))[0], weights_of(statement)
+    y, weights = whole(statement.numbers)[0], weights_of(statement)
     y = y - weights @ y // weights.sum()
     single_leaf = weights @ y**2 - Fraction((weights @ y) ** 2, weights.sum())
     dropped = _surplus(weights)

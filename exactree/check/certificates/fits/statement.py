@@ -24,7 +24,7 @@ KEYS = (
     *("top", "monotone", "max_columns", "fairness"),
 )
 # A certificate has these only where its problem does.
-FURTHER_KEYS = ("at_least", "at_most", "share_of", "order")
+FURTHER_KEYS = ("at_least", "at_most", "share_of", "order", "teacher")
 LOSSES = ("errors", "brier", "log", "f1", "squared_error", "cost_columns")
 _LEAST = {"bins": 2, "max_depth": 0, "max_leaves": 1, "min_samples_leaf": 1, "max_columns": 0}
 
@@ -50,7 +50,8 @@ class Statement:
             "positive": options["positive"] in (rows.labels or [None]),
             "penalty": expect.number(options["penalty"], "penalty") >= 0,
             "fairness": options["fairness"] is None or not is_regression,
-            **{name: options.get(name) is None or not is_regression for name in FURTHER_KEYS},
+            **{name: options.get(name) is None or not is_regression for name in FURTHER_KEYS[:-1]},
+            "teacher": options.get("teacher") is None or rows.costs is None,
         }
         for name in (name for name, suits in given.items() if not suits):
             raise Rejected(f"problem.{name} does not suit the loss {self.loss}")
@@ -63,7 +64,14 @@ class Statement:
             if len(self.thresholds.get(name, [None])) and name in rows.data.domain.by_name:
                 raise Rejected("problem.ignore names a feature that may be tested")
         # Reading them is what checks them.
-        _ = self.class_weight, self.cost_matrix, self.thresholds, self.subsets, self.top
+        _ = (
+            self.class_weight,
+            self.cost_matrix,
+            self.thresholds,
+            self.subsets,
+            self.top,
+            self.teacher,
+        )
 
     @property
     def loss(self) -> str:
@@ -122,6 +130,32 @@ class Statement:
             if not all(each < values and len(each) <= most for each in allowed[name]):
                 raise Rejected("problem.subsets has a set that is no test of these splits")
         return allowed
+
+    @cached_property
+    def teacher(self) -> NDArray[np.float64] | None:
+        """[label, row]: the predictions that take the targets' place. A regression has one label.
+
+        They are estimates, which the certificate states and proves nothing about.
+        """
+        if (given := self.options.get("teacher")) is None:
+            return None
+        number = Feature("teacher", "real", min=0 if self.rows.labels else None)
+        columns = [
+            encode(number, as_column(expect.items(each, "teacher")))
+            for each in expect.items(given, "teacher")
+        ]
+        if len(columns) != len(self.rows.labels or [0]) or {len(each) for each in columns} != {
+            self.rows.data.height
+        }:
+            raise Rejected("problem.teacher is not a prediction for each label and row")
+        if self.rows.labels and np.abs(np.sum(columns, axis=0) - 1).max() > 1e-9:
+            raise Rejected("problem.teacher has shares that do not add up to 1")
+        return np.array(columns)
+
+    @property
+    def numbers(self) -> NDArray[np.float64]:
+        """Of a regression: what the loss is measured against."""
+        return np.array(self.rows.target) if self.teacher is None else self.teacher[0]
 
     @cached_property
     def top(self) -> Tree | None:

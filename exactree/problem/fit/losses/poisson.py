@@ -3,14 +3,14 @@
 import math
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
 from exactree.model.errors import InputError
-from exactree.model.nodes import Leaf
+from exactree.model.nodes import Leaf, Observed
 from exactree.problem.fit.losses.kinds.loss import USUAL_DOUBT, Loss, Positions, Sums
 from exactree.problem.fit.losses.kinds.rounding import Reals, require_close, whole_weights
 from exactree.problem.fit.rows import MergedRows
@@ -20,6 +20,12 @@ from exactree.problem.options import Settings
 # Amounts and exposures each total about this, which leaves room to multiply by a logarithm.
 _TOTAL = 2**49
 _FLOAT_ERROR = 64  # units, over all of a tree's logarithms
+
+
+class _Options(Settings):
+    exposure: str | None = Field(
+        None, description="Under poisson, the column with each row's exposure. Default: 1."
+    )
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -41,15 +47,12 @@ class Poisson(Loss):
     task = "regression"
     criterion = "rate"
     exact = False
+    predicts_the_target = False
 
-    class Options(Settings):
-        exposure: str | None = Field(
-            None, description="Under poisson, the column with each row's exposure. Default: 1."
-        )
+    Options: ClassVar[type[Settings] | None] = _Options
 
     @classmethod
-    def amounts_and_exposures(cls, training: Training) -> tuple[Reals, Reals]:
-        """Give both for each training row, before its weight."""
+    def observed(cls, training: Training) -> tuple[Reals, Reals]:
         exposures = training.sides.get("exposure", np.ones(training.data.height))
         training.require(training.target >= 0, "a count cannot be negative", "target")
         training.require(exposures >= 0, "an exposure cannot be negative", "exposure")
@@ -57,7 +60,13 @@ class Poisson(Loss):
         training.require(is_exposed, "a row with a count above 0 has no exposure", "exposure")
         if not training.weights @ exposures > 0:
             raise InputError("no row with weight has any exposure", "exposure")
-        return training.learnt, exposures
+        return training.target, exposures
+
+    @classmethod
+    def amounts_and_exposures(cls, training: Training) -> tuple[Reals, Reals]:
+        """Give what the kernels add up for each training row, before its weight."""
+        amounts, exposures = cls.observed(training)
+        return amounts if training.taught is None else training.taught, exposures
 
     @classmethod
     def of(cls, rows: MergedRows, penalty: Fraction) -> Self:
@@ -89,6 +98,13 @@ class Poisson(Loss):
             shortfall=(by_amounts + float(exposure.lowered.sum() * rates.max())) / single_leaf,
             distortion=amount.distortion + exposure.distortion,
         )
+
+    @classmethod
+    def more_observed(cls, training: Training, rows: Positions) -> Observed:
+        amounts, exposures = (
+            training.weights[rows] @ each[rows] for each in cls.observed(training)
+        )
+        return Observed(total=float(amounts), exposure=float(exposures))
 
     def sums(self) -> Sums:
         columns = np.column_stack([self.amounts, self.exposures])

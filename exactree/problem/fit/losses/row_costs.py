@@ -15,11 +15,10 @@ class RowCosts(LabelLoss):
 
     name = "cost_columns"
     title = "mean cost"
-    can_be_taught = False
 
     @classmethod
     def of(cls, rows: MergedRows, penalty: Fraction) -> Self:
-        costs: Any = rows.training.row_costs
+        costs: Any = rows.training.learnt_costs
         weights = whole_weights(rows.training.weights).real
         least, total = costs.min(axis=1), Fraction(weights.sum())
         regrets = (costs - least[:, None]).T * weights

@@ -13,8 +13,8 @@ from exactree.problem.fit.restrictions.restriction import (
     TreeRule,
     recording,
 )
+from exactree.problem.fit.rows import MergedRows
 from exactree.problem.fit.training import Training
-from exactree.problem.grid import Grid
 from exactree.problem.options import LARGEST_COUNT, Settings
 
 
@@ -32,7 +32,7 @@ class MaxColumns(TreeRule):
     def of(cls, options: Options, training: Training) -> Self | None:
         return None if options.max_columns is None else cls(options.max_columns)
 
-    def outlined(self, outline: Outline, grid: Grid) -> Outline:
+    def outlined(self, outline: Outline, rows: MergedRows) -> Outline:
         return outline._replace(most_axes=self.most)
 
     def allows(self, draft: Draft) -> bool:

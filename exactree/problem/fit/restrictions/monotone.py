@@ -22,6 +22,7 @@ from exactree.problem.fit.restrictions.restriction import (
     TreeRule,
     recording,
 )
+from exactree.problem.fit.rows import MergedRows
 from exactree.problem.fit.training import Training
 from exactree.problem.grid import Grid
 from exactree.problem.options import Settings
@@ -97,8 +98,10 @@ class Monotone(TreeRule):
             recorded["order"] = [labels[at] for at in training.order]
         return cls(signs, first, int(first.argmax()) if by_share else None, recorded)
 
-    def outlined(self, outline: Outline, grid: Grid) -> Outline:
-        directions = np.array([self.signs.get(axis.feature.name, 0) for axis in grid], np.int64)
+    def outlined(self, outline: Outline, rows: MergedRows) -> Outline:
+        directions = np.array(
+            [self.signs.get(axis.feature.name, 0) for axis in rows.grid], np.int64
+        )
         outputs = self.outputs if len(self.outputs) else outline.outputs
         return outline._replace(directions=directions, outputs=outputs)
 

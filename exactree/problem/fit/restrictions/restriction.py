@@ -76,12 +76,18 @@ class Outline(NamedTuple):
     Along an axis with `directions[axis]` 1, a leaf's output never falls, and with -1 it never
     rises. A label stands for `outputs[label]` in that. At most `most_axes` axes are tested.
     The tree begins with the tests of `start`, which is None if the grid lacks them.
+
+    In a list with a `usual_label`, another label is only at one of the two deepest leaves.
+    In every leaf, the sum of each column of `held[row, column]` is at least `least_held`.
     """
 
     directions: NDArray[np.int64]
     outputs: NDArray[np.float64]
     most_axes: int | None
     start: Plan | None
+    usual_label: int | None = None
+    held: NDArray[np.float64] | None = None
+    least_held: int = 0
 
 
 class TreeFormula(Protocol):
@@ -99,7 +105,13 @@ class Draft(Protocol):
     @property
     def plan(self) -> Plan: ...
     @property
+    def rows(self) -> MergedRows: ...
+    @property
     def grid(self) -> Grid: ...
+    @property
+    def reached(self) -> NDArray[np.intp]: ...
+    @property
+    def leaf_labels(self) -> NDArray[np.intp]: ...
     def has_weight_in_every_leaf(self) -> bool: ...
     def tree(self) -> Tree: ...
 
@@ -108,23 +120,24 @@ class TreeRule(Restriction):
     """A rule on the tree as a whole.
 
     Engines assume that the tests of the outline's `start`, with one label in every leaf, obey it if
-    any tree does. Only a direction may be broken by those and mended by more tests.
+    any tree does, unless it sets a `usual_label`.
     """
 
     # Whether a test that sends all rows one way can help a tree to comply.
     needs_idle_tests: ClassVar[bool] = False
+    has_clauses: ClassVar[bool] = True
 
     @abstractmethod
-    def outlined(self, outline: Outline, grid: Grid) -> Outline:
+    def outlined(self, outline: Outline, rows: MergedRows) -> Outline:
         """Add the rule to what walks keep to."""
 
     @abstractmethod
     def allows(self, draft: Draft) -> bool:
         """Judge a finished plan exactly, where a walk judges loosely."""
 
-    @abstractmethod
     def state(self, tree: TreeFormula) -> None:
-        """Add the rule to a formula for SAT or CP-SAT."""
+        """Add the rule to a formula for SAT or CP-SAT, if it `has_clauses`."""
+        raise NotImplementedError
 
 
 def recording(tree: Tree, **rules: Any) -> Tree:

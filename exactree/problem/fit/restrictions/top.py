@@ -21,6 +21,7 @@ from exactree.problem.fit.restrictions.restriction import (
     TreeRule,
     recording,
 )
+from exactree.problem.fit.rows import MergedRows
 from exactree.problem.fit.training import Training
 from exactree.problem.grid import Axis, Grid
 from exactree.problem.options import Settings, Splits
@@ -60,8 +61,8 @@ class Top(TreeRule):
                 )
         return cls(Tree(training.data.domain, nodes), options.splits)
 
-    def outlined(self, outline: Outline, grid: Grid) -> Outline:
-        return outline._replace(start=self.plan(grid))
+    def outlined(self, outline: Outline, rows: MergedRows) -> Outline:
+        return outline._replace(start=self.plan(rows.grid))
 
     def allows(self, draft: Draft) -> bool:
         """A plan's binary test may be the mirror image of the given one."""

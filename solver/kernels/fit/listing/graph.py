@@ -43,6 +43,7 @@ class Graph(Struct):
     `table[row]` has the sums of `Layout`, then at `apart` what the row gains in a leaf of its own.
     From `true`, `masses` and `rated`, unless they are 0, come its true loss under each label, its
     weight with each, and what it adds to each of a leaf's `rates` if `counted[label, rate]` is 1.
+    In every leaf, those sums must reach `floors[rate]`, whatever its label.
     `outputs[label]` is what a label stands for in a leaf's output, and two labels whose gains
     differ by at most `tie` for each row are equally good.
     `rows[node]` is a node's bit set, and `lookup` finds a node by its hash. `pending` is the node

@@ -26,10 +26,11 @@ class Columns(NamedTuple):
 
 
 class Labels(NamedTuple):
-    """What each label means, as `Graph` describes it."""
+    """What each label means, and what every leaf must hold, as `Graph` describes them."""
 
     outputs: NDArray[np.float64]
     counted: NDArray[np.float64]
+    floors: NDArray[np.float64] = np.zeros(0)
 
 
 def new_graph(
@@ -120,6 +121,10 @@ class Rules(NamedTuple):
 
     If the loss is a ratio, `ratio_units` is the cost of a ratio of 1. The two rows of `ratio` give
     its numerator and its denominator, as a factor for each rate and then a constant.
+
+    With `lists_only`, no test has two tests as children. With a `usual_label` other than -1, a leaf
+    has another label only if its sibling is a leaf with that one. With `in_order`, the tests
+    along a path must have rising numbers, which is for trees in which their order changes nothing.
     """
 
     atoms: NDArray[np.uint64]
@@ -136,6 +141,9 @@ class Rules(NamedTuple):
     ratio_units: int = 0
     most_columns: int = UNLIMITED
     most_leaves: int = UNLIMITED
+    lists_only: int = 0
+    usual_label: int = -1
+    in_order: int = 0
 
 
 def new_walk(graph: Graph, rules: Rules, functions: int) -> Walk:

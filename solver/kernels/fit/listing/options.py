@@ -176,6 +176,9 @@ def _add_leaves(graph: Graph, sums: Any, reach: int) -> None:
     best, weight = _best_label(graph, sums), sums[graph.count - 1]
     if sums[graph.count] < graph.min_rows or (graph.needs_weight and weight == 0):
         return
+    for rate in range(len(graph.floors)):
+        if sums[graph.rated + rate] < graph.floors[rate]:
+            return
     is_label = graph.screen.criterion == GAINS
     for label in range(graph.labels):
         is_tie = graph.labelling == EVERY_BEST and is_label and _ties(graph, sums, label, best)

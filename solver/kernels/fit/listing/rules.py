@@ -76,6 +76,26 @@ def is_in_order(walk: Any, at: int) -> bool:
 
 
 @inlined
+def suits_its_sibling(walk: Any, at: int) -> bool:
+    """Whether a slot that has just been decided keeps the shape of a list."""
+    if at == 0 or not walk.lists_only:
+        return True
+    slot, parent = walk.slots[at], walk.slots[walk.slots[at].parent]
+    sibling = walk.slots[2 * parent.first + 1 - at]
+    if walk.in_order and 0 <= slot.test <= parent.test:
+        return False
+    # Each of these needs a plain leaf beside it.
+    return not (_is_unusual(walk, slot) and _is_unusual(walk, sibling))
+
+
+@inlined
+def _is_unusual(walk: Any, slot: Any) -> bool:
+    if slot.leaf < 0:
+        return slot.test >= 0
+    return walk.usual_label >= 0 and walk.graph.leaves[slot.leaf].label != walk.usual_label
+
+
+@inlined
 def true_cost(walk: Any) -> Any:
     """Give the finished tree's cost. It leaves the tree's rates in `walk.rates`."""
     graph, rates = walk.graph, walk.rates

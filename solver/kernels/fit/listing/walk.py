@@ -26,6 +26,7 @@ from exactree.solver.kernels.fit.listing.rules import (
     fingerprint,
     is_in_order,
     keeps_the_inequalities,
+    suits_its_sibling,
     true_cost,
 )
 from exactree.solver.kernels.fit.stack import INFINITE
@@ -201,7 +202,9 @@ def _place(walk: Walk, at: int, option: Any) -> bool:
     graph, slots, slot = walk.graph, walk.slots, walk.slots[at]
     if option.test < 0:
         slot.leaf, walk.spent = option.first, walk.spent + option.lower
-        return not _repeats_siblings(walk, at) and (not slot.is_watched or is_in_order(walk, at))
+        if _repeats_siblings(walk, at) or not suits_its_sibling(walk, at):
+            return False
+        return not slot.is_watched or is_in_order(walk, at)
     test, axis = option.test, graph.axes[option.test]
     slot.test, slot.first = test, walk.size
     if walk.uses[axis] == 0:
@@ -217,6 +220,8 @@ def _place(walk: Walk, at: int, option: Any) -> bool:
         walk.spent += child.lower * below.is_given
         walk.size += 1
     walk.leaves += walk.size - slot.first - 1
+    if not (suits_its_sibling(walk, at) and suits_its_sibling(walk, slot.first)):
+        return False
     boxes = 0
     for side in range(slot.first, walk.size):
         if slots[side].is_given and slots[side].is_watched and not is_in_order(walk, side):

@@ -11,9 +11,10 @@ from typing import Any, ClassVar, Literal, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.model.nodes import Leaf
+from exactree.model.nodes import Leaf, Observed
 from exactree.model.tree import Task
 from exactree.problem.fit.rows import MergedRows
+from exactree.problem.fit.training import Training
 from exactree.problem.options import Settings
 
 # How a leaf's loss follows from sums over its rows. That decides the kernels and their bounds.
@@ -53,7 +54,8 @@ class Loss(ABC):
     is_additive: ClassVar[bool] = True
     # Whether a single leaf loses at most 1, so that penalties mean the same on every table.
     is_relative: ClassVar[bool] = True
-    can_be_taught: ClassVar[bool] = True  # whether a teacher's predictions can replace the targets
+    # Whether a regression's output is the mean of its targets, which then have a spread around it.
+    predicts_the_target: ClassVar[bool] = True
     # 1 if a leaf's output grows with its first sum over its weight, and -1 if it falls.
     output_sign: ClassVar[int] = 1
 
@@ -73,6 +75,16 @@ class Loss(ABC):
     @abstractmethod
     def of(cls, rows: MergedRows, penalty: Fraction) -> Self:
         """The penalty only hints at how fine the units must be."""
+
+    @classmethod
+    def observed(cls, training: Training) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """Of a regression: give each row's amount, and the exposure that it is a rate of."""
+        return training.target, np.ones(training.data.height)
+
+    @classmethod
+    def more_observed(cls, training: Training, rows: Positions) -> Observed:
+        """Give what a leaf records of its rows, if its output is not their mean target."""
+        return Observed()
 
     @abstractmethod
     def sums(self) -> Sums: ...
