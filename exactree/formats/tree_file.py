@@ -15,14 +15,16 @@ from exactree.formats.domain_file import (
     read_test,
     read_values,
 )
+from exactree.formats.fit_records import read_observed, require_purpose
 from exactree.model.document import FORMAT, FORMATS, READING, READING_BY_COLUMN
 from exactree.model.domain import Domain
 from exactree.model.errors import InputError, quote
 from exactree.model.feature import Value, json_type, require_one_type
 from exactree.model.forest import Combine, Forest, Model, Precision
-from exactree.model.nodes import Case, Effect, Leaf, Multiway, Node, Observed, Split
+from exactree.model.nodes import Case, Leaf, Multiway, Node, Split
 from exactree.model.probabilities import Link, LinkKind
 from exactree.model.tree import Task, Tree
+from exactree.model.views import purpose
 from exactree.polling import polled
 
 _COMMON_KEYS = ("task", "labels", "constraints", "rows", "meta")
@@ -42,6 +44,7 @@ def from_dict(document: Any) -> Model:
     if task == "regression" and labels is not None:
         raise InputError("a regression model has no labels", "labels")
     meta = _read_object(document.get("meta", {}), "meta")
+    require_purpose(meta.get(purpose.KEY), f"meta.{purpose.KEY}")
     for flag, (key, word) in READING.items():
         if meta.get(key) == word:
             del meta[key]
@@ -151,29 +154,8 @@ class _NodeReader:
                 raise InputError(f"expected {kind} that is not negative", f"{place}.{key}")
         observed = None
         if isinstance(meta := raw.get("meta"), dict) and isinstance(meta.get("observed"), dict):
-            observed = self._observed(meta["observed"], f"{place}.meta.observed")
+            observed = read_observed(meta["observed"], f"{place}.meta.observed", len(counts or ()))
         return Leaf(label, counts, scores, **amounts, observed=observed)
-
-    def _observed(self, raw: dict[str, Any], place: str) -> Observed:
-        read: dict[str, Any] = {"shares": self._per_label(raw, "shares", place)}
-        for key in raw.keys() & {"mean", "total", "exposure"}:
-            read[key] = expect.number(raw[key], f"{place}.{key}")
-        if "curve" in raw:
-            points = [
-                expect.items(each, f"{place}.curve")
-                for each in expect.items(raw["curve"], f"{place}.curve", True)
-            ]
-            if any(len(point) != 2 for point in points):
-                raise InputError("expected pairs of a time and a share", f"{place}.curve")
-            read["curve"] = tuple(
-                tuple(expect.number(n, f"{place}.curve") for n in p) for p in points
-            )
-        if "effect" in raw:
-            effect = expect.entries(raw["effect"], inner := f"{place}.effect", Effect._fields)
-            arms = (expect.scalar(effect[key], inner) for key in Effect._fields[:2])
-            numbers = (expect.number(effect[key], inner) for key in Effect._fields[2:])
-            read["effect"] = Effect._make([*arms, *numbers])
-        return Observed(**read)
 
     def _per_label(self, leaf: dict[str, Any], key: str, place: str) -> tuple[float, ...] | None:
         if key not in leaf:

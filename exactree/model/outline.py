@@ -92,11 +92,16 @@ def condition(test: Test, outcome: bool, feature: Feature) -> str:
 
 
 def leaf_text(leaf: Leaf, labels: Sequence[Value], purpose: Purpose) -> str:
+    label, about = leaf_parts(leaf, labels, purpose)
+    return f"{label} ({', '.join(about)})" if about else label
+
+
+def leaf_parts(leaf: Leaf, labels: Sequence[Value], purpose: Purpose) -> tuple[str, list[str]]:
     """Give a leaf's output and, as far as it records them, its rows and what they really had."""
     label = plain(list(leaf.scores or ()) if leaf.label is None else leaf.label)
     rows = leaf.rows if leaf.counts is None else sum(leaf.counts)
     if rows is None:
-        return label
+        return output_text(label, purpose), []
     about, observed = [{0.0: "no rows", 1.0: "1 row"}.get(rows, f"{rows:.10g} rows")], leaf.observed
     if isinstance(leaf.label, float) and not labels:
         # Further digits would be noise.
@@ -104,9 +109,6 @@ def leaf_text(leaf: Leaf, labels: Sequence[Value], purpose: Purpose) -> str:
         label = (
             rounded(leaf.label, 7 if leaf.spread is not None else 4) if is_noisy and rows else label
         )
-        label = {"poisson": "rate ", "survival": "hazard ratio "}.get(
-            purpose.loss or "", ""
-        ) + label
         about += _about_numbers(leaf, observed or Observed())
     elif observed and (effect := observed.effect):
         value, low, high = (rounded(number, 3) for number in effect[2:])
@@ -115,7 +117,12 @@ def leaf_text(leaf: Leaf, labels: Sequence[Value], purpose: Purpose) -> str:
         )
     elif rows and purpose.loss is None and leaf.label in labels:
         about += _about_labels(leaf, labels, purpose)
-    return f"{label} ({', '.join(about)})"
+    return output_text(label, purpose), about
+
+
+def output_text(label: str, purpose: Purpose) -> str:
+    """Name what a leaf gives, where that is neither a label nor a mean."""
+    return {"poisson": "rate ", "survival": "hazard ratio "}.get(purpose.loss or "", "") + label
 
 
 def _about_numbers(leaf: Leaf, observed: Observed) -> Iterator[str]:

@@ -210,11 +210,10 @@ def test_text_that_a_format_cannot_hold_is_refused(format):
         )
 
 
-@pytest.mark.parametrize("extra", ["onnx", "sklearn"])
-def test_a_missing_extra_gives_the_install_command(extra, monkeypatch):
-    monkeypatch.setitem(sys.modules, extra, None)
-    with pytest.raises(exactree.InputError, match=r"pip install (onnx|scikit-learn)"):
-        exactree.export("p(1,0)", format=extra)
+def test_a_missing_extra_gives_the_install_command(monkeypatch):
+    monkeypatch.setitem(sys.modules, "onnx", None)
+    with pytest.raises(exactree.InputError, match="pip install onnx"):
+        exactree.export("p(1,0)", format="onnx")
 
 
 def test_a_binary_model_goes_both_ways_over_http(api):

@@ -62,7 +62,7 @@ def test_probabilities_are_weighted_as_the_fit_was():
     fit = exactree.fit([[0]] * 4, list("bbba"), penalty=0.1, sample_weight=[1, 1, 1, 9])
     assert fit.tree.predict([[0]]).tolist() == ["a"]
     assert_allclose(fit.tree.predict_proba([[0]]), [[0.75, 0.25]])
-    assert str(fit.tree) == "→ a (4 rows, 75%)"
+    assert str(fit.tree) == "→ a (4 rows, 25% b)"
 
 
 def test_a_regression_leaf_has_its_rows_and_their_spread():

@@ -7,6 +7,7 @@ from typing import Any, Literal, get_args
 
 from exactree.formats import expect
 from exactree.formats.exporters import sql
+from exactree.formats.exporters.remarks import with_remark
 from exactree.formats.exporters.sql import Dialect
 from exactree.formats.models import as_model
 from exactree.model.columns.codes import label_position
@@ -64,8 +65,10 @@ def export(
         return export(tree)
     _require_readable(tree, format)
     if format == "sql":
-        return sql.write(tree, dialect)
-    return pkgutil.resolve_name(f"{__name__}.{_WRITERS[format]}")(tree)
+        written = sql.write(tree, dialect)
+    else:
+        written = pkgutil.resolve_name(f"{__name__}.{_WRITERS[format]}")(tree)
+    return with_remark(written, format, model.purpose, returns)
 
 
 def _require_readable(tree: Tree, format: str) -> None:
