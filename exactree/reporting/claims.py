@@ -1,6 +1,6 @@
 """What a certificate proves about a tree, in sentences."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from exactree.formats.tree_file import from_dict
 from exactree.model.errors import InputError
@@ -28,7 +28,14 @@ _TESTS = {
 }
 
 
-def claim_of(certificate: Any, tree: Tree, data: Any) -> list[str]:
+class Certified(NamedTuple):
+    """`statement` is the verifier's own account of what it checked."""
+
+    sentences: list[str]
+    statement: str
+
+
+def claim_of(certificate: Any, tree: Tree, data: Any) -> Certified:
     """Say in sentences what the certificate proves about the tree.
 
     The certificate is checked first, so that a report never repeats an unproven claim.
@@ -48,6 +55,11 @@ def claim_of(certificate: Any, tree: Tree, data: Any) -> list[str]:
         first = f"On the certificate's {count} rows, {measure} × leaves is {value}."
         if _is_weighted(problem):
             first += " The rows are weighted as the certificate says."
+        if problem.get("teacher") is not None:
+            first += (
+                " That loss is against a teacher's predictions, and not against the targets. The "
+                "certificate holds those predictions, and does not vouch for them."
+            )
         rivals = "No tree"
     else:
         kept = "label" if problem["keep"] == "label" else "label and scores"
@@ -71,7 +83,7 @@ def claim_of(certificate: Any, tree: Tree, data: Any) -> list[str]:
     if result.relaxed:
         obeyed = " and ".join(result.relaxed)
         sentences.append(f"It obeys {obeyed}. The bound holds even for trees that do not.")
-    return sentences
+    return Certified(sentences, result.statement or "")
 
 
 def _is_set(problem: dict[str, Any], limit: str) -> bool:

@@ -1,24 +1,21 @@
 """The report's figures: measures beside their baselines, calibration, and groups."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 from exactree.evaluation import measures
+from exactree.evaluation.policies import ASSUMPTION
 from exactree.evaluation.results import Evaluation
 from exactree.model.forest import Model
 from exactree.model.outline import plain
+from exactree.model.views.purpose import Purpose
 from exactree.problem.fit.results import Estimate
-from exactree.reporting.samples import Sample, single_leaf
+from exactree.reporting.samples import Sample, has_recorded_weights, single_leaf
 from exactree.reporting.words import counted, number, percent
 
-MEASURES = {
-    "accuracy": ("Accuracy", "the share of rows predicted rightly"),
-    "balanced_accuracy": ("Balanced accuracy", "the mean of that over the labels"),
-    "auc": ("AUC", "how well it ranks rows; 0.5 is chance"),
-    "brier": ("Brier score", "the error of its probabilities; lower is better"),
-    "r2": ("R²", "the share of the variance explained"),
-    "mae": ("Mean error", "in the target's units; lower is better"),
-}
+_SHARES = ("sensitivity", "specificity", "precision", "npv", "share")
+_IN_OWN_UNITS = ("value", "deviance", "mae")
 
 
 class Comparison(NamedTuple):
@@ -30,10 +27,6 @@ class Comparison(NamedTuple):
     title: str
     caveat: str
     columns: list[tuple[str, Any]]
-
-    @property
-    def measures(self) -> list[str]:
-        return [name for name in MEASURES if getattr(self.columns[0][1], name, None) is not None]
 
 
 class Calibration(NamedTuple):
@@ -49,7 +42,9 @@ class Calibration(NamedTuple):
 
 def figure(figures: Any, name: str) -> tuple[str, str]:
     """A measure and its interval, as text. Either may be empty."""
-    write: Any = percent if "accuracy" in name else number if name == "mae" else "{:.3f}".format
+    write: Any = number if name in _IN_OWN_UNITS else "{:.3f}".format
+    if "accuracy" in name or name in _SHARES:
+        write = percent
     value, ends = getattr(figures, name, None), getattr(figures, "intervals", {}).get(name, ())
     return "" if value is None else write(value), " to ".join(map(write, ends))
 
@@ -61,13 +56,7 @@ def comparisons(
     measured = [sample for sample in samples if isinstance(sample.evaluation, Evaluation)]
     yield from (_of_a_sample(sample) for sample in measured if sample.role == "held-out rows")
     if estimate is not None:
-        yield Comparison(
-            f"Held out in {estimate.folds} folds: {counted(estimate.rows, 'row')}",
-            "The fit held out each fold in turn, and predicted it with a tree made in the same way "
-            "from the others. The same folds chose the tree's size, so the figures are a little "
-            "optimistic. CART is the usual greedy tree, with as many leaves and none of the rules.",
-            [("Such a tree", estimate.tree), ("CART", estimate.cart), *_training_guess(model)],
-        )
+        yield _of_an_estimate(model, estimate)
     yield from (_of_a_sample(sample) for sample in measured if sample.role != "held-out rows")
 
 
@@ -90,6 +79,36 @@ def calibration(estimate: Estimate | None, samples: Sequence[Sample]) -> Calibra
     return None
 
 
+def _of_an_estimate(model: Model, estimate: Estimate) -> Comparison:
+    title, heading = f"Held out in {estimate.folds} folds", "Such a tree"
+    caveat = (
+        "The fit held out each fold in turn, and predicted it with a tree made in the same way "
+        "from the others. The same folds chose the tree's size, so the figures are a little "
+        "optimistic."
+    )
+    if estimate.folds == 1:
+        title, heading = "Set aside by the fit", "This tree"
+        caveat = "These rows had no say in the tree."
+    caveat += " CART is the usual greedy tree, with as many leaves and none of the rules."
+    if Purpose.of(model.meta).treatment:
+        caveat += f" {ASSUMPTION}"
+    baselines = list(_for_everybody(estimate.always, {})) or _training_guess(model)
+    return Comparison(
+        f"{title}: {counted(estimate.rows, 'row')}",
+        caveat,
+        [(heading, estimate.tree), ("CART", estimate.cart), *baselines],
+    )
+
+
+def _for_everybody(
+    values: Mapping[Any, float], intervals: Mapping[str, Any]
+) -> Iterator[tuple[str, Any]]:
+    """Give a column for each arm of a policy, as if every row got that arm."""
+    for arm, value in values.items():
+        own = {"value": ends} if (ends := intervals.get(f"always {arm}")) else {}
+        yield f"{plain(arm)} for everybody", SimpleNamespace(value=value, intervals=own)
+
+
 def _of_a_sample(sample: Sample) -> Comparison:
     found: Any = sample.evaluation
     caveat = {
@@ -99,21 +118,26 @@ def _of_a_sample(sample: Sample) -> Comparison:
         "these rows, which this report cannot tell.",
     }[sample.role]
     caveat += "".join(f" Warning: {warning}." for warning in found.warnings)
-    guess = sample.guess
-    return Comparison(
-        f"{sample.role.capitalize()}: {found.rows:,} of {sample.name}",
-        caveat,
-        [
-            ("The model", found),
-            (_always(guess.label), guess.figures.model_copy(update={"intervals": {}})),
-        ],
-    )
+    if sample.weight_column is not None:
+        caveat += f" The rows are weighted by {plain(sample.weight_column)}."
+    elif sample.is_training and has_recorded_weights(sample.model):
+        caveat += " The fit weighted its rows, and these figures do not."
+    if found.assumes:
+        caveat += f" {found.assumes}"
+        baselines = list(_for_everybody(found.always, found.intervals))
+    else:
+        guess = sample.guess
+        baselines = [(_always(guess.label), guess.figures.model_copy(update={"intervals": {}}))]
+    title = f"{sample.role.capitalize()}: {found.rows:,} of {sample.name}"
+    return Comparison(title, caveat, [("The model", found), *baselines])
 
 
 def _training_guess(model: Model) -> Iterator[tuple[str, Any]]:
     """What the commonest label or the mean would score, from the rows that the leaves record."""
-    if (leaf := single_leaf(model)) is None:
+    if (leaf := single_leaf(model)) is None or Purpose.of(model.meta).loss:
         return
+    if leaf.counts is not None and has_recorded_weights(model):
+        return  # the counts are of rows, and the estimate beside them is weighted
     figures: dict[str, Any] = {"r2": 0.0}
     if leaf.counts is not None:
         shares = leaf.output().scores or ()

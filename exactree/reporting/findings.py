@@ -3,19 +3,20 @@
 These are the solver's word. The report checks only that each result is about this tree.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
 from exactree.model.errors import InputError
 from exactree.model.forest import Model
+from exactree.model.views.purpose import Purpose
 from exactree.problem.fit.alternatives import AlternativesResult
 from exactree.problem.fit.results import FitPathResult, FitResult
 from exactree.problem.minimize.frontier import Approximation, FrontierResult
 from exactree.problem.minimize.results import MinimizeResult
 from exactree.reporting.results import Solved
-from exactree.reporting.words import counted, number, percent
+from exactree.reporting.words import counted, number, percent, sentence
 
 _LOSSES = {
     "errors": "share of errors",
@@ -24,7 +25,11 @@ _LOSSES = {
     "f1": "shortfall of F1 from 1",
     "squared_error": "share of unexplained variance",
     "cost_columns": "mean cost",
+    "poisson": "Poisson deviance, relative to a single leaf's,",
+    "gamma": "Gamma deviance, relative to a single leaf's,",
+    "survival": "survival deviance, relative to a single leaf's,",
 }
+_RULES = ("monotone", "fairness", "max_columns", "top", "at_least", "at_most", "min_rows_per_arm")
 _SPLITS = {
     "value": "one value against the rest",
     "subset": "any set of values",
@@ -36,6 +41,7 @@ class Finding(NamedTuple):
     is_proven: bool
     sentences: list[str]
     limits: list[str]
+    notes: Sequence[str] = ()
 
 
 def finding_of(solved: Solved, model: Model, original: str) -> Finding:
@@ -46,7 +52,7 @@ def finding_of(solved: Solved, model: Model, original: str) -> Finding:
     result, limits = solved.result, list(_limits(solved.result, solved.options))
     found = None
     if isinstance(result, FitResult) and result.tree == model:
-        found = _of_a_fit(result)
+        found = _of_a_fit(result, solved.options, model)
     elif isinstance(result, MinimizeResult) and result.tree == model:
         found = _of_a_minimum(result, original)
     elif isinstance(result, FitPathResult):
@@ -57,7 +63,9 @@ def finding_of(solved: Solved, model: Model, original: str) -> Finding:
         found = _of_a_stand_in(result, model, original)
     if found is None:
         raise InputError("is about another tree", solved.place)
-    return Finding(*found, limits)
+    if not isinstance(result, FitResult):
+        return Finding(*found, limits)
+    return Finding(*found, limits, [*result.notes, *map(sentence, result.warnings)])
 
 
 def approximation_in(model: Model, original: str) -> str | None:
@@ -79,14 +87,29 @@ def approximation_in(model: Model, original: str) -> str | None:
     return f"This tree only approximates {original}. {how}"
 
 
-def _of_a_fit(result: FitResult) -> tuple[bool, list[str]]:
+def _scored_on(model: Model) -> str:
+    if Purpose.of(model.meta).is_taught:
+        return "against a teacher's predictions for the training rows"
+    return "on the training rows"
+
+
+def _of_a_fit(result: FitResult, options: Any, model: Model) -> tuple[bool, list[str]]:
     score, bound = number(result.objective or 0), number(result.lower_bound or 0)
-    verdict = "No tree within the limits below has a lower score on the training rows."
+    verdict = f"No tree within the limits below has a lower score {_scored_on(model)}."
     if result.status != "optimal":
         verdict = f"A better tree may exist within the limits below, but none is below {bound}."
-    loss = _LOSSES.get(result.loss, result.loss)
+    loss, purpose = _LOSSES.get(result.loss, result.loss), Purpose.of(model.meta)
+    if purpose.treatment:
+        loss = "estimated mean outcome" + ("" if purpose.better == "lower" else ", negated,")
+    elif getattr(options, "cost_matrix", None):
+        loss = "mean cost of errors"
     meaning = f"the {loss} plus {number(result.penalty or 0)} for each leaf"
     sentences = [verdict, f"The score is {meaning}, and this tree's is {score}."]
+    if result.teacher == "ensemble":
+        sentences.append(
+            "The teacher is an ensemble that was fitted to those rows. The score is about its "
+            "predictions, and not about the targets or new rows."
+        )
     if result.unrestricted_objective is not None:
         sentences.append(f"Without the rules, {number(result.unrestricted_objective)} was found.")
     return result.status == "optimal", sentences
@@ -107,7 +130,7 @@ def _of_a_minimum(result: MinimizeResult, original: str) -> tuple[bool, list[str
 def _of_a_step(result: FitPathResult, model: Model) -> tuple[bool, list[str]] | None:
     if (step := next((step for step in result.steps if step.tree == model), None)) is None:
         return None
-    best = "the best on the training rows" if step.proven else "the best that was found"
+    best = f"the best {_scored_on(model)}" if step.proven else "the best that was found"
     penalties = f"from {number(step.min_penalty)} to {number(step.max_penalty)}"
     return step.proven, [f"This tree is {best} when each leaf costs {penalties}."]
 
@@ -117,7 +140,7 @@ def _of_an_alternative(result: AlternativesResult, model: Any) -> tuple[bool, li
     best = f"the best{'' if is_whole else ' that was found'} is {number(result.objective or 0)}"
     count = f"{'' if is_whole else 'at least '}{result.count:,}"
     return is_whole, [
-        f"This tree scores {number(own)} on the training rows, where {best}.",
+        f"This tree scores {number(own)} {_scored_on(model)}, where {best}.",
         f"The trees within {percent(result.within)} of that number {count}.",
     ]
 
@@ -164,9 +187,15 @@ def _limits(result: Any, options: Any) -> Iterable[str]:
         yield f"No test of {', '.join(option('ignore'))}."
     if any(map(option, ("class_weight", "weight_column", "cost_matrix"))):
         yield "Rows and errors are weighted as the run was told."
-    if any(map(option, ("monotone", "fairness", "max_columns", "top"))):
+    if option("shape") not in (None, "tree"):
+        yield f"The shape of a {option('shape')}."
+    if option("set_aside"):
+        yield f"The training rows are those left when {percent(option('set_aside'))} are set aside."
+    if any(map(option, _RULES)):
         yield "The rules that it was fitted under, which are checked below."
-    if option("thresholds") or option("subsets"):
+    if (tests := getattr(result, "tests", None)) is not None:
+        yield f"Only the {counted(tests, 'test')} on a shortlist, and not every possible test."
+    elif option("thresholds") or option("subsets"):
         yield "Only tests from a list, and not every threshold or set of values."
     elif covers := getattr(result, "covers", None):
         yield f"The tests that were tried are {covers}."

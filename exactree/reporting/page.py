@@ -19,12 +19,13 @@ from exactree.model.document import constraint_to_dict
 from exactree.model.errors import InputError, placed
 from exactree.model.forest import Model, trees_of
 from exactree.model.nodes import Leaf
-from exactree.model.table import as_table
+from exactree.model.table import Table, as_table
 from exactree.model.tree import Tree
+from exactree.model.views.purpose import Purpose
 from exactree.problem.forests.prove import ProveResult
 from exactree.problem.options import Settings
 from exactree.problem.results import Facts
-from exactree.reporting import figures, words
+from exactree.reporting import figures, jobs, words
 from exactree.reporting.claims import claim_of
 from exactree.reporting.findings import approximation_in, finding_of
 from exactree.reporting.picture import label_text, outline_of
@@ -32,7 +33,7 @@ from exactree.reporting.proofs import proofs_of
 from exactree.reporting.rechecks import rechecks_of
 from exactree.reporting.results import read_results
 from exactree.reporting.rules import rules_of
-from exactree.reporting.samples import Sample, rate_of
+from exactree.reporting.samples import Sample
 from exactree.theory.guarantees import GuaranteeOptions, Interval, training_intervals
 from exactree.theory.labelled import labelled
 
@@ -48,12 +49,15 @@ _PAGES = jinja2.Environment(
 )
 _PAGES.filters |= {"plain": outline.plain, "number": words.number, "percent": words.percent}
 _PAGES.filters |= {"counted": words.counted, "figure": figures.figure}
-_PAGES.globals |= {"MEASURES": figures.MEASURES, "rate_of": rate_of, "label_text": label_text}
+_PAGES.globals |= {"label_text": label_text}
 
 
 class ReportOptions(Settings):
     target: str | None = Field(None, description="The column of the data that holds the labels.")
     group: str | None = Field(None, description="Also measure the rows of each of its values.")
+    weight_column: str | None = Field(
+        None, description="The column with each row's weight. Default: that of the fit's result."
+    )
     names: dict[Literal["model", "data", "held_out", "original"], str] = Field(
         {},
         description="What to call the model, the data, the held_out rows, and the original that "
@@ -89,8 +93,9 @@ def report(
     )
     if settings.target is not None and data is None and held_out is None:
         raise InputError("needs data", "target")
-    if settings.group is not None and settings.target is None:
-        raise InputError("needs a target", "group")
+    for name in ("group", "weight_column"):
+        if getattr(settings, name) is not None and settings.target is None:
+            raise InputError("needs a target", name)
     if certificate is not None and not isinstance(model, Tree):
         raise InputError("is about a tree, and the model is a forest", "certificate")
     solved = read_results(results)
@@ -101,7 +106,7 @@ def report(
     estimate = next(filter(None, (getattr(each.result, "estimate", None) for each in makers)), None)
     fitted_under = next((each.options for each in makers), None)
     positive = _positive(model, fitted_under)
-    samples = _samples(model, {"held_out": held_out, "data": data}, settings, positive)
+    samples = _samples(model, {"held_out": held_out, "data": data}, settings, fitted_under)
     page = _PAGES.get_template("page.html").render(
         **_about_the_model(model),
         **(_about_a_tree(model, samples, fitted_under) if isinstance(model, Tree) else {}),
@@ -109,6 +114,7 @@ def report(
         samples=samples,
         measured=[sample for sample in samples if isinstance(sample.evaluation, Evaluation)],
         positive=positive,
+        measures=jobs.measures_of(model, fitted_under, positive),
         approximation=approximation_in(model, original),
         findings=findings,
         certified=claim_of(certificate, model, data) if certificate is not None else None,
@@ -122,11 +128,13 @@ def report(
 def _positive(model: Model, options: Any) -> Any:
     """The label that calibration and the groups' rates are about."""
     labels, named = sorted(model.classes), getattr(options, "positive", None)
+    if named is None and (recorded := Purpose.of(model.meta).positive) in labels:
+        named = recorded
     return labels[label_position(labels, named)] if labels else None
 
 
 def _samples(
-    model: Model, tables: dict[Any, Any], settings: ReportOptions, positive: Any
+    model: Model, tables: dict[Any, Any], settings: ReportOptions, fitted_under: Any
 ) -> list[Sample]:
     samples = []
     for argument, given in tables.items():
@@ -134,13 +142,24 @@ def _samples(
             with placed(argument):
                 table = as_table(given, model.domain.absent_is_missing)
             name = settings.names.get(argument, "a table")
+            reading = _read_as_in_the_fit(fitted_under, table)
+            reading |= settings.model_dump(exclude={"names"}, exclude_none=True)
+            target, positive = reading.pop("target", None), _positive(model, fitted_under)
             samples.append(
-                Sample(argument, name, table, model, settings.target, settings.group, positive)
+                Sample(argument, name, table, model, target, positive=positive, **reading)
             )
     return samples
 
 
+def _read_as_in_the_fit(options: Any, table: Table) -> dict[str, Any]:
+    """Give the fit's weights and chances of each arm, unless the table lacks their column."""
+    given = {name: getattr(options, name, None) for name in ("weight_column", "propensity")}
+    return {k: v for k, v in given.items() if not isinstance(v, str) or v in table.headers}
+
+
 def _has_shares(model: Model) -> bool:
+    if not jobs.has_probabilities(model):
+        return False
     leaves = (node for node in trees_of(model)[0].nodes if isinstance(node, Leaf))
     return not isinstance(model, Tree) or any(leaf.output().scores for leaf in leaves)
 
@@ -153,6 +172,9 @@ def _about_the_model(model: Model) -> dict[str, Any]:
     nodes = (node for tree in members for node in tree.nodes)
     return {
         "model": model,
+        "purpose": Purpose.of(model.meta),
+        "predicts": jobs.prediction_words(model),
+        "leaf_figure": jobs.leaf_words(model),
         "is_tree": isinstance(model, Tree),
         "members": members,
         "tests": Counter(node.feature for node in nodes if not isinstance(node, Leaf)),
@@ -162,14 +184,10 @@ def _about_the_model(model: Model) -> dict[str, Any]:
 
 
 def _about_a_tree(tree: Tree, samples: Sequence[Sample], fitted_under: Any) -> dict[str, Any]:
-    rules = rules_of(tree)
-    leaves = (rule["node"] for rule in rules if rule["is_leaf"])
-    numbers = {at: number for number, at in enumerate(leaves, 1)}
     seen = next((sample for sample in samples if sample.argument == "data"), None)
     return {
-        "rules": rules,
-        "numbers": numbers,
-        "outline": outline_of(tree, numbers),
+        "rules": rules_of(tree),
+        "outline": outline_of(tree),
         "diagram": export(tree, format="svg") if tree.leaves <= _MOST_DRAWN_LEAVES else None,
         "supports": [np.bincount(sample.reached, minlength=len(tree.nodes)) for sample in samples],
         "guarantees": _guarantees(tree, seen) if seen else {},
@@ -182,6 +200,8 @@ def _guarantees(tree: Tree, sample: Sample) -> dict[int, Interval]:
     """Give the guarantees of the leaves for which the bound says something."""
     if sample.target is None or tree.task != "classification":
         return {}
+    if tree.purpose.treatment or sample.weight_column is not None:
+        return {}  # the bound is about the plain shares of labels
     rows, column = sample.table.split_off(sample.target)
     try:
         found = training_intervals(

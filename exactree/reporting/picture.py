@@ -1,12 +1,11 @@
 """A tree as an outline, whose text wraps and which breaks across printed pages."""
 
-from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from exactree.model import outline
 from exactree.model.nodes import Leaf, Multiway, Node
 from exactree.model.tree import Tree
-from exactree.reporting.words import counted, number, percent
+from exactree.reporting.words import number
 
 _MOST_NODES, _MOST_LEVELS = 255, 12
 _COLOURS = ("#4269d0", "#efb118", "#ff725c", "#6cc5b0", "#3ca951", "#ff8ab7", "#a463f2", "#97bbf5")
@@ -26,8 +25,8 @@ class Box(NamedTuple):
     children: tuple["Box", ...] = ()
 
 
-def outline_of(tree: Tree, numbers: Mapping[int, int]) -> Box:
-    """Lay a tree out as nested boxes. `numbers` gives each leaf's number in the table of leaves."""
+def outline_of(tree: Tree) -> Box:
+    """Lay a tree out as nested boxes."""
     colours: dict[object, str] = {
         label: _COLOURS[at]
         if at < len(_COLOURS)
@@ -39,9 +38,8 @@ def outline_of(tree: Tree, numbers: Mapping[int, int]) -> Box:
     def box(at: int, answer: str, depth: int) -> Box:
         node = tree.nodes[at]
         if isinstance(node, Leaf):
-            about = ", ".join(
-                [f"leaf {numbers[at]}", *_recorded(node, tree)] if at in numbers else []
-            )
+            recorded = outline.leaf_parts(node, tree.classes, tree.purpose)[1]
+            about = ", ".join([f"leaf {at}", *recorded])
             return Box(
                 answer, label_text(tree, node.label), about, colours.get(node.label, _COLOURS[0])
             )
@@ -57,7 +55,9 @@ def outline_of(tree: Tree, numbers: Mapping[int, int]) -> Box:
 
 
 def label_text(tree: Tree, label: object) -> str:
-    return number(label, 5) if tree.task == "regression" else outline.plain(label)  # type: ignore[arg-type]
+    if tree.task != "regression":
+        return outline.plain(label)
+    return outline.output_text(number(label, 5), tree.purpose)  # type: ignore[arg-type]
 
 
 def _levels_that_fit(tree: Tree) -> int:
@@ -79,13 +79,3 @@ def _answers(node: Node) -> list[str]:
             words.append("missing")
         answers.append(", ".join(words))
     return answers
-
-
-def _recorded(leaf: Leaf, tree: Tree) -> Iterator[str]:
-    if leaf.rows is not None:
-        yield counted(leaf.rows, "training row")
-    elif leaf.counts is not None:
-        yield counted(round(rows := sum(leaf.counts)), "training row")
-        if rows and leaf.label in tree.classes:
-            share = leaf.counts[tree.classes.index(leaf.label)] / rows
-            yield f"right for {percent(share)} of them"

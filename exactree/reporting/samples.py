@@ -7,17 +7,19 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.evaluation import measures
 from exactree.evaluation.evaluate import evaluate
-from exactree.evaluation.results import Evaluation, Measures
-from exactree.model.columns.codes import encode, gaps_in
+from exactree.evaluation.jobs import Job
+from exactree.evaluation.results import EvaluateOptions, Evaluation
+from exactree.model.columns.codes import gaps_in
 from exactree.model.dataset import Dataset
 from exactree.model.errors import InputError, placed
-from exactree.model.feature import Feature, Value
+from exactree.model.feature import Value
 from exactree.model.forest import Model
-from exactree.model.nodes import Leaf
+from exactree.model.nodes import Leaf, Observed
+from exactree.model.outline import plain
 from exactree.model.table import Table
 from exactree.model.tree import Tree
+from exactree.model.views.purpose import Purpose
 
 _Z = 1.96  # 95% of a normal distribution lies within this many deviations
 
@@ -27,6 +29,15 @@ class Guess(NamedTuple):
 
     label: Value
     figures: Evaluation
+
+
+class LeafFigure(NamedTuple):
+    """A figure with its 95% interval. An effect says in `compared` which arms it is about."""
+
+    value: float
+    low: float
+    high: float
+    compared: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +51,8 @@ class Sample:
     target: str | None
     group: str | None = None
     positive: Value | None = None
+    weight_column: str | None = None
+    propensity: Any = None
 
     @cached_property
     def reached(self) -> NDArray[np.intp]:
@@ -63,6 +76,8 @@ class Sample:
             return False
         if isinstance(found := self.evaluation, str | None) or not found.confusion:
             return True
+        if self.weight_column is not None:  # a row with no weight is in no confusion matrix
+            return replace(self, weight_column=None).is_training
         at = [(found.labels or []).index(label) for label in self.model.classes]
         truths = np.sum(found.confusion, axis=1)[at].tolist()
         return bool(truths == np.sum(_counts(self.model), axis=0).tolist())
@@ -80,6 +95,8 @@ class Sample:
             return None
         with placed(self.argument):
             self.table.split_off(self.target)
+            if self.weight_column is not None:
+                self.table.split_off(self.weight_column)
         try:
             return self.evaluated(self.group, self.positive)
         except InputError as error:
@@ -88,7 +105,15 @@ class Sample:
             return str(error)
 
     def evaluated(self, group: str | None, positive: Value | None) -> Evaluation:
-        return evaluate(self.model, self.table, target=self.target, group=group, positive=positive)
+        return evaluate(self.model, self.table, group=group, positive=positive, **self._options)
+
+    @property
+    def _options(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("target", "weight_column", "propensity")}
+
+    @cached_property
+    def _job(self) -> Job:
+        return Job(self.model, self.table, self.target, EvaluateOptions.of(**self._options))
 
     @cached_property
     def guess(self) -> Guess:
@@ -103,35 +128,66 @@ class Sample:
             truths = dict(zip(found.labels, np.sum(found.confusion, axis=1).tolist(), strict=True))
             counts = tuple(truths[label] for label in model.classes)
             leaf = Leaf(model.classes[int(np.argmax(counts))], counts)
-        leaf = leaf or Leaf(float(self._numbers.mean()))
-        labels = tuple(model.classes) or None
-        guesser = Tree(replace(model.domain, is_open=True), (leaf,), model.task, labels)
-        return Guess(leaf.label, evaluate(guesser, self.table, target=self.target))  # type: ignore[arg-type]
+        if leaf is None:
+            amounts, exposures, weights = self._amounts
+            leaf = Leaf(float(weights @ amounts / (weights @ exposures or 1)))
+        domain, labels = replace(model.domain, is_open=True), tuple(model.classes) or None
+        guesser = Tree(domain, (leaf,), model.task, labels, Purpose.of(model.meta).to_meta())
+        figures = replace(self, model=guesser).evaluated(None, self.positive)
+        return Guess(leaf.label, figures)  # type: ignore[arg-type]
 
     @cached_property
-    def leaves(self) -> dict[int, tuple[float, float, float]]:
-        """Each leaf's share of its own label, or its mean, with a 95% interval."""
+    def leaves(self) -> dict[int, LeafFigure]:
+        """Each leaf's share of its own label, its effect, or its mean or rate."""
         if not isinstance(found := self.evaluation, Evaluation):
             return {}
+        if found.assumes:
+            return {
+                m.leaf: LeafFigure(
+                    m.effect, *m.intervals["effect"], " against ".join(map(plain, m.compared))
+                )
+                for m in found.leaves
+                if m.effect is not None and m.compared is not None
+            }
         if self.model.task == "classification":
             return {
-                m.leaf: (m.accuracy, *m.intervals["accuracy"])
+                m.leaf: LeafFigure(m.accuracy, *m.intervals["accuracy"])
                 for m in found.leaves
                 if m.accuracy is not None
             }
-        rows = np.bincount(self.reached)
-        means = np.bincount(self.reached, self._numbers) / rows.clip(1)
-        squares = np.bincount(self.reached, (self._numbers - means[self.reached]) ** 2)
-        margins = _Z * np.sqrt(squares / (rows * (rows - 1)).clip(1))
+        return self._ratios()
+
+    def _ratios(self) -> dict[int, LeafFigure]:
+        """Give each leaf's amount for each unit of exposure, with a normal interval.
+
+        The variance is that of a ratio of two weighted sums, which for a plain mean is the usual.
+        """
+        (amounts, exposures, weights), reached = self._amounts, self.reached
+        rows, masses = np.bincount(reached, weights > 0), np.bincount(reached, weights * exposures)
+        is_measured, masses = (rows > 1) & (masses > 0), np.where(masses > 0, masses, 1)
+        ratios = np.bincount(reached, weights * amounts) / masses
+        squares = np.bincount(reached, (weights * (amounts - ratios[reached] * exposures)) ** 2)
+        margins = _Z * np.sqrt(squares * rows / (rows - 1).clip(1)) / masses
+        lows = ratios - margins
+        if self._job.outcomes.amounts is not None:
+            # With no event at all the interval would have no width, and promise too much.
+            lows, is_measured = lows.clip(0), is_measured & (ratios > 0)
         return {
-            at: (means[at], means[at] - margins[at], means[at] + margins[at])
-            for at in np.flatnonzero(rows > 1).tolist()
+            at: LeafFigure(ratios[at], lows[at], ratios[at] + margins[at])
+            for at in np.flatnonzero(is_measured).tolist()
         }
 
     @cached_property
-    def _numbers(self) -> NDArray[np.float64]:
-        column = self.table.split_off(self.target or "")[1]
-        return encode(Feature("target", "real"), column[~gaps_in(column)])
+    def _amounts(self) -> tuple[NDArray[np.float64], ...]:
+        """The amount, the exposure and the weight of each row that has a target.
+
+        A plain number is an amount with the exposure 1.
+        """
+        found, known = self._job.outcomes, self._job.known
+        weights = found.weights[known] / found.weights[known].max()
+        if found.amounts is None or found.exposures is None:
+            return found.truth[known], np.ones(len(known)), weights
+        return found.amounts[known], found.exposures[known], weights
 
 
 def rows_of(leaf: Leaf) -> float | None:
@@ -147,21 +203,33 @@ def single_leaf(model: Model) -> Leaf | None:
     if None in rows or not sum(rows):
         return None
     if model.task == "regression":
-        return Leaf(
-            float(np.average([leaf.label for leaf in leaves], weights=rows)), rows=sum(rows)
-        )
+        return Leaf(_overall_mean(leaves, model.purpose), rows=sum(rows))
     counts = np.sum(_counts(model), axis=0)
     return Leaf(model.classes[int(counts.argmax())], tuple(counts.tolist()))
 
 
-def rate_of(label: Value, labels: list[Value], part: Measures, among: str = "all") -> Any:
-    """How often some rows get a label: all, those that have it, or the others. None if none."""
-    if not part.confusion:
-        return None
-    at, confusion = labels.index(label), np.array(part.confusion)
-    has_it = np.arange(len(labels)) == at
-    rows = confusion[{"all": slice(None), "positive": has_it, "others": ~has_it}[among]]
-    return measures.wilson(rows[:, at].sum() / rows.sum(), rows.sum()) if rows.sum() else None
+def has_recorded_weights(model: Model) -> bool:
+    """Say whether a fitted tree's leaves show that its rows had sample weights."""
+    if not isinstance(model, Tree) or not model.domain.is_open or model.purpose.treatment:
+        return False
+    leaves = [node for node in model.nodes if isinstance(node, Leaf)]
+    if model.task == "regression":
+        return any(leaf.weight is not None for leaf in leaves)
+    if model.purpose.is_taught or model.purpose.is_weighted_by_class:
+        return any(leaf.observed and leaf.observed.shares for leaf in leaves)
+    return any(leaf.scores for leaf in leaves)
+
+
+def _overall_mean(leaves: list[Any], purpose: Purpose) -> float:
+    """Give the mean, the rate or the hazard ratio of all the leaves' rows together."""
+    if purpose.loss == "survival":
+        return 1.0
+    seen = [leaf.observed or Observed() for leaf in leaves]
+    if exposure := sum(each.exposure or 0 for each in seen):
+        return float(sum(each.total or 0 for each in seen) / exposure)
+    means = [n.label if o.mean is None else o.mean for n, o in zip(leaves, seen, strict=True)]
+    weights = [leaf.rows if leaf.weight is None else leaf.weight for leaf in leaves]
+    return float(np.average(means, weights=weights if any(weights) else None))
 
 
 def _counts(tree: Tree) -> list[Any]:

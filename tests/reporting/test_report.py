@@ -46,7 +46,7 @@ def test_a_report_repeats_no_claim_that_it_has_not_checked():
 def test_rows_give_support_a_confusion_matrix_and_influences():
     rows = {"p": [1, 1, 0], "q": [1, 1, 1], "y": ["a", "c", "c"]}
     text = words(report("p(q(a,b),c)", data=rows, target="y"))
-    assert "p and q a 50% of 2 9.5% to 90.5% 2 p and not q b no rows" in text
+    assert "p and q a 50% of 2 9.5% to 90.5% 3 p and not q b no rows" in text
     assert "Predicted a b c a 1 0 0 b 0 0 0 c 1 0 1" in text
     assert "p boolean 1 100% q boolean 1 0%" in text
 
@@ -96,12 +96,14 @@ def test_the_solver_s_word_is_told_from_a_certificate_s_and_names_its_limits():
     )
     text = words(page)
     assert ("Proven by the solver" in text, "Checked from a certificate" in text) == (True, False)
-    assert f"At least {result.chosen['min_samples_leaf']} rows in each leaf." in text
-    assert "Only tests from a list" in text
+    assert f"At most {result.chosen['max_leaves']} leaves." in text
+    assert f"Only the {result.tests} tests on a shortlist" in text
+    assert "has a lower score against a teacher&#39;s predictions for the training rows" in text
     assert "Training rows q1.csv : 200 rows" in text
     ours, cart = (round(100 * result.estimate[k].accuracy, 1) for k in ("tree", "cart"))
     commonest = max(np.mean(table["repaid"] == label) for label in ("yes", "no"))
-    assert f"predicted rightly {ours:g}% {cart:g}% {100 * commonest:g}%" in text
+    ranged = r"% \S+ to \S+"
+    assert re.search(f"rightly {ours:g}{ranged} {cart:g}{ranged} {100 * commonest:g}%", text)
     assert "Calibration, on the rows held out in folds" in text
     assert sum(each.rows for each in result.estimate.calibration) == 200
 
