@@ -33,6 +33,16 @@ def better(earlier: Answer | None, later: Answer) -> Answer:
     return _with_bound(later, earlier)
 
 
+def after_a_stop(earlier: Answer | None, stopped: Answer) -> Answer:
+    """Give the answer of a job that a limit stopped, which is final only if it owes it nothing.
+
+    An automatic fit proves trees on its way to its last choice, so none of those is final.
+    """
+    found = better(earlier, stopped)
+    is_final = is_settled(found) and not found.get("chosen")
+    return found | {"stopped_by": None if is_final else stopped["stopped_by"]}
+
+
 def _rank(answer: Answer) -> tuple[float, ...]:
     value = value_of(answer)
     return is_settled(answer), *_work_done(answer), -math.inf if value is None else -value

@@ -6,7 +6,7 @@ import time
 from importlib.metadata import version
 from typing import Any
 
-from exactree.api.children.best import Answer, better, is_settled
+from exactree.api.children.best import Answer, after_a_stop, is_settled
 from exactree.api.children.checkpoints import Checkpoints
 from exactree.api.children.courier import in_team
 from exactree.api.children.messages import Admitted, AdmittedBatch, Solved, Started, to_json
@@ -69,8 +69,7 @@ def solve(parent: Parent, limits: Limits, verb: str, concurrency: int, spent: fl
         result = request.verb.call(arguments, progress=checkpoints, cancel=checkpoints, start=start)
     found = result.to_dict()
     if result.stopped_by:
-        found = better(checkpoints.best, found)
-        found["stopped_by"] = None if is_settled(found) else result.stopped_by
+        found = after_a_stop(checkpoints.best, found)
     return _solved(found | {"seconds": spent + result.seconds}, request)
 
 

@@ -6,6 +6,7 @@ import exactree
 from benchmarks.cases import README_TREE, endless, noise_csv, random_tree
 from benchmarks.processes import until
 from exactree.verbs import VERBS
+from tests.jobs import csv_of, rows
 from tests.service import assert_problem
 from tests.solver.forests.test_prove import stumps
 
@@ -69,6 +70,26 @@ def test_a_proven_problem_is_cached_under_any_limit_until_its_jobs_are_deleted(a
 def test_an_answer_without_proof_is_not_cached(api):
     jobs = [api.ask("minimize", endless(time_limit=0.1)).json() for _ in range(2)]
     assert [(job["state"], job["cached"]) for job in jobs] == [("done", False)] * 2
+
+
+@pytest.mark.parametrize(("time_limit", "stopped_by"), [(0.3, "time"), (120, None)])
+def test_an_automatic_fit_is_cached_only_if_no_limit_had_a_say(api, time_limit, stopped_by):
+    table = rows(20_000 if stopped_by else 100)
+    csv = csv_of({name: table[name] for name in ("age", "sick", "years", "y")})
+    dataset = api.post("/v1/datasets", content=csv).json()["id"]
+    body = {"data": {"dataset": dataset}, "target": "y", "time_limit": time_limit}
+    first, again = (api.job(api.ask("fit", body).json()["id"], wait=120) for _ in range(2))
+    assert (first["result"]["stopped_by"], again["cached"]) == (stopped_by, stopped_by is None)
+
+
+def test_a_policy_is_fitted_and_measured_over_http(api):
+    table = rows()
+    csv = csv_of({name: table[name] for name in ("age", "arm", "outcome")})
+    data = {"dataset": api.post("/v1/datasets", content=csv).json()["id"]}
+    body = {"data": data, "target": "outcome", "treatment": "arm", "penalty": 0.05}
+    tree = api.job(api.ask("fit", body).json()["id"], wait=120)["result"]["tree"]
+    found = api.ask("evaluate", {"model": tree, "data": data, "target": "outcome"}).json()
+    assert found["value"] > max(found["always"].values())
 
 
 def test_an_idempotency_key_gives_the_first_job_and_refuses_another_body(api):
