@@ -10,6 +10,7 @@ const AUTOMATIC = [undefined, "Automatic"];
 const FAIRNESS = [["parity", "All rows (parity)"], ["opportunity", "Rows that truly have it (opportunity)"], ["odds", "Those rows, and the others (odds)"]];
 const LOSSES = [AUTOMATIC, ["errors", "Errors"], ["brier", "Brier score"], ["log", "Log loss"], ["f1", "F1 score"]];
 const SPLITS = [AUTOMATIC, ["value", "One value against the rest"], ["subset", "Any set of values"], ["multiway", "A branch for each value"]];
+const SHAPES = [[undefined, "Any tree"], ["list", "A list: if, else if, else"], ["checklist", "A checklist: any one condition"]];
 const NUMBERS = ["penalty", "max_depth", "max_leaves", "min_samples_leaf", "max_columns", "time_limit"];
 const EXPERT = [...NUMBERS.filter((name) => name !== "max_columns"), "loss", "splits", "balanced", "certificate"];
 const DEFAULT_GAP = "5";
@@ -23,33 +24,37 @@ function rulesIn(values, { task, used, others }) {
   return { increasing: kept(values.increasing), decreasing: kept(values.decreasing), fairTo: isFair ? values.fairTo : undefined };
 }
 
+// A checklist gives a label, so it is neither offered nor sent for a number.
+const shapesFor = (task) => SHAPES.filter(([shape]) => task === "classification" || shape !== "checklist");
+const shapeIn = (values, task) => shapesFor(task).find(([shape]) => shape === values.shape)?.[0];
+
 export function fitOptions(values, subject) {
   const { increasing, decreasing, fairTo } = rulesIn(values, subject);
   const monotone = [...increasing.map((name) => [name, "increasing"]), ...decreasing.map((name) => [name, "decreasing"])];
   const ofLabels = {
     loss: values.loss, positive: values.positive, class_weight: values.balanced ? "balanced" : undefined, certificate: values.certificate,
+    at_least: values.sensitivity ? { sensitivity: Number(values.sensitivity) / 100 } : undefined,
     fairness: fairTo && { column: fairTo, measure: values.measure ?? "parity", gap: Number(values.gap || DEFAULT_GAP) / 100 },
   };
   return {
-    ...Object.fromEntries(NUMBERS.map((name) => [name, numeric(values[name])])), splits: values.splits,
+    ...Object.fromEntries(NUMBERS.map((name) => [name, numeric(values[name])])), splits: values.splits, shape: shapeIn(values, subject.task),
     monotone: monotone.length ? Object.fromEntries(monotone) : undefined, ...(subject.task === "classification" && ofLabels),
   };
 }
 
-// Under a loss that counts labels, a monotone rule is about their order and not about a probability.
-function outputWords(values, { target, task }, positive, fairTo) {
+// With three labels or more and none of interest, a monotone rule is about their order.
+function outputWords(values, { target, task }, positive) {
   if (task === "regression") return `The predicted ${target.name}`;
-  const loss = values.loss ?? (fairTo || numeric(values.penalty) !== undefined ? "errors" : "log");
-  if (["brier", "log"].includes(loss)) return `The probability of ${plain(positive)}`;
+  if (target.distinct <= 2 || values.positive !== undefined) return `The chance of ${plain(positive)}`;
   return `The label, in the order ${listed(target.values.map(plain))},`;
 }
 
 export function Rules({ draft, ...subject }) {
   const { values, bind } = draft, { target, task, used, others } = subject;
   const { increasing, decreasing, fairTo } = rulesIn(values, subject), hasLabels = task === "classification" && target.distinct === target.values.length;
-  const positive = values.positive ?? (hasLabels ? target.values.at(-1) : "the last label"), output = outputWords(values, subject, positive, fairTo);
+  const positive = values.positive ?? (hasLabels ? target.values.at(-1) : "the last label"), output = outputWords(values, subject, positive);
   const free = orderedIn(used).filter((name) => ![...increasing, ...decreasing].includes(name));
-  const set = increasing.length + decreasing.length + [fairTo, values.max_columns].filter(Boolean).length;
+  const set = increasing.length + decreasing.length + [fairTo, values.max_columns, shapeIn(values, task), task === "classification" && values.sensitivity].filter(Boolean).length;
   return html`
     <${Fold} title="Rules that the tree must obey" set=${set}>
       <div class="fields">
@@ -59,7 +64,10 @@ export function Rules({ draft, ...subject }) {
         <${Several} label="Never falls with" names=${free} ...${bind("increasing")} value=${increasing} hint=${`${output} never falls as these grow, all else equal.`} />
         <${Several} label="Never rises with" names=${free} ...${bind("decreasing")} value=${decreasing} hint=${`${output} never rises as these grow, all else equal.`} />
         <${Whole} label="Most columns" placeholder="Any number" ...${bind("max_columns")} hint="The tree tests no more different columns than this." />
+        <${Select} label="Shape" options=${shapesFor(task)} ...${bind("shape")} value=${shapeIn(values, task)} hint="A list has a leaf under every test." />
         ${task === "classification" && html`
+          <${Input} label="Least sensitivity, in percent" min="0" max="100" placeholder="Any" ...${bind("sensitivity")}
+            hint=${`Of the rows that have ${plain(positive)}, the tree must find at least this share.`} />
           <${Select} label="Fair to the groups of" options=${[[undefined, "No column"], ...named(groupsIn(others))]} ...${bind("fairTo")}
             hint=${`Each group gets ${plain(positive)} about as often. This column is never tested.`} />`}
         ${fairTo && html`

@@ -5,7 +5,11 @@ import { Card, breakable } from "../parts/layout.js";
 import { html, useState } from "../parts/ui.js";
 import { count, number, plain, sentence } from "../parts/words.js";
 
-export const TYPES = { real: "Number", integer: "Whole number", boolean: "Yes or no", categorical: "Category", date: "Date" };
+export const TYPES = {
+  real: "Number", integer: "Whole number", boolean: "Yes or no", categorical: "Category", date: "Date",
+  day_first_date: "Date, day first", month_first_date: "Date, month first", datetime: "Date and time",
+  time: "Time of day", duration: "Duration", percentage: "Percentage",
+};
 export const MOST_COLUMNS = 200;
 const AT_FIRST = 20, SHOWN_VALUES = 4, MOST_GROUPS = 50;
 

@@ -6,6 +6,7 @@ import { Card, Grid, Title } from "../parts/layout.js";
 import { DECIMALS } from "../parts/picker.js";
 import { html, useState } from "../parts/ui.js";
 import { count, listed, number, plain } from "../parts/words.js";
+import { JobOptions, jobColumn, jobOptions } from "../questions/fit-job.js";
 import { ExpertOptions, Rules, fitOptions } from "../questions/fit-options.js";
 import { call } from "../service/http.js";
 import { start } from "../service/jobs.js";
@@ -51,15 +52,16 @@ function Fit({ id, name, data, table, first, sheet, children }) {
   const draft = useDraft(id, suits ? first : { sheet: table.sheet, target: table.columns.at(-1).name, uses: new Map(), types: new Map() });
   const { values } = draft, target = table.columns.find((column) => column.name === values.target);
   const task = values.task ?? target.task, others = table.columns.filter((column) => column !== target);
-  const used = others.filter((column) => isUsed(column, values)).map((column) => ({ ...column, type: typeOf(column, values) }));
+  const ofTheJob = jobColumn(values, { task, others }), features = others.filter(({ name }) => name !== ofTheJob);
+  const used = features.filter((column) => isUsed(column, values)).map((column) => ({ ...column, type: typeOf(column, values) }));
   const subject = { target, task, used, others };
 
   function fit() {
     // Naming its type keeps a column that the automatic fit would leave out.
     const typed = used.filter((column) => values.types.has(column.name) || (column.left_out && column.type) || column.type === "date");
     const fields = {
-      data, target: target.name, task, skip_unlabelled: true, ...fitOptions(values, subject),
-      ignore: others.filter((column) => !isUsed(column, values)).map((column) => column.name),
+      data, target: target.name, task, skip_unlabelled: true, ...fitOptions(values, subject), ...jobOptions(values, subject),
+      ignore: features.filter((column) => !isUsed(column, values)).map((column) => column.name),
       types: Object.fromEntries(typed.map((column) => [column.name, column.type])),
     };
     return start("fit", fields, {
@@ -67,7 +69,10 @@ function Fit({ id, name, data, table, first, sheet, children }) {
       table: { name, data, groups: groupsIn(others) }, target: target.name,
     });
   }
-  const more = html`<${Rules} draft=${draft} ...${subject} /><${ExpertOptions} draft=${draft} task=${task} />`;
+  const more = html`
+    <${Rules} draft=${draft} ...${subject} />
+    <${JobOptions} draft=${draft} ...${subject} />
+    <${ExpertOptions} draft=${draft} task=${task} />`;
   return html`
     <${Card} title="What to predict">
       <${Form} action=${fit} button="Fit a tree" more=${more}>

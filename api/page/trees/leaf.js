@@ -1,8 +1,9 @@
 // A leaf: its label in that label's colour, its rows and their shares.
 
 import { html } from "../parts/ui.js";
-import { count, number, output, percent, plain } from "../parts/words.js";
+import { count, number, percent, plain } from "../parts/words.js";
 import { isLeaf, labelsOf, rowsOf } from "./nodes.js";
+import { hasProbabilities, observedWords, outputWords, positiveOf, purposeOf } from "./purpose.js";
 
 const MOST_SCORES = 4;
 const GOLDEN_TURN = 0.381966;
@@ -30,18 +31,37 @@ export function labelOf(leaf, { file, addsUp }) {
 export function LeafText({ leaf, style, counted }) {
   const { file, addsUp, colour } = style, label = labelOf(leaf, style), [rows, allRows] = counted ?? [rowsOf(leaf), style.allRows];
   if (addsUp) return added(leaf, file);
-  const amounts = leaf.scores ?? leaf.counts ?? [], total = d3.sum(amounts);
-  const shares = total > 0 && d3.min(amounts) >= 0 && !file.meta?.link && file.labels ? amounts.map((amount) => amount / total) : null;
-  const share = shares && percent(shares[file.labels.indexOf(label)]);
+  const { shares, words } = sharesOf(leaf, file, label);
   return html`
-    <strong>${output(file.task, label)}</strong>
+    <strong>${outputWords(file, label)}</strong>
     ${rows !== undefined && html`<small>${count(rows, "row")}${rows > 0 && allRows && `, ${percent(rows / allRows)} of all`}</small>`}
-    ${leaf.spread != null && html`<small>spread ± ${number(leaf.spread, 3)}</small>`}
+    ${observedWords(leaf).map((said) => html`<small>${said}</small>`)}
     ${shares && html`
-      <small>${leaf.scores ? `with probability ${share}` : `right for ${share} of them`}</small>
+      <small>${words}</small>
       <span class="shares" aria-hidden="true">
         ${shares.map((share, at) => share > 0 && html`<span style=${{ flexGrow: share, background: colour(file.labels[at]) }} />`)}
       </span>`}`;
+}
+
+function asShares(amounts = []) {
+  const total = d3.sum(amounts);
+  return total > 0 && d3.min(amounts) >= 0 ? amounts.map((amount) => amount / total) : null;
+}
+
+// A fitted leaf shows what its rows really had: the share of one label throughout or, of more than two, its own.
+function sharesOf(leaf, file, label) {
+  const { is_taught, is_weighted_by_class, loss, positive } = purposeOf(file);
+  const predicted = !file.meta?.link && file.labels && !loss && asShares(leaf.scores ?? leaf.counts);
+  if (!predicted) return {};
+  if (!leaf.counts || file.meta?.new_rows !== "routed") {
+    const share = percent(predicted[file.labels.indexOf(label)]);
+    return { shares: predicted, words: leaf.scores ? `with ${hasProbabilities(file) ? "probability" : "score"} ${share}` : `right for ${share} of them` };
+  }
+  const shares = leaf.meta?.observed?.shares ?? (is_taught || is_weighted_by_class ? asShares(leaf.counts) : predicted);
+  if (!shares) return {};
+  const shown = file.labels.length === 2 || file.labels.includes(positive) ? positiveOf(file) : label, at = file.labels.indexOf(shown);
+  const forecast = is_taught && hasProbabilities(file) ? `, predicted ${percent(predicted[at])}` : "";
+  return { shares, words: `${percent(shares[at])} ${plain(shown)}${forecast}` };
 }
 
 function added({ label, scores }, { labels }) {

@@ -1,6 +1,9 @@
 // What a tree file says.
 
 import { distinctly, plain } from "../parts/words.js";
+import { purposeOf } from "./purpose.js";
+
+const SECONDS_IN_A_DAY = 86_400;
 
 export const isLeaf = (node) => !("feature" in node);
 export const nodeLists = (file) => (file.trees ?? [file]).map((tree) => tree.nodes);
@@ -56,6 +59,18 @@ export function conditionOf(test, write = plain) {
   return `is ${test.not ? "not " : ""}${test.in.length > 1 ? "one of " : ""}${test.in.map(category).join(", ")}${gaps}`;
 }
 
+// What writes a threshold with its feature's unit, as the printed tree does.
+export function unitWriter({ reading: { unit } = {} }, write = plain) {
+  const moment = (seconds) => new Date(1000 * Math.floor(seconds)).toJSON()?.replace("T", " ").slice(0, 19);
+  return {
+    percent: (value) => `${write(value)}%`,
+    days: (value) => `${write(value)} days`,
+    seconds: (value) => `${write(value)} seconds`,
+    time: (value) => (value >= 0 && value < SECONDS_IN_A_DAY ? moment(value).slice(11) : `${write(value)} seconds`),
+    datetime: (value) => moment(value) ?? `${write(value)} seconds since 1970`,
+  }[unit] ?? write;
+}
+
 // For each feature, what writes its thresholds so that no two look alike.
 export const thresholdWriters = (nodes) =>
   d3.rollup(nodes.filter((node) => "le" in node), (tests) => distinctly(tests.map((test) => test.le)), (test) => test.feature);
@@ -63,11 +78,14 @@ export const thresholdWriters = (nodes) =>
 // What a fitted tree's leaves record of its rows: how it does on them, and how a single leaf would.
 export function trainingFigures(tree) {
   const leaves = tree.nodes.filter(isLeaf), rows = d3.sum(leaves, rowsOf);
+  if (purposeOf(tree).loss) return { rows }; // its leaves do not record what its measures need
   if (tree.task === "regression") {
     const weight = (leaf) => leaf.weight ?? leaf.rows;
-    const mean = d3.sum(leaves, (leaf) => weight(leaf) * leaf.label) / d3.sum(leaves, weight);
-    const within = d3.sum(leaves, (leaf) => weight(leaf) * leaf.spread ** 2);
-    const total = within + d3.sum(leaves, (leaf) => weight(leaf) * (leaf.label - mean) ** 2);
+    // A taught leaf predicts its teacher's mean, and its spread is about its rows' own.
+    const ownMean = (leaf) => leaf.meta?.observed?.mean ?? leaf.label;
+    const mean = d3.sum(leaves, (leaf) => weight(leaf) * ownMean(leaf)) / d3.sum(leaves, weight);
+    const squares = (about) => d3.sum(leaves, (leaf) => weight(leaf) * (leaf.spread ** 2 + (ownMean(leaf) - about(leaf)) ** 2));
+    const within = squares((leaf) => leaf.label), total = squares(() => mean);
     return { rows, own: { r2: total ? 1 - within / total : 1 }, guess: mean, baseline: { r2: 0 } };
   }
   const shares = tree.labels.map((_, at) => d3.sum(leaves, (leaf) => leaf.counts[at]) / rows);

@@ -4,9 +4,10 @@ import { Input, Select } from "../parts/controls.js";
 import { useLoaded } from "../parts/hooks.js";
 import { breakable } from "../parts/layout.js";
 import { html } from "../parts/ui.js";
-import { output, percent, plain } from "../parts/words.js";
+import { percent, plain } from "../parts/words.js";
 import { call } from "../service/http.js";
 import { valuesOf } from "./nodes.js";
+import { hasProbabilities, outputWords } from "./purpose.js";
 
 // `value` maps a feature's name to its entry: the text of a field, or the value that is chosen.
 export function RowFields({ features, value: entries, onChange }) {
@@ -36,10 +37,10 @@ export function rowFrom(features, entries) {
 export async function outputAt(model, file, row) {
   const data = { columns: Object.keys(row), rows: [Object.values(row)] };
   const ask = (returns) => call("predict", { model, data, returns });
-  const hasShares = file.task !== "regression" && (file.trees || file.nodes.some((node) => node.counts));
+  const hasShares = file.task !== "regression" && hasProbabilities(file) && (file.trees || file.nodes.some((node) => node.counts));
   const [said, shares, leaf] = await Promise.all([ask("label"), hasShares && ask("probability"), file.nodes && ask("leaf")]);
   const [label] = said.predictions, share = shares && shares.predictions[0][shares.labels.indexOf(label)];
-  return { words: output(file.task, label) + (shares ? `, with probability ${percent(share)}` : ""), leaf: leaf?.predictions[0] };
+  return { words: outputWords(file, label) + (shares ? `, with probability ${percent(share)}` : ""), leaf: leaf?.predictions[0] };
 }
 
 export function useOutput(file, features, entries) {

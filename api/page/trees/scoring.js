@@ -3,13 +3,14 @@
 import { Action, Alert, Notes, Select, named } from "../parts/controls.js";
 import { useLoaded } from "../parts/hooks.js";
 import { Grid } from "../parts/layout.js";
-import { Measures } from "../parts/measures.js";
+import { Measures, forEverybody } from "../parts/measures.js";
 import { Picker } from "../parts/picker.js";
 import { html, useState } from "../parts/ui.js";
-import { count, output, percent, plain, sentence } from "../parts/words.js";
+import { count, percent, plain, sentence } from "../parts/words.js";
 import { saveRows } from "../service/files.js";
 import { call, upload } from "../service/http.js";
 import { testCounts } from "./nodes.js";
+import { hasProbabilities, outputWords, purposeOf } from "./purpose.js";
 
 const SHOWN_ROWS = 5, SHOWN_LABELS = 4, EVERY_ROW = 2 ** 31 - 1;
 
@@ -17,7 +18,7 @@ async function score(model, file, data) {
   const [said, table] = await Promise.all([call("predict", { model, data }), call("describe", { data, head: EVERY_ROW })]);
   // Some models keep scores that are no probabilities. Their labels are worth having all the same.
   const withoutShares = (error) => (error.status === 422 ? null : Promise.reject(error));
-  const shares = file.task === "regression" ? null : await call("predict", { model, data, returns: "probability" }).catch(withoutShares);
+  const shares = file.task === "regression" || purposeOf(file).treatment ? null : await call("predict", { model, data, returns: "probability" }).catch(withoutShares);
   return { said, shares, columns: table.columns.map(({ name }) => name), rows: table.head };
 }
 
@@ -37,18 +38,18 @@ export function Scoring({ model, file, target, own, onRows }) {
     <${Picker} kind="table" label="Choose rows to score" onGiven=${(name, ...file) => use(name, upload(...file))} />
     ${own && html`<div class="actions"><${Action} action=${() => use(own.name, own.data)}>Score ${own.name}<//></div>`}
     ${scored && html`
-      <${Predictions} ...${scored} task=${file.task} />
+      <${Predictions} ...${scored} file=${file} />
       <${Evaluation} model=${model} file=${file} table=${scored} target=${target} />`}`;
 }
 
-function Predictions({ name, said, shares, columns, rows, task }) {
-  const labels = shares?.labels ?? [], headings = labels.map((label) => `probability of ${plain(label)}`);
+function Predictions({ name, said, shares, columns, rows, file }) {
+  const labels = shares?.labels ?? [], headings = labels.map((label) => `${hasProbabilities(file) ? "probability" : "score"} of ${plain(label)}`);
   const saveAll = () => saveRows(`${name.replace(/\.\w+$/, "")}-scored.csv`, [
     [...columns, "prediction", ...headings],
     ...rows.map((row, at) => [...row, said.predictions[at], ...(shares?.predictions[at] ?? [])]),
   ]);
   const shown = said.predictions.slice(0, SHOWN_ROWS).map((label, at) =>
-    [at + 1, output(task, label), ...(shares?.predictions[at] ?? []).slice(0, SHOWN_LABELS).map(percent)]);
+    [at + 1, outputWords(file, label), ...(shares?.predictions[at] ?? []).slice(0, SHOWN_LABELS).map(percent)]);
   return html`
     <h3>${count(rows.length, "row")} of ${name}</h3>
     <${Notes} kind="warnings" notes=${said.warnings?.map(sentence)} />
@@ -66,6 +67,6 @@ function Evaluation({ model, file, table, target: known }) {
     </div>
     <${Alert} error=${error} />
     ${value && html`
-      <${Measures} columns=${[[`On ${count(value.rows, "row")}`, value]]} />
-      <small>The ranges are 95% intervals. They hold only if the model has not seen these rows.</small>`}`;
+      <${Measures} file=${file} columns=${[[`On ${count(value.rows, "row")}`, value], ...forEverybody(value.always)]} />
+      <small>The ranges are 95% intervals. They hold only if the model has not seen these rows. ${value.assumes}</small>`}`;
 }

@@ -8,7 +8,7 @@ import { html, useLayoutEffect, useMemo, useRef, useState } from "../parts/ui.js
 import { count, leaves } from "../parts/words.js";
 import { call } from "../service/http.js";
 import { LeafText, labelOf, leafStyle } from "./leaf.js";
-import { conditionOf, isLeaf, itemsOf, rowsOf, thresholdWriters } from "./nodes.js";
+import { conditionOf, isLeaf, itemsOf, rowsOf, thresholdWriters, unitWriter } from "./nodes.js";
 
 // In pixels: a leaf's box, the link to a child, and a test's box at its narrowest and its widest.
 const LEAF = 190, LINK = 44, NARROWEST = 112, WIDEST = 230;
@@ -19,6 +19,7 @@ const MOST_LEVELS = 10;
 // `reached` is the position of a leaf, whose path is then marked. Leaves that record no rows show
 // those of `table`. Give a new tree a new `key`.
 export function TreeView({ file, nodes = file.nodes, labels, reached, table }) {
+  const features = useMemo(() => new Map(file.features.map((feature) => [feature.name, feature])), [file]);
   const { items, writers, style } = useMemo(
     () => ({ items: itemsOf(nodes), writers: thresholdWriters(nodes), style: leafStyle(file, nodes, labels) }), [nodes]);
   const [top, setTop] = useState(items[0]), [open, setOpen] = useState(() => opened(items[0], NODES_AT_FIRST));
@@ -60,7 +61,7 @@ export function TreeView({ file, nodes = file.nodes, labels, reached, table }) {
         <div class=${`node test${marks}`}>
           ${branch}
           <button type="button" aria-expanded=${isOpen(item)} onClick=${() => toggle(item)}>
-            ${!node.cases && "if "}<strong>${breakable(node.feature)}</strong> ${breakable(conditionOf(node, isExact ? undefined : writers.get(node.feature)))}
+            ${!node.cases && "if "}<strong>${breakable(node.feature)}</strong> ${breakable(conditionOf(node, unitWriter(features.get(node.feature), isExact ? undefined : writers.get(node.feature))))}
             ${!isOpen(item) && html`<small>+ ${count(item.tests, "test")} folded</small>`}
           </button>
         </div>

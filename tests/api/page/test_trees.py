@@ -59,9 +59,7 @@ def test_a_leaf_shows_its_rows_and_shares(analyst):
     tree = exactree.fit({"x": [0, 0, 0, 0, 1]}, ["a", "a", "a", "b", "b"], penalty=0.01).tree
     analyst.open_model(tree.to_dict())
     leaf = analyst.find(".leaf", has_text="4 rows")
-    expect(leaf.locator("strong, small")).to_have_text(
-        ["a", "4 rows, 80% of all", "right for 75% of them"]
-    )
+    expect(leaf.locator("strong, small")).to_have_text(["a", "4 rows, 80% of all", "25% b"])
 
 
 def test_a_test_folds_by_keyboard_and_by_touch(on_a_phone):
