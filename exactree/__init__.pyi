@@ -19,6 +19,7 @@ from .problem.forests.prove import ProveResult as ProveResult
 from .problem.minimize.frontier import FrontierResult as FrontierResult
 from .problem.minimize.results import DecideResult as DecideResult
 from .problem.minimize.results import MinimizeResult as MinimizeResult
+from .problem.recourse.results import RecourseResult as RecourseResult
 from .reporting.page import report as report
 from .solver.certificates.verify import VerifyResult as VerifyResult
 from .solver.certificates.verify import verify as verify
@@ -33,6 +34,7 @@ from .solver.minimize.frontier import frontier as frontier
 from .solver.minimize.minimize import decide as decide
 from .solver.minimize.minimize import minimize as minimize
 from .solver.minimize.suggest import suggest_constraints as suggest_constraints
+from .solver.recourse.recourse import recourse as recourse
 from .solver.runtime.progress import Progress as Progress
 
 __version__: str

@@ -55,6 +55,7 @@ def _work_done(answer: Answer) -> tuple[float, ...]:
         bool(parts or answer.get("tree")),
         bool(answer.get("estimate")),
         answer.get("folds") or 0,
+        answer.get("finished") or 0,
         sum(part["proven"] for part in parts),
         -min((part.get("disagreement", part.get("errors")) for part in parts), default=0),
     )

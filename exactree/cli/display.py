@@ -18,7 +18,8 @@ _CLEAR_LINE = "\r\x1b[K"
 class Display:
     """Shows progress: one redrawn line on a terminal, or a line for each improvement in a log."""
 
-    def __init__(self) -> None:
+    def __init__(self, counts_rows: bool = False) -> None:
+        self._counts_rows = counts_rows
         self._on_terminal = sys.stderr.isatty()
         self._due = _QUIET_SECONDS
         self._shown = ""
@@ -34,6 +35,8 @@ class Display:
         gap = "-" if progress.gap is None else f"{progress.gap:.1%}"
         best, bound = _number(progress.incumbent), _number(progress.lower_bound)
         state = f"incumbent {best}  bound {bound}  gap {gap}"
+        if self._counts_rows:
+            state = f"{progress.lower_bound or 0:.0f} of {progress.incumbent or 0:.0f} rows"
         if progress.seconds < self._due:
             return
         line = f"{progress.seconds:7.1f} s  {state}"

@@ -63,6 +63,9 @@ def _parameters(verb: Verb) -> list[click.Parameter]:
     if is_file or "tree" in verb.result.model_fields:
         help = "Write to this file instead." if is_file else "Also write the tree to this file."
         parameters.append(click.Option(["-o", "--output"], metavar="FILE", help=help))
+    if _gives_a_table(verb):
+        help = "Write the CSV to this file instead."
+        parameters.append(click.Option(["-o", "--output"], metavar="FILE", help=help))
     if verb.is_job:
         parameters.append(click.Option(["-q", "--quiet"], is_flag=True, help="Show no progress."))
     if verb.name in VERBS_WITH_WORKERS:
@@ -88,7 +91,7 @@ def _run(verb: Verb, values: Mapping[str, Any]) -> int:
         raise InputError("it needs --server; on this machine, use --threads", "--workers")
     if output := values.get("output"):
         require_writable(output)
-    with Display() as display:
+    with Display(counts_rows=_gives_a_table(verb)) as display:
         progress = None if values.get("quiet") else display
         if values["server"]:
             result = _on_server(verb, values, progress)
@@ -100,6 +103,9 @@ def _run(verb: Verb, values: Mapping[str, Any]) -> int:
     if "types" in verb.options.model_fields:
         show_columns(result, values.get("quiet", False))
     show_warnings(getattr(result, "warnings", ()))
+    if _gives_a_table(verb):
+        _deliver_table(result, values)
+        return _EXIT_CODES.get(result.status, 0)
     try:
         if certificate and result.certificate is None:
             show_warnings(
@@ -114,6 +120,22 @@ def _run(verb: Verb, values: Mapping[str, Any]) -> int:
         if text := json.dumps(result.model_dump()) if values["json"] else str(result):
             click.echo(text)
     return _EXIT_CODES.get(getattr(result, "status", None) or getattr(result, "answer", ""), 0)
+
+
+def _gives_a_table(verb: Verb) -> bool:
+    return hasattr(verb.result, "to_csv")
+
+
+def _deliver_table(result: Any, values: Mapping[str, Any]) -> None:
+    """The summary goes to standard error, so that standard output is a clean CSV or JSON."""
+    if not values["quiet"]:
+        click.echo(result.summary(), err=True)
+    if values["output"]:
+        write_bytes(values["output"], result.to_csv().encode())
+    if values["json"]:
+        click.echo(json.dumps(result.model_dump()))
+    elif not values["output"]:
+        click.echo(result.to_csv().encode(), nl=False)
 
 
 def _deliver_file(result: Any, values: Mapping[str, Any]) -> None:

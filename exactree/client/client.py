@@ -31,6 +31,7 @@ from exactree.problem.forests.explain import ExplainResult
 from exactree.problem.forests.prove import ProveResult
 from exactree.problem.minimize.frontier import FrontierResult
 from exactree.problem.minimize.results import DecideResult, MinimizeResult
+from exactree.problem.recourse.results import RecourseResult
 from exactree.solver.certificates.verify import VerifyResult
 from exactree.verbs import VERBS, Verb
 
@@ -70,6 +71,9 @@ class Client:
 
     def explain(self, model: Any, row: Any, **options: Any) -> ExplainResult:
         return self.run("explain", model=model, row=as_row(row), **options)
+
+    def recourse(self, model: Any, rows: Any, **options: Any) -> RecourseResult:
+        return self.run("recourse", model=model, rows=rows, **options)
 
     def frontier(self, model: Any, **options: Any) -> FrontierResult:
         return self.run("frontier", model=model, **options)

@@ -29,7 +29,8 @@ def write_fields(verb: str, fields: Mapping[str, Any]) -> dict[str, Any]:
                 value = as_table(
                     value, any(as_model(m).domain.absent_is_missing for m in models if m)
                 )
-            write_model = partial(_write_model, data=fields.get("data", fields.get("row")))
+            rows = fields.get("rows", fields.get("data", fields.get("row")))
+            write_model = partial(_write_model, data=rows)
             write: Any = {"model": write_model, "table": _write_table}.get(given.kind)
             written[given.name] = write(value) if write else value
     return written

@@ -53,6 +53,17 @@ def validate(schema: type[Schema], options: Mapping[str, Any]) -> Schema:
         raise InputError(cause[0].lower() + cause[1:], place) from None
 
 
+def as_plain(value: Any) -> Any:
+    """Turn the tuples, sets, arrays and series in an option into lists and dicts, as JSON has."""
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    if isinstance(value, list | tuple | set | frozenset):
+        return [as_plain(entry) for entry in value]
+    if hasattr(value, "items"):  # a pandas Series, too
+        return {key: as_plain(entry) for key, entry in value.items()}
+    return value
+
+
 class Settings(BaseModel):
     """The options of a verb. One that is quick enough to need no limits starts from these."""
 

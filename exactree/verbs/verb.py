@@ -40,7 +40,7 @@ class ReadOptions(Settings):
 MODEL = Input("model", "model", "A tree or a forest.")
 TRAINING = Input("data", "table", "The rows to learn from.")
 # The verbs whose job several of a server's workers can share.
-SHARED_VERBS = ("fit", "fit-cv")
+SHARED_VERBS = ("fit", "fit-cv", "recourse")
 # A minimisation accepts `workers` and uses one. Its search lives on a memo that workers cannot
 # share, so several of them would repeat most of each other's work.
 VERBS_WITH_WORKERS = (*SHARED_VERBS, "minimize", "decide")

@@ -12,6 +12,7 @@ from exactree.check.answers.claims import named_label
 from exactree.formats.domain_file import named_feature
 from exactree.formats.models import as_model
 from exactree.model.columns.arrays import require_known_gaps
+from exactree.model.columns.spellings import paired
 from exactree.model.errors import InputError, InternalError, placed
 from exactree.model.feature import Value
 from exactree.model.table import as_row
@@ -20,6 +21,7 @@ from exactree.problem.forests.explain import ExplainOptions, ExplainResult
 from exactree.problem.forests.prove import Point
 from exactree.problem.forests.query import Atoms, Hunt, Query
 from exactree.problem.forests.sums import Sums
+from exactree.problem.options import as_plain
 from exactree.problem.results import Status, StoppedBy
 from exactree.solver.forests.finder import Finder, Found, Judge
 from exactree.solver.forests.subject import Subject
@@ -40,7 +42,7 @@ def explain(
 
     `data` narrows the domain to its ranges, types and categories, and gives the default scale.
     """
-    settings = ExplainOptions.of(row=as_row(row), **_as_lists(options))
+    settings = ExplainOptions.of(row=as_row(row), **as_plain(options))
     with Run(settings, cancel) as run:
         # The settings hold the row as JSON, which no longer shows its types.
         model = as_model(model, row if data is None else data)
@@ -52,16 +54,6 @@ def explain(
         return explaining.result()
 
 
-def _as_lists(options: dict[str, Any]) -> dict[str, Any]:
-    plain = dict(options)
-    for name in ("fixed", "scale"):
-        if isinstance(given := options.get(name), tuple | set | frozenset | np.ndarray):
-            plain[name] = np.asarray(list(given)).tolist()
-        elif hasattr(given, "items"):  # a pandas Series, too
-            plain[name] = dict(given.items())  # type: ignore[union-attr]
-    return plain
-
-
 class Explaining:
     def __init__(self, subject: Subject, options: ExplainOptions, run: Run) -> None:
         self._subject, self._options, self._run = subject, options, run
@@ -70,6 +62,8 @@ class Explaining:
             cause = 'a regression has no label to explain; prove bounds it with "at_most"'
             raise InputError(cause, "model")
         self._codes = subject.take_in(options.row)
+        self._given = _by_feature(options.row, domain.by_name)
+        self._whole = subject.keep_whole(self._given)
         self._fixed = {
             named_feature(n, domain, "fixed").name for n in _names(options.fixed, domain.by_name)
         }
@@ -110,7 +104,7 @@ class Explaining:
         targets, distances = self._queries()[1], self._from_row
         if known is None:
             known = math.fsum(float(change.max()) for change in distances.changes)
-        near = distances.no_farther(self._pinned(self._fixed), known)
+        near = distances.no_farther(self._allowed(), known)
         costs, _ = distances.costs(known)
         return [Hunt(query, near, distances.anchor, costs) for query in targets]
 
@@ -124,7 +118,7 @@ class Explaining:
 
     def solve(self) -> None:
         (others, targets), distances = self._queries(), self._from_row
-        within, judge = self._pinned(self._fixed), self._judge(self._wanted)
+        within, judge = self._allowed(), self._judge(self._wanted)
         found = Found(distances.anchor)
         if self._wanted != self._label:
             found = self._finder.first(targets, judge, distances.anchor, within)
@@ -141,6 +135,7 @@ class Explaining:
 
     def result(self) -> ExplainResult:
         point = label = distance = None
+        changes: dict[str, Any] = {}
         status: Status = "infeasible" if self._is_settled else "unknown"
         if self._best is not None and self._distances is not None:
             status = "optimal" if self._is_settled else "feasible"
@@ -150,6 +145,7 @@ class Explaining:
             is_wanted = label != self._label if self._wanted is None else label == self._wanted
             if not is_wanted or any(point[name] != self._row[name] for name in self._fixed):
                 raise InternalError(f"the point {point} is no counterfactual")
+            changes = self._changes(self._best, label)
         is_done = self._is_settled and not self._undecided
         return ExplainResult(
             status=status,
@@ -159,6 +155,9 @@ class Explaining:
             reason_is_minimal=not self._undecided,
             counterfactual=point and self._as_given(point),
             counterfactual_label=label,
+            changes=changes,
+            fixed=[name for name in self._subject.domain.by_name if name in self._fixed],
+            whole=self._whole,
             distance=distance,
             lower_bound=distance if self._is_settled else min(self._lower, distance or 0),
             norm=self._options.norm,
@@ -172,14 +171,28 @@ class Explaining:
             splits=None,
         )
 
+    def _changes(self, best: Atoms, label: Value) -> dict[str, Any]:
+        """Give the new values as they are printed, which must work as they stand."""
+        rounded = self._cells.columns([self._from_row.rounded_codes(best)])
+        point, output = self._subject.checked(rounded)
+        if output.label != label:
+            raise InternalError(f"the rounded point {point} is no counterfactual")
+        shown = self._as_given(point)
+        return {name: shown[name] for name in shown if point[name] != self._row[name]}
+
     def _as_given(self, point: Point) -> Point:
         """Where it keeps a category that the model does not list, it has the row's own word.
 
         A column that the model does not use is as in the row, or absent if it is absent there.
+        One that the row gives as a boolean stays so.
         """
-        features, row = self._subject.domain.by_name, self._options.row
-        given = row if isinstance(row, dict) else dict(zip(features, row, strict=True))
+        features, given = self._subject.domain.by_name, self._given
         unread = self._subject.unread
+        point = point | {
+            name: bool(value)
+            for name, value in point.items()
+            if isinstance(given.get(name), bool) and features[name].is_numeric and value in (0, 1)
+        }
         return {
             name: given.get(name, value)
             if name in unread
@@ -193,6 +206,14 @@ class Explaining:
     def _from_row(self) -> Distances:
         assert self._distances is not None
         return self._distances
+
+    def _allowed(self) -> list[int]:
+        """Give the atoms of a counterfactual. Nobody can act on advice to blank a value."""
+        within = self._pinned(self._fixed)
+        for at, axis in enumerate(self._cells.grid):
+            if self._from_row.anchor[at] != axis.size:
+                within[at] &= ~(1 << axis.size)
+        return within
 
     def _pinned(self, names: set[str]) -> list[int]:
         within = list(self._cells.within)
@@ -275,6 +296,14 @@ class Explaining:
             if stopped:
                 return
         self._is_settled = True
+
+
+def _by_feature(row: Point | list[Value | None], features: Mapping[str, Any]) -> Point:
+    """Key the row's values by the features that they were read as."""
+    if not isinstance(row, dict):
+        return dict(zip(features, row, strict=True))
+    names = paired((n for n in features if n not in row), (n for n in row if n not in features))
+    return row | {feature: row[name] for feature, name in names.items()}
 
 
 def _names(fixed: list[str] | str, known: Mapping[str, Any]) -> list[str]:

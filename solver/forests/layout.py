@@ -13,11 +13,16 @@ from exactree.solver.kernels.forests import boxes
 from exactree.solver.runtime.run import Run
 
 
+def axes_of(runs: NDArray[np.int64], atoms: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Give `Leaves.axes`, from each axis's count of ordered atoms and of all atoms."""
+    loose = atoms - runs
+    return np.column_stack((runs, loose, _starts(atoms)[:-1], 2 * len(runs) + _starts(loose)[:-1]))
+
+
 def leaves_of(query: Query, run: Run) -> boxes.Leaves:
     runs = np.array([run_length(axis) for axis in query.grid], np.int64)
     atoms = np.array([axis.atoms for axis in query.grid], np.int64)
     loose = atoms - runs
-    axes = np.column_stack((runs, loose, _starts(atoms)[:-1], 2 * len(runs) + _starts(loose)[:-1]))
     terms = [term for goal in query.goals for term in goal.terms]
     sizes = np.array([len(term.boxes) for term in terms], np.int64)
     first_word = _starts((sizes + 63) // 64)
@@ -38,7 +43,7 @@ def leaves_of(query: Query, run: Run) -> boxes.Leaves:
     conditions, accepts = _conditions(listed, runs.tolist(), loose.tolist())
     run.poll()
     leaves = boxes.Leaves(
-        axes=axes,
+        axes=axes_of(runs, atoms),
         conditions=conditions,
         accepts=accepts,
         first_condition=_starts(lengths),

@@ -41,6 +41,8 @@ def prove(
         parts = read_claim(settings.claim, subject.model, settings.keep == "output")
         proving = _Proving(subject, settings, run)
         points = proving.counterexample(parts)
+        for label, cutoff in (settings.cutoff or {}).items():
+            proving.notes.append(f"the model gives {quote(label)} from the probability {cutoff} on")
         checked = [subject.checked(columns) for columns in points]
         if isinstance(broken := proving.broken, Change) and broken.factors:
             proving.notes.append(_probabilities_at(points, broken, subject.model))

@@ -23,6 +23,20 @@ _WORK = 30_000
 _GROWTH = 5
 
 
+class Budgets:
+    """A small budget prunes best, so budgets rise in rounds, each of which gives a bound."""
+
+    def __init__(self, first: int) -> None:
+        self.budget, self._rise, self._earlier = first, 0.4, 0
+
+    def advance(self, opened: int) -> None:
+        """Set the next budget, after a round that opened so many boxes."""
+        if self._earlier > 50 and opened > self._earlier:
+            wanted = self._rise * math.log(_GROWTH) / math.log(opened / self._earlier)
+            self._rise = max(0.03, min(wanted, 0.4))
+        self.budget, self._earlier = int(self.budget * (1 + self._rise)) + 1, opened
+
+
 class PointSearch(Engine[Hunt]):
     """Branch and bound over boxes, for a point that meets a query."""
 
@@ -57,17 +71,12 @@ class PointSearch(Engine[Hunt]):
                 market.budget = min(market.budget, board.upper)
                 return nearest.nearest(leaves, stack, market, steps)
 
-            # A small budget prunes best, so budgets rise in rounds, each of which gives a bound.
-            budget, rise, earlier = board.upper // 16 + 1, 0.4, 0
+            budgets = Budgets(board.upper // 16 + 1)
             while not board.closed:
-                market.budget, before = budget, stack.opened
+                market.budget, before = budgets.budget, stack.opened
                 self._exhaust(hunt, pending, within_budget, board, run)
                 board.raise_bound(min(market.budget, board.upper), self.name)
-                opened = stack.opened - before
-                if earlier > 50 and opened > earlier:
-                    wanted = rise * math.log(_GROWTH) / math.log(opened / earlier)
-                    rise = max(0.03, min(wanted, 0.4))
-                budget, earlier = int(budget * (1 + rise)) + 1, opened
+                budgets.advance(stack.opened - before)
         finally:
             run.tally.add_search(stack.opened, 0)
 

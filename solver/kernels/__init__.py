@@ -24,6 +24,7 @@ EXERCISES = {
     "forests": "minimize.exercises:forests",
     "rows": "minimize.rows.exercises:rows",
     "points": "forests.exercises:points",
+    "recourse": "recourse.exercises:recourse",
     "shatter": "shatter.search:exercise",
     "greedy": "fit.exercises:greedy",
     "core": "fit.exercises:core",

@@ -60,6 +60,14 @@ def named_label(raw: Any, model: Model, place: str) -> Value:
     return same[0]
 
 
+def keyed_label(key: Any, model: Model, place: str) -> Value:
+    """Find the label that is a key of an object. In JSON that is text, whatever its type."""
+    try:
+        return model.classes[spelled_position(model.classes, str(key), place)]
+    except InputError:
+        return named_label(key, model, place)
+
+
 def scores_on(model: Model, columns: Columns, height: int) -> NDArray[np.float64]:
     """The regression total, or the greater label's total minus the other's."""
     plus, minus = _terms_of_scores(model, columns, height)
@@ -164,10 +172,7 @@ def _of_a_label(name: str, key: Any, way: Any, model: Model, of_score: bool) -> 
     place = f"claim.monotone.{name}"
     if model.task == "regression":
         raise InputError('a regression has no labels; write "increasing" or "decreasing"', place)
-    try:
-        at = spelled_position(model.classes, str(key), place)
-    except InputError:
-        at = model.classes.index(named_label(key, model, place))
+    at = model.classes.index(keyed_label(key, model, place))
     direction = _DIRECTIONS[expect.choice(way, f"{place}.{key}", _DIRECTIONS)]
     with placed(place):
         factors = _factors_of_a_probability(model, at) if of_score else ()

@@ -1,11 +1,11 @@
 """How far each atom of the grid is from one row.
 
 A number's change is the difference over its scale. A change of category counts 1, over its scale
-if that is given by name, and so does a boolean's. A change to or from missing counts 1.
+if that is given by name, and so does a boolean's. Filling in a gap counts 1.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,13 +13,15 @@ from numpy.typing import NDArray
 from exactree.formats.domain_file import named_feature
 from exactree.model.errors import InputError
 from exactree.problem.forests.cells import Cells
-from exactree.problem.forests.explain import ExplainOptions
+from exactree.problem.forests.explain import ExplainOptions, Scales
 from exactree.problem.forests.narrowing import Narrowing
 from exactree.problem.forests.query import Atoms
+from exactree.problem.ladders import Decimals, Ladder
 
 # Costs are whole numbers of a unit that is 2 ** -COST_BITS of a known point's distance.
 COST_BITS = 40
 _FARTHEST = 1e300
+_SHOWN_DIGITS, _MOST_DIGITS = 6, 16
 
 
 class Distances:
@@ -28,7 +30,9 @@ class Distances:
     ) -> None:
         self._cells, self._norm = cells, options.norm
         self.anchor: Atoms = cells.atoms_of(cells.columns([row]), 1)[0].tolist()
-        self.scale = _scales(cells, narrowing, options)
+        self._seen = {} if narrowing.rows is None else narrowing.rows.columns
+        spans = {name: cells.domain.by_name[name].span for name in self._seen}
+        self.scale = scales_of(cells, options.scale, spans)
         self._codes: list[NDArray[np.float64]] = []  # of the nearest value in each atom
         self.changes: list[NDArray[np.float64]] = []
         for at, axis in enumerate(cells.grid):
@@ -54,6 +58,28 @@ class Distances:
             for at, atom in enumerate(point)
         ]
 
+    def rounded_codes(self, point: Atoms) -> list[float]:
+        """As `codes`, with each new real number rounded away from the row, within its atom.
+
+        It gets the decimals that the data has, or else six digits, and more if the atom is narrow.
+        """
+        codes = self.codes(point)
+        for at, (axis, atom) in enumerate(zip(self._cells.grid, point, strict=True)):
+            if axis.feature.type != "real" or atom == self.anchor[at]:
+                continue
+            low, high = (float(end[atom]) for end in self._cells.ends[at])
+            size = max(abs(codes[at]), self.scale[axis.feature.name])
+            whole_digits = math.floor(math.log10(size)) + 1
+            fewest = _SHOWN_DIGITS - whole_digits
+            if (seen := self._seen.get(axis.feature.name)) is not None:
+                fewest = min(fewest, Decimals.of(seen[~np.isnan(seen)]).places)
+            for decimals in range(max(fewest, 0), _MOST_DIGITS - whole_digits):
+                rungs = Ladder(0, 1, decimals).around(np.array([codes[at]]))
+                if len(inside := rungs[(low <= rungs) & (rungs <= high)]):
+                    codes[at] = float(inside[np.abs(inside - codes[at]).argmin()])
+                    break
+        return codes
+
     def no_farther(self, within: Sequence[int], radius: float) -> list[int]:
         """The atoms whose own change is at most `radius`."""
         masks = (np.packbits(change <= radius, bitorder="little") for change in self.changes)
@@ -66,8 +92,11 @@ class Distances:
         return [(np.minimum(c, 2 * known) / unit).astype(np.int64) for c in self.changes], unit
 
 
-def _scales(cells: Cells, narrowing: Narrowing, options: ExplainOptions) -> dict[str, float]:
-    given, domain = options.scale, cells.domain
+def scales_of(
+    cells: Cells, given: Scales, spans: Mapping[str, tuple[float, float]]
+) -> dict[str, float]:
+    """A number with no scale given gets the width of its span, or else of its thresholds."""
+    domain = cells.domain
     if isinstance(given, list):
         if len(given) != len(domain.features):
             counts = f"{len(given)} numbers, and the model has {len(domain.features)} features"
@@ -77,8 +106,7 @@ def _scales(cells: Cells, narrowing: Narrowing, options: ExplainOptions) -> dict
     for axis in cells.grid:
         spread = 1.0
         if axis.feature.is_numeric:
-            has_rows = narrowing.rows is not None and axis.feature.name in narrowing.rows.columns
-            ends = axis.feature.span if has_rows else axis.thresholds.tolist()
+            ends = spans.get(axis.feature.name) or axis.thresholds.tolist()
             ends = [end for end in ends if abs(end) < 1e30] or [0]  # others stand for infinity
             spread = given if isinstance(given, int | float) else ends[-1] - ends[0]
         scales[axis.feature.name] = float(spread or 1)

@@ -7,22 +7,22 @@ from pydantic import Field, model_validator
 from exactree.model.errors import InternalError
 from exactree.model.feature import Value
 from exactree.model.outline import plain
-from exactree.problem.forests.prove import NARROWED, EngineOptions, Point, written
-from exactree.problem.options import DomainOptions
+from exactree.problem.forests.prove import NARROWED, EngineOptions, Point, SubjectOptions, written
 from exactree.problem.results import Result, Status
 
 Norm = Literal["l1", "l0", "linf"]
 Scale = Annotated[float, Field(ge=1e-100, le=1e100)]
+Scales = Scale | dict[str, Scale] | list[Scale] | None
 
 
-class ExplainOptions(DomainOptions, EngineOptions):
+class ExplainOptions(SubjectOptions, EngineOptions):
     row: dict[str, Value | None] | list[Value | None] = Field(
         description="The row to explain: {feature: value}, with null for missing."
     )
     norm: Norm = Field(
         "l1", description="The distance: the sum of the changes, their count, or the largest."
     )
-    scale: Scale | dict[str, Scale] | list[Scale] | None = Field(
+    scale: Scales = Field(
         None,
         description="What a change is divided by: one number, or one for each feature. Default: "
         "a number's range in the data, or else the spread of its thresholds.",
@@ -43,6 +43,13 @@ class ExplainResult(Result):
     )
     counterfactual: Point | None
     counterfactual_label: Value | None
+    changes: dict[str, Value] = Field(
+        {}, description="Its new values, each rounded towards the side that works."
+    )
+    fixed: list[str] = Field([], description="The features that could not change.")
+    whole: list[str] = Field(
+        [], description="Real features that the row or the trees showed to be boolean or whole."
+    )
     distance: float | None
     lower_bound: float | None = Field(description="No counterfactual is nearer.")
     norm: Norm
@@ -72,6 +79,8 @@ class ExplainResult(Result):
             f"Reason{'' if self.reason_is_minimal else ', perhaps not minimal'}: "
             + (reason if self.reason else "none is needed, since every point has this label"),
         ]
+        if self.fixed:
+            lines.append(f"Fixed: {', '.join(map(plain, self.fixed))}")
         if self.counterfactual is None:
             lines.append(f"No counterfactual {'was found' if self.stopped_by else 'exists'}.")
             return "\n".join(lines)
@@ -83,7 +92,7 @@ class ExplainResult(Result):
             f"{self.distance:.6g}{bound}:"
         )
         lines += [
-            f"  {plain(name)}: {_shown(self.row[name])} → {_shown(value)}"
+            f"  {plain(name)}: {_shown(self.row[name])} → {_shown(self.changes.get(name, value))}"
             for name, value in self.counterfactual.items()
             if value != self.row[name]
         ]

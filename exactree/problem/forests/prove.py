@@ -1,6 +1,6 @@
 """The options and the result of `prove`, and what `explain` shares with them."""
 
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
@@ -21,7 +21,19 @@ class EngineOptions(Options):
     )
 
 
-class ProveOptions(DomainOptions, EngineOptions):
+class SubjectOptions(DomainOptions):
+    """What says which function of the model is asked about."""
+
+    cutoff: dict[Value, Annotated[float, Field(gt=0, le=1)]] | None = Field(
+        None,
+        min_length=1,
+        max_length=1,
+        description="{label: p}: that label is given from the probability p on. "
+        "Default: the model's own decision.",
+    )
+
+
+class ProveOptions(SubjectOptions, EngineOptions):
     claim: dict[str, Any] = Field(
         description='{"monotone": {feature: "increasing" or "decreasing"}}, {"monotone": '
         '{feature: {label: "increasing" or "decreasing"}}}, {"ignores": '
@@ -31,6 +43,13 @@ class ProveOptions(DomainOptions, EngineOptions):
         "label", description="Whether monotone and ignores speak of the label, or of the score."
     )
     certificate: WantsCertificate = False
+
+    @model_validator(mode="after")
+    def _cutoff_bears_on_the_claim(self) -> Self:
+        is_of_scores = self.keep == "output" or self.claim.keys() & {"at_most", "at_least"}
+        if self.cutoff is not None and is_of_scores:
+            raise ValueError("a cutoff moves only labels, and this claim is about scores")
+        return self
 
 
 class Output(Facts):

@@ -5,11 +5,11 @@ import numpy as np
 from exactree.solver.kernels.forests import boxes, nearest, satisfy
 
 
-def points() -> None:
-    """On a query with no axis and no goal."""
+def no_leaves() -> boxes.Leaves:
+    """Give a query with no axis and no goal."""
     none, start = np.zeros(0, np.int64), np.zeros(1, np.int64)
     table = np.zeros((0, 0), np.uint64)
-    leaves = boxes.Leaves(
+    return boxes.Leaves(
         axes=np.zeros((0, 4), np.int64),
         conditions=np.zeros((0, 4), np.int32),
         accepts=np.zeros(0, np.uint8),
@@ -22,6 +22,10 @@ def points() -> None:
         above=table,
         everything=np.zeros(0, np.uint64),
     )
+
+
+def points() -> None:
+    leaves, none = no_leaves(), np.zeros(0, np.int64)
     stack = boxes.Stack.of(leaves, none)
     boxes.fill_tables(leaves)
     boxes.push(leaves, stack)

@@ -6,6 +6,9 @@ of those needs *moves*: so much spent on an axis, in one direction. A leaf whose
 budget is dropped. The gain of each other leaf is credited to its moves, so that a term gains at
 most the credits of the moves that are made. What remains is a knapsack, and its Lagrangian bound
 says how much the budget can buy. If that is less than a goal lacks, the box is dropped.
+
+A point may also be allowed to leave the anchor on only so many axes. With k of those to spare, a
+leaf that needs more than k new axes is dropped, and the knapsack takes at most k new axes.
 """
 
 from typing import Any
@@ -43,8 +46,12 @@ _MOST_PRICES = 12
 
 
 class Market(Struct):
-    """costs[atom]; budget: only cheaper points are wanted; the rest is scratch space.
+    """costs[atom]; budget: only cheaper points are wanted.
+    most_changes: on how many axes a point may leave the anchor. If that is fewer than all, every
+    atom but the anchor's must cost something. The rest is scratch space.
 
+    is_kept[axis], spare: whether the cheapest point is at the anchor, and how many such may move.
+    bought[way], spent[way]: the gain and the cost of the moves that pay best at some price.
     is_mixed[axis]: a loose atom is in play, so that the axis is one way, whatever the direction.
     better, moves, credited: one term's better leaves, their moves, and the credits given so far.
     used[way]: the bands in use, as bits. offers[way, band]: credit, least cost and that atom.
@@ -58,6 +65,9 @@ class Market(Struct):
         return cls(
             costs=costs,
             budget=0,
+            most_changes=len(leaves.axes),
+            spare=0,
+            is_kept=np.zeros(len(leaves.axes), np.int64),
             is_mixed=np.zeros(len(leaves.axes), np.int64),
             better=np.zeros((most_leaves, 4), np.int64),
             order=np.zeros(most_leaves, np.int64),
@@ -66,13 +76,15 @@ class Market(Struct):
             used=np.zeros(ways, np.uint64),
             offers=np.zeros((ways, _BANDS, 3), np.int64),
             bought=np.zeros(ways, np.int64),
+            spent=np.zeros(ways, np.int64),
+            profits=np.zeros(len(leaves.axes)),
         )
 
 
 @inner
 def _cheapest_point(leaves: Any, stack: Any, market: Any, box: Any) -> int:
     """Write it to `stack.point`, and give what is left of the budget."""
-    left = market.budget
+    left, market.spare = market.budget, market.most_changes
     for axis in range(len(leaves.axes)):
         run, count, first, flags = leaves.axes[axis]
         atom, cost = 0, _FAR
@@ -84,6 +96,8 @@ def _cheapest_point(leaves: Any, stack: Any, market: Any, box: Any) -> int:
                 atom, cost = run + loose, market.costs[first + run + loose]
         stack.point[axis] = atom
         left -= cost
+        market.is_kept[axis] = atom == stack.anchor[axis]
+        market.spare -= 1 - market.is_kept[axis]
     for axis in range(len(leaves.axes)):
         run, count, first, flags = leaves.axes[axis]
         market.is_mixed[axis] = 0
@@ -129,7 +143,7 @@ def _list_better(leaves: Any, stack: Any, market: Any, term: int, left: int) -> 
         while waiting:
             bit = lowest_bit(waiting)
             waiting &= waiting - np.uint64(1)
-            leaf, begin, total, dearest = 64 * word + bit, end, 0, 0
+            leaf, begin, total, dearest, new = 64 * word + bit, end, 0, 0, 0
             for at in range(leaves.first_condition[leaf], leaves.first_condition[leaf + 1]):
                 atom = _entry(leaves, stack, market, box, at)
                 if atom >= 0:
@@ -140,9 +154,10 @@ def _list_better(leaves: Any, stack: Any, market: Any, term: int, left: int) -> 
                     moves[end, _BAND] = int(cost * per_band)
                     moves[end, _COST], moves[end, _ATOM] = cost, atom
                     total, dearest, end = total + cost, max(dearest, cost), end + 1
+                    new += market.is_kept[axis]
             if end == begin:
                 return count, leaves.weights[leaf]
-            if total >= left:
+            if total >= left or new > market.spare:
                 live[word] ^= np.uint64(1) << np.uint64(bit)
                 end = begin
             else:
@@ -188,9 +203,35 @@ def _credit(market: Any, count: int, weight: int) -> None:
 
 
 @inner
+def _keep_to_spare_axes(market: Any, price: float) -> None:
+    """Undo purchases until each axis moves one way, and only `spare` axes leave the anchor.
+
+    Those that profit most stay, so the purchase is the best that a point can make at this price.
+    """
+    bought, spent, profits, new = market.bought, market.spent, market.profits, 0
+    for axis in range(len(profits)):
+        down = bought[2 * axis] - price * spent[2 * axis]
+        up = bought[2 * axis + 1] - price * spent[2 * axis + 1]
+        worse = 2 * axis + (up < down)
+        bought[worse] = spent[worse] = 0
+        profits[axis] = max(up, down) * market.is_kept[axis]
+        new += profits[axis] > 0
+    if new <= market.spare:
+        return
+    for _ in range(market.spare):
+        best = 0
+        for axis in range(len(profits)):
+            if profits[axis] > profits[best]:
+                best = axis
+        profits[best] = 0
+    for way in range(len(bought)):
+        if profits[way // 2] > 0:
+            bought[way] = spent[way] = 0
+
+
+@inner
 def _buy(market: Any, price: float) -> Any:
     """The gain and the cost of the moves that make most of gain - price × cost."""
-    gains = costs = 0.0
     for way in range(len(market.used)):
         waiting, gain, best, best_gain, best_cost = market.used[way], 0, 0.0, 0, 0
         while waiting:
@@ -200,8 +241,12 @@ def _buy(market: Any, price: float) -> Any:
             profit = gain - price * market.offers[way, band, 1]
             if profit > best:
                 best, best_gain, best_cost = profit, gain, market.offers[way, band, 1]
-        market.bought[way] = best_gain
-        gains, costs = gains + best_gain, costs + best_cost
+        market.bought[way], market.spent[way] = best_gain, best_cost
+    if market.most_changes < len(market.is_kept):
+        _keep_to_spare_axes(market, price)
+    gains = costs = 0.0
+    for way in range(len(market.used)):
+        gains, costs = gains + market.bought[way], costs + market.spent[way]
     return gains, costs
 
 
@@ -245,10 +290,10 @@ def _chosen_move(market: Any) -> Any:
 
 
 @inner
-def _step(leaves: Any, stack: Any, market: Any) -> bool:
+def step(leaves: Any, stack: Any, market: Any) -> bool:
     """Drop or split the top box. True if its cheapest point reaches every goal instead."""
     left = _cheapest_point(leaves, stack, market, stack.boxes[stack.top - 1])
-    if left <= 0:
+    if left <= 0 or market.spare < 0:
         stack.top -= 1
         return False
     axis, atom, tightest = -1, 0, np.inf
@@ -294,6 +339,6 @@ def nearest(leaves: Any, stack: Any, market: Any, steps: int) -> int:
         if stack.top + 2 > len(stack.boxes):
             return FULL
         stack.opened += 1
-        if _step(leaves, stack, market):
+        if step(leaves, stack, market):
             return FOUND
     return PAUSED

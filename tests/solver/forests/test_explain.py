@@ -4,7 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import assume, given
+from lightgbm import LGBMClassifier
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.tree import DecisionTreeClassifier
+from xgboost import XGBClassifier
 
 from exactree import InputError, explain, fit, load, prove
 from exactree.formats.models import as_model
@@ -43,12 +46,14 @@ def test_reason_and_distance_are_those_of_brute_force(engine, count):
             distance(document, row, point, norm)
             for point in points_around(document, row)
             if output_at(document, point) in wanted and all(point[n] == row[n] for n in fixed)
+            if all(point[n] is not None or row[n] is None for n in row)
         ]
         assert result.status == ("optimal" if distances else "infeasible")
         if distances:
             assert result.distance == pytest.approx(min(distances), rel=1e-9, abs=0)
             assert result.distance == distance(document, row, counterfactual, norm)
             assert output_at(document, counterfactual) in wanted
+            assert output_at(document, units.back(result.row | result.changes)) in wanted
 
     check()
 
@@ -65,7 +70,8 @@ def test_the_knapsack_bound_keeps_the_optimum_of_a_deeper_forest(seed):
     labels, scale, model = forest.predict(every), random.uniform(1, 6, 5), as_model(forest)
     for row in X[:4]:
         changes = np.nan_to_num(np.abs(every - row) / scale) + (np.isnan(every) != np.isnan(row))
-        least = changes.sum(axis=1)[labels != forest.predict([row])[0]].min()
+        blanks = (np.isnan(every) & ~np.isnan(row)).any(axis=1)
+        least = changes.sum(axis=1)[(labels != forest.predict([row])[0]) & ~blanks].min()
         result = explain(model, row, scale=scale, data=X, threads=1)
         assert (result.status, result.distance) == ("optimal", pytest.approx(least, rel=1e-9))
 
@@ -144,3 +150,60 @@ def test_a_column_that_the_tree_does_not_use_is_not_asked_for(extra, data):
     assert "age: 20 → 41" in str(result)
     with pytest.raises(InputError, match='no column "age"'):
         explain(tree, {"id": 3})
+
+
+ESTIMATORS = [
+    LGBMClassifier(n_estimators=10, n_jobs=1, verbose=-1),
+    XGBClassifier(n_estimators=10, n_jobs=1),
+    RandomForestClassifier(10, max_depth=4, random_state=0),
+    DecisionTreeClassifier(max_depth=3, random_state=0),
+]
+
+
+@pytest.mark.parametrize("estimator", ESTIMATORS, ids=lambda each: type(each).__name__)
+@pytest.mark.parametrize("owner", [False, 0, 0.0])
+def test_without_data_a_flag_stays_a_flag_and_an_integer_whole(estimator, owner):
+    X = pd.DataFrame({"income": np.arange(400) // 2 / 2, "owner": np.arange(400) % 2 == 0})
+    model = estimator.fit(X, X.owner | (X.income > 70))
+    row = {"income": 30, "owner": owner}
+    result = explain(model, row, fixed=["income"])
+    assert (result.changes, result.distance, result.fixed) == ({"owner": 1}, 1, ["income"])
+    assert isinstance(result.changes["owner"], bool) == isinstance(owner, bool)
+    assert "Fixed: income" in str(result)
+    assert type(explain(model, row, fixed=["owner"]).counterfactual["income"]) is int
+
+
+def test_a_printed_value_is_rounded_towards_the_side_that_works():
+    assert "→ 30.1235" in str(explain(step(30.12341), {"age": 20.5}))
+    assert explain(step(30.12349), {"age": 40.5}).changes == {"age": 30.1234}
+    assert explain(step(30.12), {"age": 20.5}, data={"age": [1.5, 90]}).changes == {"age": 30.2}
+
+
+@pytest.mark.parametrize("estimator", ESTIMATORS, ids=lambda each: type(each).__name__)
+@pytest.mark.parametrize(("label", "cutoff"), [(0, 0.7123), (1, 0.2123), (1, 0.6123)])
+def test_a_cutoff_decides_as_the_library_s_probabilities_do(estimator, label, cutoff):
+    random = np.random.default_rng(0)
+    X = random.integers(0, 6, (500, 3))
+    fitted = estimator.fit(X, X.sum(axis=1) + 2 * random.normal(size=500) > 7)
+    every = np.array(np.meshgrid(*[range(6)] * 3)).reshape(3, -1).T
+    gets = fitted.predict_proba(every)[:, label] >= cutoff
+    model, options = as_model(fitted), {"data": X, "cutoff": {label: cutoff}, "threads": 1}
+    for at in range(0, len(every), 31):
+        result = explain(model, every[at], scale=1, **options)
+        assert (result.label == label) == gets[at]
+        assert result.distance == np.abs(every - every[at]).sum(axis=1)[gets != gets[at]].min()
+    for bar in range(5):
+        tests = [{"feature": name, "le": bar, "not": bool(label)} for name in model.domain.by_name]
+        passes = (every > bar if label else every <= bar).all(axis=1)
+        proof = prove(model, {"if": tests, "then": model.classes[label]}, **options)
+        assert bool(proof) == gets[passes].all()
+
+
+def test_a_cutoff_is_refused_where_it_cannot_be_served():
+    with pytest.raises(InputError, match="a cutoff moves only labels"):
+        prove(step(1), {"if": [], "at_most": 1}, cutoff={1: 0.3})
+    with pytest.raises(InputError, match="cutoff: 7 is not one of"):
+        explain(step(1), {"age": 1}, cutoff={7: 0.3})
+    three = RandomForestClassifier(2).fit([[0], [1], [2]], [0, 1, 2])
+    with pytest.raises(InputError, match=r"cutoff: .*only with two labels"):
+        explain(three, [0], cutoff={1: 0.3})

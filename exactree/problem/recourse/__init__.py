@@ -1,0 +1,1 @@
+"""What `recourse` is asked and answers, and the values that a person may take."""

@@ -1,0 +1,1 @@
+"""Kernels for `recourse`, which build on the search for the nearest point."""

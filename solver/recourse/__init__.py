@@ -1,0 +1,1 @@
+"""`recourse`: reasons and advice for a table of people."""
