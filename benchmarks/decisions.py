@@ -151,6 +151,11 @@ import json, sys, time
 import numpy as np
 from pystreed import STreeDSurvivalAnalysis
 X, durations, events = (np.load(sys.argv[1])[name] for name in ("X", "durations", "events"))
+# It indexes a list by each event, which NumPy 2 allows only of integers.
+hazards = STreeDSurvivalAnalysis._compute_baseline_cumulative_hazard_function
+STreeDSurvivalAnalysis._compute_baseline_cumulative_hazard_function = (
+    lambda self, events, times: hazards(self, events.astype(int), times)
+)
 y = np.array(list(zip(events, durations)), [("event", bool), ("time", float)])
 model = STreeDSurvivalAnalysis(max_depth=int(sys.argv[2]), time_limit=200)
 began = time.process_time()

@@ -20,13 +20,16 @@ _MOST_TRIED = 24  # columns, at a node of an extra tree
 _MOST_BOOSTED_LABELS = 8  # a booster grows a tree for each label in each round
 _EVEN_SHARE = 0.4  # of the blend, which all members get alike, as held-out rows are noisy too
 _LEAST_ROWS, _FEW_ROWS = 10, 2000
+_LEAST_WORTH = 0.1
 _RANGES = 10  # of a number, of which each fold gets its share
 
 
-def fold_count(weights: Reals) -> int:
+def fold_count(weights: Reals, labels: NDArray[Any] | None = None) -> int:
     """Say into how many folds rows are dealt. With 1, there are too few to hold any out."""
-    rows = np.count_nonzero(weights)
-    return 1 if rows < _LEAST_ROWS else 5 if rows < _FEW_ROWS else 3
+    if (rows := np.count_nonzero(weights)) < _LEAST_ROWS:
+        return 1
+    worth = 1.0 if labels is None else _worth_of_a_row(labels, weights)
+    return 5 if rows * worth < _FEW_ROWS else 3
 
 
 def deal(target: NDArray[Any], weights: Reals, folds: int, seed: int = 0) -> NDArray[np.intp]:
@@ -99,7 +102,8 @@ class Ensemble:
         constant = _constant(target, weights, not self._labels)
         if self._doubting:
             yield constant
-        for model in _members(len(values), values.shape[1], self._labels, seed):
+        worth = _worth_of_a_row(target, weights) if self._labels else 1.0
+        for model in _members(*values.shape, worth, self._labels, seed):
             poll()
             if not (values.size and np.ptp(target)):
                 yield constant
@@ -155,15 +159,22 @@ class Ensemble:
         return blend / blend.sum()
 
 
-def _members(rows: int, columns: int, labels: int, seed: int) -> Iterator[Any]:
-    """The more rows there are, the more closely the members may follow them."""
+def _worth_of_a_row(labels: NDArray[Any], weights: Reals) -> float:
+    """Give the bits that a row's label holds, up to 1. They are few where a label is rare."""
+    shares = np.bincount(labels, weights) / weights.sum()
+    return float(np.clip(-shares[shares > 0] @ np.log2(shares[shares > 0]), _LEAST_WORTH, 1))
+
+
+def _members(height: int, columns: int, worth: float, labels: int, seed: int) -> Iterator[Any]:
+    """Give the unfitted members. The more their rows tell, the more closely they may follow."""
     from sklearn import ensemble, linear_model
 
+    rows = height * worth
     boosting = {
         "learning_rate": float(np.clip(0.15 * (rows / 10_000) ** 0.3, 0.05, 0.2)),
         "max_iter": _ROUNDS,
         "max_leaf_nodes": int(np.clip(rows**0.33, 4, 24)),
-        "min_samples_leaf": int(np.clip(rows / 50, 2, 20)),
+        "min_samples_leaf": int(np.clip(rows / 50, 2, 20) / worth),
         "l2_regularization": 1.0,
         "max_features": 0.5,
         "early_stopping": False,
@@ -171,7 +182,7 @@ def _members(rows: int, columns: int, labels: int, seed: int) -> Iterator[Any]:
     }
     extra = {
         "n_estimators": _TREES,
-        "min_samples_leaf": int(np.clip(rows**0.5 / 10, 2, 20)),
+        "min_samples_leaf": int(np.clip(rows**0.5 / 10, 2, 20) / worth),
         "max_features": min(max(round(0.4 * columns), 1), _MOST_TRIED),
         "random_state": seed,
     }

@@ -28,10 +28,11 @@ _SCORE_WORDS = {
     "mae": "mean error",
 }
 _TAUGHT = (
-    "The teacher is an ensemble that was fitted to these rows, and the proof is about its "
-    "predictions, not the targets. Each leaf predicts the teacher's mean, and shows what its rows "
-    "really had."
+    "The teacher is an ensemble that was fitted to those rows, and the proof is about its "
+    "predictions, not the targets."
 )
+_TAUGHT_LEAVES = " Each leaf predicts the teacher's mean, and shows what its rows really had."
+_FIRST_TERMS = {"errors": "mean cost", "cost_columns": "mean cost"}
 _IN_OWN_UNITS = ("value", "deviance", "mae")
 _OF_RATES = ("sensitivity", "specificity", "precision", "share")
 
@@ -146,7 +147,7 @@ class FitResult(Result):
             first = f"{status}: {said} {self._run_summary()} {self.uncertified or ''}".rstrip()
             return "\n".join([first, *(textwrap.fill(note, 96) for note in self.notes)])
         is_counted = self.loss in ("errors", "squared_error") and self.teacher == "none"
-        first = "errors" if is_counted else self.loss
+        first = "errors" if is_counted else _FIRST_TERMS.get(self.loss, self.loss)
         value = self.errors if is_counted else self._first_term
         facts = f"objective {self.objective:.6g}, leaves {self.leaves}, {first} "
         facts += f"{value:.10g}" if is_counted else f"{value:.6g}"
@@ -163,7 +164,7 @@ class FitResult(Result):
         if self.chosen is not None:
             sentences.append(self._claim(self.chosen))
         if self.teacher == "ensemble":
-            sentences.append(_TAUGHT)
+            sentences.append(_TAUGHT + ("" if self.loss == "cost_columns" else _TAUGHT_LEAVES))
         if self.uncertified is not None:
             sentences.append(str(self.uncertified))
         if self.covers:

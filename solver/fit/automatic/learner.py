@@ -228,7 +228,8 @@ def _for_a_part(options: FitOptions, rows: int, height: int) -> FitOptions:
 
 def least_penalty(problem: FitProblem) -> float:
     """Give the penalty below which leaves are not worth reading, or would only follow noise."""
-    share = _LEAST_PENALTY
+    # A leaf that changes only which label some rows get must change enough of them.
+    share = _LEAST_PENALTY * (10 if problem.loss.criterion == "gains" else 1)
     if problem.training.taught is None:
         share = min(max(_NOISE / telling_rows(problem.training), share), _MOST_PENALTY)
     return _short(share * scale_of(problem))

@@ -8,6 +8,7 @@ folds choose. Any other limit is tightened by as much as the folds fall short of
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,7 +21,7 @@ from exactree.problem.fit.problem import FitProblem
 from exactree.problem.fit.results import Estimate
 from exactree.problem.fit.training import Training
 from exactree.solver.fit.automatic.estimate import held_out
-from exactree.solver.fit.automatic.learner import Attempt
+from exactree.solver.fit.automatic.learner import Attempt, Learner
 from exactree.solver.fit.automatic.study import Finding, Study
 from exactree.solver.fit.automatic.trials import Trials
 from exactree.solver.fit.solving import solve
@@ -29,10 +30,11 @@ from exactree.solver.fit.validation.samples import outcomes_of
 # A higher price on a missed case raises these rates, and lowers those.
 _RAISED, _LOWERED = ("sensitivity", "npv"), ("specificity", "precision")
 _PRICE_RANGE, _HALVINGS = 5.0, 6  # in logarithms, on each side of the price that evens the labels
+_NEAR_PRICES = 1.0  # the same, on each side of the folds' price
 _TIE_BREAK = 1e-3  # the cost of mixing up two labels of which neither is the positive one
 _MOST_TIGHTENINGS = 3
 _DEVIATIONS = 2 * 1.96  # in the width of an interval
-_MARGIN = 0.5  # standard errors, by which the folds must keep a limit
+_MARGIN = 0.5  # standard errors, by which the folds must keep a tightened limit
 _SHARE_SLACK = 0.01  # by which a share may miss its limit on new rows
 
 
@@ -87,22 +89,34 @@ def kept_on_new_rows(study: Study, options: FitOptions, sets_the_costs: bool) ->
     """Choose the costs and the tightened limits under which the folds keep the user's limits."""
     training, floor = study.sample.training, priced_limit(options)
     if floor is None or not sets_the_costs:
-        return _with_tightened_limits(study, options, chooses_the_size=True)
+        return _with_tightened_limits(study, options)
     others = [each for each in limits_of(options) if each != floor]
 
     def priced(price: float) -> FitOptions:
         costs = {"cost_matrix": cost_matrix(training, price)}
         return with_limits(options, others).model_copy(update=costs)
 
+    price, step = _boldest_price(floor, training, lambda price: study.trials(priced(price)))
+    limits, trials = _tightened(others, lambda each: study.trials(with_limits(priced(price), each)))
+
+    @cache
+    def learnt(price: float) -> Learner:
+        return study.learner(with_limits(priced(price), limits)).learn()
+
+    share = _measured(trials)["share"].value if trials.each else None
+    if share is not None:
+        price = _price_of_the_same_share(share, price, learnt)
+    if learnt(price).plan is None and limits != others:
+        limits = others  # No tree keeps the tightened limits, so the user's own are the problem.
+        learnt.cache_clear()
     kept = floor
-    for price in _prices_that_keep(floor, training, lambda price: study.trials(priced(price))):
-        (chosen, found), trials, _ = _with_tightened_limits(study, priced(price), False)
+    for safer in (_price(math.log(price) + step * (2**at - 1)) for at in range(_HALVINGS + 2)):
+        chosen, found = study.proven(learnt(safer), learnt(safer).least_penalty)
         if found.plan is None:
             break
         rates = outcomes_of(found.problem.tree(found.plan), study.training, options).measured()
-        if (
-            reached := rates[floor.rate].value if floor.rate in rates else floor.value
-        ) >= floor.value:
+        reached = rates[floor.rate].value if floor.rate in rates else floor.value
+        if reached >= floor.value:
             kept = floor._replace(value=max(math.floor(1000 * reached) / 1000, floor.value))
             break
     # The floor is now stated as a rule too, which that tree most likely obeys already.
@@ -110,19 +124,19 @@ def kept_on_new_rows(study: Study, options: FitOptions, sets_the_costs: bool) ->
     problem = FitProblem.of(found.problem.training, chosen, chosen.penalty or 0, study.run.poll)
     found = solve(problem, study.run, "search", filter(None, [found.plan]))
     label = quote((training.labels or ())[training.positive])
-    note = f"To keep that {floor.rate} on new rows, missing a {label} was made to cost "
-    note += f"{price:g} times as much as a false alarm."
+    note = f"To keep that {floor.rate} on new rows, missing a case of {label} was made to cost "
+    note += f"{safer:g} times as much as a false alarm."
     # What the floor costs is in that price, so the problem without the rule would tell nothing.
     return Finding(Attempt(chosen, replace(found, unruled=None)), trials, (note,))
 
 
-def _with_tightened_limits(study: Study, options: FitOptions, chooses_the_size: bool) -> Finding:
+def _with_tightened_limits(study: Study, options: FitOptions) -> Finding:
     limits, trials = _tightened(
         limits_of(options), lambda each: study.trials(with_limits(options, each))
     )
     learner = study.learner(with_limits(options, limits)).learn()
     penalty = learner.least_penalty
-    if chooses_the_size and trials.each:
+    if trials.each:
         penalty = trials.best_penalty(penalty)
     attempt = study.proven(learner, penalty)
     if attempt.solution.plan is None and limits != limits_of(options):
@@ -132,24 +146,45 @@ def _with_tightened_limits(study: Study, options: FitOptions, chooses_the_size: 
     return Finding(attempt, trials)
 
 
-def _prices_that_keep(
+def _boldest_price(
     limit: Limit, training: Training, trials_at: Callable[[float], Trials]
-) -> Iterator[float]:
-    """Give the boldest price on a missed case at which the folds keep a floor, then safer ones."""
+) -> tuple[float, float]:
+    """Give the boldest price at which the folds keep a floor, and a step towards safer logarithms.
+
+    It needs no margin, since the folds' trees learn from fewer rows than the one that is returned.
+    """
     weights, has = training.own_weights, training.target == training.positive
     even = math.log(max(weights[~has].sum(), 1e-9) / max(weights[has].sum(), 1e-9))
     way = 1 if limit.rate in _RAISED else -1
     bold, safe = even - way * _PRICE_RANGE, even + way * _PRICE_RANGE
     for _ in range(_HALVINGS):
         trials = trials_at(_price(middle := (bold + safe) / 2))
-        if trials.each and limit.shortfall(_measured(trials).get(limit.rate)) <= 0:
+        found = _measured(trials).get(limit.rate) if trials.each else None
+        if trials.each and (found is None or found.value >= limit.value):
             safe = middle
         else:
             bold = middle
-    step = abs(safe - bold)
-    while abs(safe - even) < 4 * _PRICE_RANGE:
-        yield _price(safe)
-        safe, step = safe + way * step, 2 * step
+    return _price(safe), safe - bold
+
+
+def _price_of_the_same_share(
+    share: float, price: float, learnt: Callable[[float], Learner]
+) -> float:
+    """Give the price at which the tree of all rows picks about the `share` that the folds' did.
+
+    Its teacher is smoother than theirs, so the same price would give another kind of tree.
+    """
+    low, high = math.log(price) - _NEAR_PRICES, math.log(price) + _NEAR_PRICES
+    distances = {price: math.inf}
+    for _ in range(_HALVINGS - 1):
+        learner = learnt(tried := _price(middle := (low + high) / 2))
+        if learner.plan is None:
+            break
+        rows, tree = learner.problem.training, learner.problem.tree(learner.plan)
+        more = outcomes_of(tree, rows, FitOptions()).measured()["share"].value - share
+        distances[tried] = abs(more)
+        low, high = (low, middle) if more > 0 else (middle, high)
+    return min(distances, key=distances.__getitem__)
 
 
 def _tightened(

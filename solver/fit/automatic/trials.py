@@ -23,6 +23,7 @@ from exactree.solver.runtime.run import Run
 _STEP, _RULED_STEP, _MOST_PENALTY = 1.6, 4, 0.3  # between the penalties that are tried
 # A smaller tree is taken if it gives up no more than this share of the best one's gain.
 _INDIFFERENCE = 0.005
+_TEACHER_SHARE = 0.4
 
 
 class Trial(NamedTuple):
@@ -79,14 +80,19 @@ class Trials:
         for trial, tree in zip(self.each, trees, strict=True):
             rows = trial.lesson if by_the_teacher and trial.lesson else trial.fold.held
             scores.append(recount(kind.name, _hedged(tree, trial.fold.kept), raw_rows(rows)))
-        total = sum(score.total * score.unit for score in scores)
+        # The teacher's predictions vary less than the targets, whose scale serves for both.
+        if by_the_teacher and kind.is_additive:
+            wholes = [t.fold.score(kind, tree) for t, tree in zip(self.each, trees, strict=True)]
+        else:
+            wholes = scores
+        total = sum(score.total * score.unit for score in wholes)
         return pooled(scores, kind, scores[0]._replace(total=total, unit=1.0))
 
     def best_penalty(self, least: float) -> float:
         """Give the highest penalty, from `least` up, whose trees are about as good as any.
 
-        Half of a taught tree's score is against the teacher. That halves the noise, and does not
-        favour following the teacher's own errors, which costs as much on the targets as it gains.
+        Part of a taught tree's score is against the teacher, which lessens the noise. To follow the
+        teacher's own errors costs as much on the targets as it gains there, so it is under half.
         """
         problem = self.each[0].learner.problem
         step = _RULED_STEP if problem.rules or not problem.loss.is_additive else _STEP
@@ -98,7 +104,8 @@ class Trials:
             if (key := tuple(map(id, trees))) not in known:
                 known[key] = self.loss_of(trees)
                 if self.each[0].lesson is not None:
-                    known[key] = (known[key] + self.loss_of(trees, by_the_teacher=True)) / 2
+                    taught = self.loss_of(trees, by_the_teacher=True)
+                    known[key] += _TEACHER_SHARE * (taught - known[key])
             losses[penalty] = known[key]
         best = min(losses.values())
         enough = best + _INDIFFERENCE * (losses[max(losses)] - best)

@@ -53,7 +53,8 @@ def load_scikit_learn(run: Run) -> None:
 
 def folds_of(training: Training, count: int | None = None, seed: int = 0) -> NDArray[np.intp]:
     """Give each row's fold. By default there are as many as suit the rows, and -1 is none."""
-    count = count or fold_count(training.weights)
+    has_labels = training.labels is not None and training.row_costs is None
+    count = count or fold_count(training.weights, training.target if has_labels else None)
     return deal(training.target, training.weights, count, seed)
 
 

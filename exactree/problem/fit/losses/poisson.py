@@ -75,8 +75,9 @@ class Poisson(Loss):
             whole_weights(weights * each, _TOTAL)
             for each in cls.amounts_and_exposures(rows.training)
         )
-        amounts, exposures = (rows.summed(each.whole) for each in (amount, exposure))
         of_rows = math.fsum(_spread(amount.real, exposure.real))
+        amount, exposure = amount.merged(rows.summed), exposure.merged(rows.summed)
+        amounts, exposures = amount.whole, exposure.whole
         single_leaf = float(_spread(amount.real.sum(), exposure.real.sum())) - of_rows
         if single_leaf <= _FLOAT_ERROR:  # every row has the same rate, but for rounding
             single_leaf = math.inf
@@ -84,6 +85,9 @@ class Poisson(Loss):
         rates = amounts / np.maximum(exposures, 1)
         by_amounts = float(np.abs(amount.whole - amount.real).sum()) * (1 + math.log(_TOTAL))
         require_close(by_amounts / 32, single_leaf)
+        # Less amount raises a loss only where the rate is high, and there by this at most.
+        raised = float(amount.lowered.sum()) * (1 + math.log(max(2 * rates.max(), 1)))
+        raised += float(amount.raised.sum()) * (1 + math.log(_TOTAL))
         alone = np.floor(_spread(amounts, exposures))
         scatter, unit = round(alone.sum() - of_rows), 1 / Fraction(min(single_leaf, 2.0**100))
         return cls(
@@ -94,7 +98,7 @@ class Poisson(Loss):
             scatter=max(scatter, 0),
             offset=min(scatter, 0) * unit,
             unit=unit,
-            excess=(by_amounts + float(exposure.raised.sum() * rates.max())) / single_leaf,
+            excess=(raised + float(exposure.raised.sum() * rates.max())) / single_leaf,
             shortfall=(by_amounts + float(exposure.lowered.sum() * rates.max())) / single_leaf,
             distortion=amount.distortion + exposure.distortion,
         )

@@ -5,6 +5,7 @@ hold for the true problem, and what rounding lost shows as a gap between a tree 
 """
 
 import math
+from collections.abc import Callable
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -80,6 +81,11 @@ class WholeWeights(NamedTuple):
 
     whole: Reals
     real: Reals
+
+    def merged(self, summed: Callable[[Reals], Reals]) -> "WholeWeights":
+        """Round the sums of merged rows instead, which loses a unit for each sum, not each row."""
+        whole, rest = summed(self.whole), summed(self.real - self.whole)
+        return WholeWeights(np.maximum(whole + np.floor(rest), whole > 0), whole + rest)
 
     @property
     def raised(self) -> Reals:
