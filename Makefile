@@ -5,7 +5,7 @@ PORT ?= 8000
 SHARED ?= ../shared
 
 .PHONY: install run cluster test lint bench bench-fit bench-minimize bench-service bench-tables
-.PHONY: bench-decisions
+.PHONY: bench-decisions bench-recourse
 .PHONY: bench-limits bench-workers bench-automatic bench-rules bench-forests bench-certificates reproduce format lock clean
 
 install: $(VENV)/runtime.stamp
@@ -31,7 +31,7 @@ lint: $(VENV)/dev.stamp
 	$(BIN)/lint-imports
 
 bench: bench-fit bench-automatic bench-rules bench-forests bench-minimize bench-service bench-tables
-bench: bench-decisions bench-limits bench-certificates bench-workers
+bench: bench-decisions bench-recourse bench-limits bench-certificates bench-workers
 
 bench-fit: $(VENV)/dev.stamp install .venv-peers/stamp .venv-gosdt/stamp
 	$(BIN)/python -m benchmarks.fit --shared $(SHARED) $(PARTS)
@@ -50,6 +50,9 @@ bench-minimize: $(VENV)/dev.stamp install
 
 bench-forests: $(VENV)/dev.stamp install .venv-explainers/stamp
 	$(BIN)/python -m benchmarks.forests --shared $(SHARED) $(PARTS)
+
+bench-recourse: $(VENV)/dev.stamp install .venv-recourse/stamp
+	timeout 7200 $(BIN)/python -m benchmarks.recourse --shared $(SHARED) $(PARTS)
 
 bench-certificates: $(VENV)/dev.stamp install
 	timeout 3600 $(BIN)/python -m benchmarks.certificates --shared $(SHARED) $(PARTS)
@@ -81,7 +84,7 @@ lock: $(BIN)/python
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 
 clean:
-	rm -rf $(VENV) .venv-peers .venv-gosdt .venv-explainers .venv-tables .venv-newest build dist
+	rm -rf $(VENV) .venv-peers .venv-gosdt .venv-explainers .venv-recourse .venv-tables .venv-newest build dist
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -21,6 +21,8 @@ from exactree.solver.runtime.run import Run
 _MOST_FALL = 2**20
 # Under l0 and linf many points tie. So much work goes into finding one with small changes.
 _TIDYING_WORK = 300_000
+# Small budgets begin at this share of the farthest point's cost, and end after so many boxes.
+_FIRST_SHARE, _NEARBY_BOXES = 1024, 100
 
 
 class Adviser:
@@ -64,23 +66,42 @@ class _Turn:
         approach = {"l1": self._least_sum, "l0": self._fewest, "linf": self._least_largest}
         while not case.is_complete:
             with suppress(_NewPlane):
+                if case.best is None and self._options.norm == "l1":
+                    self._look_nearby()
                 if case.best is not None or self._improve(math.inf, self._most_changes):
                     approach[self._options.norm]()
                 case.settle(self._options.count)
+
+    def _look_nearby(self) -> None:
+        """Try small budgets first. Most advice is near, and then costs less to find and to prove
+        than any advice costs to find without a budget."""
+        case, search = self._case, self._search(math.inf)
+        budget = max(int(case.lower / search.unit), search.above_all // _FIRST_SHARE) + 1
+        began = search.opened
+        while case.best is None and budget < search.above_all:
+            if search.opened - began > _NEARBY_BOXES:
+                return
+            before = search.opened
+            self._descend(search, budget, self._most_changes)
+            self._raise_bound(search)
+            budget = 2 * budget if search.opened - before <= 1 else int(1.3 * budget) + 1
+
+    def _raise_bound(self, search: Search) -> None:
+        """Take in that no point is below the budget. A cost is off by under a unit on each axis."""
+        case, search.proven = self._case, search.market.budget
+        case.lower = max(case.lower, (search.market.budget - len(case.codes)) * search.unit)
 
     def _least_sum(self) -> None:
         case, radius = self._case, math.inf
         while True:
             search = self._search(radius)
-            # A cost is off by less than one unit on each axis.
-            slack = len(case.codes)
-            known = int(case.lower / search.unit)
+            known = max(search.proven, int(case.lower / search.unit))
             budgets = Budgets(max(search.cost_of(self._best) // 16, known) + 1)
             while known < (upper := search.cost_of(self._best)):
                 before = search.opened
                 self._descend(search, min(budgets.budget, upper), self._most_changes)
-                known = search.market.budget
-                case.lower = max(case.lower, (known - slack) * search.unit)
+                self._raise_bound(search)
+                known = search.proven
                 budgets.advance(search.opened - before)
             if (distance := case.distance_of(self._best)) * _MOST_FALL >= search.reach:
                 return

@@ -50,7 +50,10 @@ class Point(NamedTuple):
 
 
 class Search:
-    """`reach` is the sum of each column's largest change, and a cost is a distance over `unit`."""
+    """`reach` is the sum of each column's largest change, and a cost is a distance over `unit`.
+
+    The caller keeps in `proven` a cost that no advice is below.
+    """
 
     def __init__(
         self,
@@ -59,7 +62,7 @@ class Search:
         relations: Sequence[tuple[int, int]],
         run: Run,
     ) -> None:
-        self._choices = choices
+        self._choices, self.proven = choices, 0
         sizes = np.array([len(choice.values) for choice in choices], np.int64)
         if 16 * len(whole.everything) * int(sizes.sum()) > run.memory_bytes:
             raise MemoryError
@@ -77,7 +80,8 @@ class Search:
         self.above_all = int(np.maximum.reduceat(costs, self._firsts).sum()) + 1
         self.market = Market.of(self._leaves, costs)
         self._pending = Pending(self._leaves, self._anchor.tolist())
-        self._whole_box = [(1 << size) - 1 for size in sizes.tolist()]
+        self._pending.push([(1 << size) - 1 for size in sizes.tolist()])
+        self._whole_box = self._pending.stack.boxes[0].copy()
         self._rules = Rules(
             values=self._values,
             relations=np.array(relations, np.int64).reshape(len(relations), 2),
@@ -100,8 +104,8 @@ class Search:
         """
         leaves, pending, stack = self._leaves, self._pending, self._pending.stack
         self.market.budget, self.market.most_changes = budget, most_changes
-        self._rules.excluded, stack.top = excluded, 0
-        pending.push(self._whole_box)
+        self._rules.excluded = excluded
+        stack.boxes[0], stack.lives[0], stack.top = self._whole_box, leaves.everything, 1
         words, outcome = 1 + len(leaves.everything), None
         while outcome != EXHAUSTED:
             before = stack.opened

@@ -10,10 +10,11 @@ from exactree.check.answers.claims import named_label
 from exactree.formats.domain_file import named_feature
 from exactree.model.columns.spellings import paired
 from exactree.model.dataset import Dataset
-from exactree.model.domain import Domain, OneHot
+from exactree.model.domain import Constraint, Domain, OneHot
 from exactree.model.errors import InputError, placed, quote
 from exactree.model.forest import Model
 from exactree.model.table import Table
+from exactree.problem.forests.cells import Cells
 from exactree.problem.forests.distances import scales_of
 from exactree.problem.forests.narrowing import Narrowing
 from exactree.problem.forests.prove import SubjectOptions
@@ -26,6 +27,8 @@ from exactree.solver.forests.subject import Subject
 from exactree.solver.recourse.people import People
 
 _NO_CODES = np.zeros(0)
+# In fewer rows, unrelated flags may be one-hot by chance.
+_ROWS_THAT_SHOW_ONE_HOT = 30
 
 
 class Setting:
@@ -56,7 +59,8 @@ class Setting:
                 if not data.height:
                     raise InputError("there are no rows")
         self._narrow()
-        self.cells = cells = subject.cells(poll)
+        # The grid keeps every category, since an action may lead to one that nobody has yet.
+        self.cells = cells = Cells([self.model], subject.narrowing.domain, poll)
         self.names = [axis.feature.name for axis in cells.grid]
         self.columns = subject.completed(self.people.columns, self.people.height)
         self.codes = np.array([self.columns[name] for name in self.names]).T
@@ -64,9 +68,9 @@ class Setting:
         self.fixed = [name for name in self.names if name in needed and name not in actions]
         self.levers = [self._lever(name, actions.get(name), name in needed) for name in self.names]
         spans = {
-            lever.feature.name: (float(lever.seen[0]), float(lever.seen[-1]))
+            lever.feature.name: lever.span
             for lever in self.levers
-            if lever.axis.ordered and len(lever.seen)
+            if lever.axis.ordered and lever.span is not None
         }
         self.scale = scales_of(cells, options.scale, spans)
         self.relations = [(cells.axis_of[a], cells.axis_of[b]) for a, b in relations]
@@ -107,17 +111,21 @@ class Setting:
         names = self.people.columns.keys() & self.population.columns.keys()
         both = {name: np.concatenate([table.columns[name] for table in tables]) for name in names}
         height = self.people.height + self.population.height
-        if height:
-            narrowing = Narrowing.of(subject.domain, True, Dataset(subject.domain, both, height))
-            # An action may lead to a category that nobody has yet.
-            subject.narrowing = replace(narrowing, categories={})
+        if not height:
+            return
+        narrowing = Narrowing.of(subject.domain, True, Dataset(subject.domain, both, height))
+        rules = narrowing.domain.constraints
+        if self.population.height < _ROWS_THAT_SHOW_ONE_HOT:
+            rules = tuple(r for r in rules if r in subject.domain.constraints or _are_dummies(r))
+        subject.narrowing = replace(narrowing, domain=replace(narrowing.domain, constraints=rules))
 
     def _lever(self, name: str, action: Action | None, matters: bool) -> Lever:
         domain, population = self._subject.domain, self.population
         lever = Lever(
             self.cells.grid[self.cells.axis_of[name]],
             domain.by_name[name],
-            action,
+            # A fitted tree does not record the type of a column that it left out.
+            None if domain.by_name[name].is_withheld and not matters else action,
             population.columns.get(name, _NO_CODES),
             population.raw[name] if name in population.columns else _NO_CODES,
             None if domain.rows is None else np.unique(domain.row_columns[name]),
@@ -125,6 +133,12 @@ class Setting:
         if not matters:
             lever.action = None
         return lever
+
+
+def _are_dummies(rule: Constraint) -> bool:
+    """Say whether its columns are named as the dummies of one column are, such as job_fixed."""
+    stems = {condition.test.feature.partition("_")[:2] for condition in rule.conditions}
+    return len(stems) == 1
 
 
 def _names(given: Iterable[str], domain: Domain, place: str) -> list[str]:

@@ -55,6 +55,8 @@ class Chooser:
         From a gap all are as near, and the one nearest to the data's median stands for them.
         """
         lever, own = self._levers[at], math.nan if value is None else value
+        if lever.action is None:
+            return self._choice(at, own, np.zeros(0))
         centre = lever.middle if value is None else value
         values = lever.room(own).near(np.append(lever.axis.thresholds, centre))
         if lever.axis.ordered:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from exactree.problem.ladders import Decimals, Ladder, Numbers, as_written
 from exactree.problem.recourse.options import Action
 
 _NOTHING: Numbers = np.zeros(0)
+_LARGEST_FLOAT32 = 3e38
 
 
 class Room(NamedTuple):
@@ -51,22 +53,29 @@ class Lever:
         listed: Numbers | None = None,
     ) -> None:
         self.axis, self.feature, self.action = axis, feature, action
-        self.seen = np.unique(present := codes[~np.isnan(codes)])
-        self.middle = float(np.sort(present)[len(present) // 2]) if len(present) else 0.0
-        self.decimals = Decimals.of(self.seen)
-        self._is_boolean = len(present) > 0 and all(
-            isinstance(cell, bool) for cell in raw[~np.isnan(codes)][:100].tolist()
+        self._present = present = codes[is_present := ~np.isnan(codes)]
+        self.span = (float(present.min()), float(present.max())) if len(present) else None
+        self._is_boolean = self.span is not None and isinstance(
+            raw[is_present.argmax()], bool | np.bool_
         )
         # Where the model lumps the categories that it does not list, the data's own word is shown.
         self._lumped = feature.codes.get(feature.unseen_as) if feature.values else None  # type: ignore[arg-type]
         words = raw[codes == self._lumped][:1].tolist() if self._lumped is not None else []
         self._lumped_word = words[0] if words else None
-        self._listed = self.seen if feature.type == "categorical" else listed
+        self._listed = np.unique(present) if feature.type == "categorical" else listed
         if action is not None:
             _require_sense(action, feature)
         if action is not None and action.to is not None:
             wanted = self._codes_to(action.to, raw)
             self._listed = wanted if listed is None else np.intersect1d(wanted, listed)
+
+    @cached_property
+    def decimals(self) -> Decimals:
+        return Decimals.of(np.unique(self._present))
+
+    @cached_property
+    def middle(self) -> float:
+        return float(np.median(self._present)) if len(self._present) else 0.0
 
     def room(self, own: float) -> Room:
         action = self.action
@@ -75,14 +84,16 @@ class Lever:
         if self.feature.type == "categorical":
             return Room(-math.inf, math.inf, listed=self.categories)
         is_relative = action.direction != "any" or (action.most, action.step) != (None, None)
-        if not len(self.seen) or (is_relative and math.isnan(own)):  # no way leads up from a gap
+        if self.span is None or (is_relative and math.isnan(own)):  # no way leads up from a gap
             return Room()
-        low = max(self.seen[0], own) if action.direction == "up" else self.seen[0]
-        high = min(self.seen[-1], own) if action.direction == "down" else self.seen[-1]
+        low, high = self.span
+        low = max(low, own) if action.direction == "up" else low
+        high = min(high, own) if action.direction == "down" else high
         ladder: Ladder | None = Ladder(0, 1, self.decimals.places)
         if action.most is not None:
             start, most = self.decimals.written(own), as_written(action.most)
-            low, high = float(max(low, start - most)), float(min(high, start + most))
+            low = float(start - most) if start - most > low else low
+            high = float(start + most) if start + most < high else high
         if action.step is not None:
             start, step = self.decimals.written(own), as_written(action.step)
             ladder = Ladder.through(start, step, self.decimals.places)
@@ -107,6 +118,9 @@ class Lever:
             return value
         if self._is_boolean and code in (0, 1):
             return bool(code)
+        if self.decimals.are_rounded and abs(code) < _LARGEST_FLOAT32:
+            short = round(code, self.decimals.places)
+            value = short if float(np.float32(short)) == code else value
         is_whole = self.decimals.places == 0 and code % 1 == 0
         return int(code) if is_whole else value
 

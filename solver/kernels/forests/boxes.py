@@ -71,13 +71,23 @@ def fill_tables(leaves: Any) -> None:
     for axis in range(len(axes)):
         first, run = axes[axis, FIRST_ATOM], axes[axis, RUN]
         for step in range(1, run):
-            for word in range(below.shape[1]):
-                below[first + run - 1 - step, word] |= below[first + run - step, word]
-                above[first + step, word] |= above[first + step - 1, word]
+            _include(below[first + run - step], below[first + run - 1 - step])
+            _include(above[first + step - 1], above[first + step])
     for atom in range(len(below)):
-        for word in range(below.shape[1]):
-            below[atom, word] = ~below[atom, word]
-            above[atom, word] = ~above[atom, word]
+        _invert(below[atom])
+        _invert(above[atom])
+
+
+@inlined
+def _include(source: Any, target: Any) -> None:
+    for word in range(len(source)):
+        target[word] |= source[word]
+
+
+@inlined
+def _invert(words: Any) -> None:
+    for word in range(len(words)):
+        words[word] = ~words[word]
 
 
 @inner

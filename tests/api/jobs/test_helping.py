@@ -6,6 +6,8 @@ import exactree
 from benchmarks.cases import noise_csv
 from benchmarks.processes import until
 from exactree.formats.tables import read_table
+from tests.minimize_brute_force import points_of
+from tests.random_models import random_forest
 from tests.service import Api, assert_problem
 
 # It takes some seconds, and is mostly proof.
@@ -22,10 +24,10 @@ def cluster(launch, database):
         yield api, [worker.wait() for worker in workers]
 
 
-def shared_job(api, workers, body):
+def shared_job(api, workers, body, verb="fit"):
     """Its id and its leader, once another worker has joined."""
     before = sum(len(worker.logs("help started")) for worker in workers)
-    id = api.ask("fit", body | {"workers": 2}, wait=0).raise_for_status().json()["id"]
+    id = api.ask(verb, body | {"workers": 2}, wait=0).raise_for_status().json()["id"]
     until(lambda: sum(len(worker.logs("help started")) for worker in workers) > before)
     return id, next(w for w in workers if any(e["job"] == id for e in w.logs("job started")))
 
@@ -49,6 +51,17 @@ def test_a_helper_gives_way_and_comes_back_and_outlives_the_leader(cluster):
     alone = exactree.fit(X, y, penalty=0, max_depth=5)
     assert (job["state"], job["result"]["status"]) == ("done", "optimal")
     assert job["result"]["errors"] == alone.errors
+
+
+def test_workers_share_the_rows_of_a_recourse(cluster):
+    api, workers = cluster
+    forest = random_forest(25, 11)
+    points = points_of(forest)
+    rows = {"columns": list(points[0]), "rows": [list(point.values()) for point in points]}
+    body = {"model": forest, "rows": rows, "label": 1, "threads": 1}
+    result = api.job(shared_job(api, workers, body, "recourse")[0], wait=120)["result"]
+    assert result["status"] == "optimal"
+    assert result["rows"] == exactree.recourse(**body).to_dict()["rows"]
 
 
 def test_the_number_of_workers_is_checked_and_is_no_part_of_the_problem(api):

@@ -41,7 +41,6 @@ def test_advice_for_a_tree_file_is_that_of_brute_force(document, random):
     assume(all(set(column) != {None} for column in data.values()))
     options, rows = draw_options(random, data), random.choices(points, k=3)
     result = recourse(document, rows, data=data, label=label, threads=1, **options)
-    assume(not any("one-hot" in warning for warning in result.warnings))
 
     def work(points):
         rules = document.get("constraints", [])
@@ -79,7 +78,6 @@ def test_a_cutoff_holds_under_every_link(document, random):
         assert model.link.kind == "share"
         assert min(table.min() for table in model.scores) < 0
         return
-    assume(not any("one-hot" in warning for warning in result.warnings))
 
     def work(points):
         possible = [is_possible(point, document.get("constraints", [])) for point in points]

@@ -157,3 +157,28 @@ def test_the_command_writes_csv_or_json(tmp_path):
     assert json.loads(done.stdout)["rows"] == expected.to_dict()["rows"]
     assert (tmp_path / "notices.csv").read_bytes() == expected.to_csv().encode()
     assert "with advice" in done.stderr
+
+
+def test_dummies_stay_one_hot_and_flags_that_are_so_by_chance_do_not():
+    def advice(p, q):
+        rows = {p: [True, False], q: [False, True]}
+        return recourse(f"{p}({q}(1,0),0)", rows, label=1).rows[0].advice
+
+    assert [piece.changes for piece in advice("owner", "married")] == [{"married": True}]
+    assert advice("job_fixed", "job_none") == []
+
+
+def test_a_date_moves_by_days():
+    nodes = [{"feature": "since", "le": "2024-01-31", "if_true": 1, "if_false": 2}]
+    nodes += [{"label": "no"}, {"label": "yes"}]
+    listed = [{"name": "since", "type": "date"}]
+    model = {"format": "exactree/1", "features": listed, "nodes": nodes}
+    rows, actions = {"since": ["2024-01-01", "2024-12-31"]}, {"since": {"step": 7}}
+    [piece] = recourse(model, rows, label="yes", actions=actions).rows[0].advice
+    assert (piece.changes, piece.distance) == ({"since": "2024-02-05"}, 35 / 365)
+
+
+def test_float32_values_are_read_as_they_were_written():
+    ages = {"age": np.float32([20.1, 58.3])}
+    notice = recourse(step(30.5), ages, label=1, actions={"age": {"step": 2}}).rows[0]
+    assert (notice.reasons[0].value, notice.advice[0].changes) == (20.1, {"age": 32.1})
