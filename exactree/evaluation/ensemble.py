@@ -21,6 +21,7 @@ _MOST_BOOSTED_LABELS = 8  # a booster grows a tree for each label in each round
 _EVEN_SHARE = 0.4  # of the blend, which all members get alike, as held-out rows are noisy too
 _LEAST_ROWS, _FEW_ROWS = 10, 2000
 _LEAST_WORTH = 0.1
+_MOST_STRETCH = 1.5
 _RANGES = 10  # of a number, of which each fold gets its share
 
 
@@ -85,6 +86,9 @@ class Ensemble:
             )
         said = self._of_each(values)
         self._blend = self._best_blend(said, target, weights)
+        self._mean, self._stretch = 0.0, 1.0
+        if not (labels or doubting) and folds.min() >= 0:
+            self._calibrate(said[folds, :, np.arange(len(folds)), 0] @ self._blend, target, weights)
         self.by_fold = self._blended(said)
 
     @property
@@ -103,7 +107,7 @@ class Ensemble:
         if self._doubting:
             yield constant
         worth = _worth_of_a_row(target, weights) if self._labels else 1.0
-        for model in _members(*values.shape, worth, self._labels, seed):
+        for model in _members(len(values), values.shape[1], worth, self._labels, seed):
             poll()
             if not (values.size and np.ptp(target)):
                 yield constant
@@ -133,7 +137,20 @@ class Ensemble:
         return said
 
     def _blended(self, said: Reals) -> Reals:
-        return self._low + self._span * np.tensordot(said, self._blend, (1, 0))
+        blended = np.tensordot(said, self._blend, (1, 0))
+        if self._stretch != 1:
+            stretched = self._mean + self._stretch * (blended - self._mean)
+            # It goes at most halfway to either end, so that a rate stays above 0.
+            blended = np.clip(stretched, blended / 2, (blended + 1) / 2)
+        return self._low + self._span * blended
+
+    def _calibrate(self, held_out: Reals, target: Reals, weights: Reals) -> None:
+        """Find how far to stretch the numbers about their mean, which a blend draws them to."""
+        self._mean = float(np.average(target, weights=weights))
+        said = held_out - np.average(held_out, weights=weights)
+        if (spread := weights @ said**2) > 0:
+            slope = weights @ (said * (target - self._mean)) / spread
+            self._stretch = round(float(np.clip(slope, 1 / _MOST_STRETCH, _MOST_STRETCH)), 2)
 
     def _best_blend(self, said: Reals, target: Any, weights: Reals) -> Reals:
         """Weigh the members by least squares on the held-out rows."""

@@ -17,8 +17,10 @@ from exactree.model.dataset import Dataset
 from exactree.model.errors import InputError, placed
 from exactree.model.feature import Value
 from exactree.model.nodes import Leaf
+from exactree.model.outline import output_text
 from exactree.model.table import Table, as_table
 from exactree.model.tree import Tree
+from exactree.model.views.purpose import Purpose
 
 MOST_GROUPS = 1000
 # Past this many cells in all, the leaves and groups go without their confusion matrices.
@@ -51,11 +53,12 @@ def evaluate(
     is_small = (len(groups) + len(leaves)) * len(outcomes.labels or ()) ** 2 <= _MOST_CELLS
     fields, always = _measured(outcomes, known, True), outcomes.take(known).always()
     fields["intervals"] |= {f"always {label}": (m.low, m.high) for label, m in always.items()}
+    gives = output_text("", Purpose.of(model.meta)).strip()
     return Evaluation(
         **fields,
         labels=outcomes.labels,
         positive=outcomes.labels[outcomes.positive] if outcomes.labels else None,
-        leaves=[_of_a_leaf(outcomes, *leaf, is_small) for leaf in leaves],
+        leaves=[_of_a_leaf(outcomes, *leaf, gives, is_small) for leaf in leaves],
         groups=[
             GroupMeasures(group=v, **_measured(outcomes, some, is_small)) for v, some in groups
         ],
@@ -83,7 +86,7 @@ def _measured(outcomes: Outcomes, rows: Array, with_confusion: bool) -> dict[str
 
 
 def _of_a_leaf(
-    outcomes: Outcomes, at: int, label: Any, rows: Array, is_small: bool
+    outcomes: Outcomes, at: int, label: Any, rows: Array, gives: str, is_small: bool
 ) -> LeafMeasures:
     fields = _measured(outcomes, rows, is_small)
     if outcomes.values is not None and outcomes.labels and len(outcomes.labels) > 1:
@@ -91,7 +94,7 @@ def _of_a_leaf(
         if effect := effect_in(own.values, own.weights, own.labels, label, own.positive):
             fields |= {"effect": effect.value, "compared": (effect.of, effect.against)}
             fields["intervals"]["effect"] = effect.low, effect.high
-    return LeafMeasures(leaf=at, label=label, **fields)
+    return LeafMeasures(leaf=at, label=label, gives=gives, **fields)
 
 
 def _leaves(tree: Tree, data: Dataset, known: Array) -> Iterator[tuple[int, Any, Array]]:

@@ -112,6 +112,7 @@ class Measures(Facts):
 class LeafMeasures(Measures):
     leaf: int = Field(description="Its position among the tree's nodes.")
     label: Value
+    gives: str = Field("", description="What the label is, if it is a rate or a hazard ratio.")
     effect: float | None = Field(
         None,
         description="Of a policy: the outcome under the first of `compared`, less the second's.",
@@ -121,7 +122,11 @@ class LeafMeasures(Measures):
     @property
     def title(self) -> str:
         said = rounded(self.label, 7) if isinstance(self.label, float) else plain(self.label)
-        return f"leaf {self.leaf} → {said}"
+        return (
+            f"leaf {self.leaf} → {self.gives} {said}"
+            if self.gives
+            else f"leaf {self.leaf} → {said}"
+        )
 
     def _effect(self) -> str:
         if self.compared is None:

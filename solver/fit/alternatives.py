@@ -18,7 +18,7 @@ from exactree.solver.fit.listing.coarse import has_more_tests, most_tests
 from exactree.solver.fit.listing.guide import is_priced, plain_guide, priced_guide
 from exactree.solver.fit.listing.linear import Guide
 from exactree.solver.fit.preparing import prepared, read_training
-from exactree.solver.fit.search.engine import Search
+from exactree.solver.fit.search.engine import FitSearch
 from exactree.solver.fit.solving import Solution, solve
 from exactree.solver.runtime.board import Board
 from exactree.solver.runtime.progress import OnProgress
@@ -88,12 +88,12 @@ class _Inquiry:
         optimum, loss = best.problem.objective(plan), best.problem.loss
         most = optimum + Fraction(options.within) * abs(optimum)
         most += _TOLERANCE * max(most - loss.least, abs(most) / 100)
-        problem, search = best.problem, next(e for e in best.engines if isinstance(e, Search))
+        problem, search = best.problem, next(e for e in best.engines if isinstance(e, FitSearch))
         if loss.cap is not None and loss.cap <= most - loss.least:
             # A tree that pays a capped cost must not be counted.
             routed, reach = problem.routed(plan), 2 * (most - loss.least)
             finer = loss.finer(routed.reached, routed.labels, problem.penalty, reach)
-            problem, search = replace(problem, loss=finer or loss), Search()
+            problem, search = replace(problem, loss=finer or loss), FitSearch()
         problem, leaves, limit = _priced_up_to(problem, most)
         if is_priced(problem):
             # This board takes no tree, so that the multipliers are found for the whole range.

@@ -78,7 +78,9 @@ class Estimate(Facts):
     """How the automatic fit does on rows that it has not seen, by cross-validation."""
 
     tree: Scores
-    cart: Scores = Field(description="CART with as many leaves, and without the user's rules.")
+    cart: Scores = Field(
+        description="CART with as many leaves, and no rule but the limits on rates."
+    )
     folds: int = Field(description="It is 1 where the tree itself was measured on rows set aside.")
     rows: int = Field(description="How many were held out in all.")
     calibration: list[Bin] | None = Field(None, description="Of the label `positive`, on those.")

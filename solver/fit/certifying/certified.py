@@ -19,7 +19,7 @@ from exactree.problem.plan import leaves_of
 from exactree.problem.results import Uncertified
 from exactree.solver.certificates.shortfall import BY_LIMIT
 from exactree.solver.fit.certifying.statement import statement_of, written
-from exactree.solver.fit.search.engine import Search
+from exactree.solver.fit.search.engine import FitSearch
 from exactree.solver.fit.solving import Solution, Watch
 from exactree.solver.runtime.run import Run, Stopped
 
@@ -99,7 +99,7 @@ def _proven(
     if statement.top and value is None:
         return least_loss(statement) + statement.penalty, []  # its tests may not be the problem's
     leaves = leaves_of(free.plan or solution.plan or [0])
-    search = next((e for e in free.engines if isinstance(e, Search)), Search())
+    search = next((e for e in free.engines if isinstance(e, FitSearch)), FitSearch())
     try:
         return evidence_for(statement, free.problem, Goal(cost, goal, leaves), search, run)
     except MemoryError:

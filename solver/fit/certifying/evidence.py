@@ -25,7 +25,7 @@ from exactree.solver.fit.certifying.proofs import (
     rates_of,
     root_of,
 )
-from exactree.solver.fit.search.engine import Search
+from exactree.solver.fit.search.engine import FitSearch
 from exactree.solver.runtime.race import within_limits
 from exactree.solver.runtime.run import Run
 
@@ -46,7 +46,7 @@ class Evidence(NamedTuple):
 
 
 def evidence_for(
-    statement: Statement, problem: FitProblem, goal: Goal, search: Search, run: Run
+    statement: Statement, problem: FitProblem, goal: Goal, search: FitSearch, run: Run
 ) -> Evidence:
     """`problem` has no rules. If a limit comes first, this gives what needs no search."""
     game = Game(statement, None if problem.loss.is_additive else Fraction(), problem.loss.cap)
@@ -129,4 +129,4 @@ def _of_ratio(
     )
     weighted = weighted.with_limits(leaves=leaves) if is_capped else weighted
     budget = max(math.ceil(-ledger.floor / ledger.unit), 0) + price * leaves
-    return Prover(game, weighted, Rates(1, price), Search(), run).of_search(budget)
+    return Prover(game, weighted, Rates(1, price), FitSearch(), run).of_search(budget)

@@ -21,7 +21,7 @@ from exactree.model.nodes import Leaf, parents_first, preorder
 from exactree.problem.fit.problem import FitProblem
 from exactree.problem.fit.subproblem import Limits, Subproblem
 from exactree.solver import kernels
-from exactree.solver.fit.search.engine import Search
+from exactree.solver.fit.search.engine import FitSearch
 from exactree.solver.fit.search.memory import grow_memo, require_memory
 from exactree.solver.fit.search.searcher import Searcher
 from exactree.solver.fit.search.threads import SearchThread, SearchThreads
@@ -127,7 +127,7 @@ class Prover:
     """`problem` is the search's form of the game, with no rules."""
 
     def __init__(
-        self, game: Game, problem: FitProblem, rates: Rates, search: Search, run: Run
+        self, game: Game, problem: FitProblem, rates: Rates, search: FitSearch, run: Run
     ) -> None:
         self._game, self._problem, self._rates, self._search, self._run = (
             game,

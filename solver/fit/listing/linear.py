@@ -12,7 +12,7 @@ from exactree.problem.fit.losses.kinds.labels import LabelLoss, Priced, paid
 from exactree.problem.fit.losses.kinds.ratios import RatioLoss
 from exactree.problem.fit.losses.kinds.rounding import MOST_UNITS, Reals, whole_costs
 from exactree.problem.fit.problem import FitProblem
-from exactree.solver.fit.search.engine import Search
+from exactree.solver.fit.search.engine import FitSearch
 
 # Costs that total `NARROW` take the fastest kernels.
 NARROW = 2**28
@@ -29,7 +29,7 @@ class Guide:
     problem: FitProblem
     scale: Fraction = Fraction(1)
     shift: Fraction = Fraction(0)
-    search: Search = field(default_factory=Search)
+    search: FitSearch = field(default_factory=FitSearch)
 
     def bound(self, cost: int) -> int:
         """Turn a lower bound on the cost here into one on the true cost."""

@@ -12,7 +12,7 @@ from exactree.problem.fit.rows import RowNumbers
 from exactree.problem.fit.subproblem import Subproblem
 from exactree.problem.plan import Plan, depths, leaves_of
 from exactree.solver.fit.relay import SEARCH_WORK
-from exactree.solver.fit.search.engine import Search
+from exactree.solver.fit.search.engine import FitSearch
 from exactree.solver.runtime.board import Board
 from exactree.solver.runtime.run import Run
 from exactree.solver.runtime.turns import Steps
@@ -52,7 +52,7 @@ def with_start_of(ruled: FitProblem, problem: FitProblem) -> FitProblem:
 
 
 def relaxed_steps(
-    ruled: FitProblem, problem: FitProblem, search: Search, board: Board, run: Run
+    ruled: FitProblem, problem: FitProblem, search: FitSearch, board: Board, run: Run
 ) -> Steps:
     """Solve a problem with no rules, but for the first tests that `ruled` may give."""
     if ruled.given_leaves == 1:
@@ -60,7 +60,9 @@ def relaxed_steps(
     return _steps_under(ruled.outline.start or [0], problem, search, board, run)
 
 
-def _steps_under(top: Plan, problem: FitProblem, search: Search, board: Board, run: Run) -> Steps:
+def _steps_under(
+    top: Plan, problem: FitProblem, search: FitSearch, board: Board, run: Run
+) -> Steps:
     """The subtrees deepen in turn. Each may take all spare leaves, so that the sum is a bound."""
     searcher = search.searcher(problem, run)
     from exactree.solver.fit.search.threads import SearchThreads

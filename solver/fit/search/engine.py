@@ -35,7 +35,7 @@ def _prover_share(board: Board, floor: int, work: int) -> float:
 
 
 def load_kernels(problem: FitProblem, run: Run) -> None:
-    """Those that searching this problem takes, which `Search` otherwise loads as it goes."""
+    """Those that searching this problem takes, which `FitSearch` otherwise loads as it goes."""
     kernels.load("greedy", run)
     from exactree.solver.fit.search.candidates import Candidates
 
@@ -52,7 +52,7 @@ def cart_plan(problem: FitProblem, run: Run) -> Plan:
     return list(growing(problem, Candidates(problem, run), run.poll))[-1]
 
 
-class Search(Engine[FitProblem]):
+class FitSearch(Engine[FitProblem]):
     """Serves problems that differ only in their penalty, one at a time, from one memo."""
 
     name = "search"
