@@ -14,7 +14,7 @@ from exactree import InputError, InternalError, fit, report, verify
 from exactree.check.certificates.packing import unpacked
 from exactree.formats.tables import read_table
 from exactree.solver.fit.certifying import evidence
-from exactree.solver.fit.search.engine import Search
+from exactree.solver.fit.search.engine import FitSearch
 from exactree.solver.kernels.fit.memo import reindex
 from exactree.solver.runtime.board import Board
 from tests import fit_brute_force
@@ -169,7 +169,7 @@ def test_what_the_memo_has_forgotten_is_searched_for_again(monkeypatch):
             search._searcher.memo.slots[:] = 0
             reindex(search._searcher.memo, 2**62)
 
-    monkeypatch.setattr(Search, "wait", forget)
+    monkeypatch.setattr(FitSearch, "wait", forget)
     result = fit(*noisy(5, 200, 8, noise=0.5), penalty=0.005, certificate=True)
     assert (verify(stored(result)).optimal, steps_of(result) > 100) == (True, True)
 
