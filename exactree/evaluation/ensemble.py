@@ -22,6 +22,7 @@ _EVEN_SHARE = 0.4  # of the blend, which all members get alike, as held-out rows
 _LEAST_ROWS, _FEW_ROWS = 10, 2000
 _LEAST_WORTH = 0.1
 _MOST_STRETCH = 1.5
+_POWERS, _SHIFTING_ROUNDS, _LEAST_SHARE = (1, 1.1, 1.2, 1.35, 1.5, 1.7, 2), 12, 1e-6
 _RANGES = 10  # of a number, of which each fold gets its share
 
 
@@ -87,8 +88,13 @@ class Ensemble:
         said = self._of_each(values)
         self._blend = self._best_blend(said, target, weights)
         self._mean, self._stretch = 0.0, 1.0
-        if not (labels or doubting) and folds.min() >= 0:
-            self._calibrate(said[folds, :, np.arange(len(folds)), 0] @ self._blend, target, weights)
+        self._shifts = np.zeros(labels)
+        if not doubting and folds.min() >= 0:
+            held_out = np.tensordot(said[folds, :, np.arange(len(folds))], self._blend, (1, 0))
+            if labels:
+                self._calibrate_shares(held_out, target, weights)
+            else:
+                self._calibrate(held_out[:, 0], target, weights)
         self.by_fold = self._blended(said)
 
     @property
@@ -138,7 +144,9 @@ class Ensemble:
 
     def _blended(self, said: Reals) -> Reals:
         blended = np.tensordot(said, self._blend, (1, 0))
-        if self._stretch != 1:
+        if self._stretch != 1 and self._labels:
+            blended = _sharpened(blended, self._stretch, self._shifts)
+        elif self._stretch != 1:
             stretched = self._mean + self._stretch * (blended - self._mean)
             # It goes at most halfway to either end, so that a rate stays above 0.
             blended = np.clip(stretched, blended / 2, (blended + 1) / 2)
@@ -151,6 +159,23 @@ class Ensemble:
         if (spread := weights @ said**2) > 0:
             slope = weights @ (said * (target - self._mean)) / spread
             self._stretch = round(float(np.clip(slope, 1 / _MOST_STRETCH, _MOST_STRETCH)), 2)
+
+    def _calibrate_shares(self, held_out: Reals, target: Any, weights: Reals) -> None:
+        """Find the power of the shares that suits the held-out rows best, from 1 up.
+
+        Smooth members understate the highest risks. Each label's mean share stays as it was.
+        """
+        means, rows = np.average(held_out, 0, weights), np.arange(len(target))
+        least = np.inf
+        for power in _POWERS:
+            shifts = np.zeros(self._labels)
+            for _ in range(_SHIFTING_ROUNDS):
+                shares = _sharpened(held_out, power, shifts)
+                shifts += np.log((means + _LEAST_SHARE) / np.average(shares, 0, weights))
+            loss = -weights @ np.log(_sharpened(held_out, power, shifts)[rows, target])
+            if loss >= least:
+                break
+            least, self._stretch, self._shifts = loss, power, np.round(shifts, 3)
 
     def _best_blend(self, said: Reals, target: Any, weights: Reals) -> Reals:
         """Weigh the members by least squares on the held-out rows."""
@@ -176,6 +201,11 @@ class Ensemble:
         return blend / blend.sum()
 
 
+def _sharpened(shares: Reals, power: float, shifts: Reals) -> Reals:
+    scores = (shares + _LEAST_SHARE) ** power * np.exp(shifts)
+    return scores / scores.sum(axis=-1, keepdims=True)
+
+
 def _worth_of_a_row(labels: NDArray[Any], weights: Reals) -> float:
     """Give the bits that a row's label holds, up to 1. They are few where a label is rare."""
     shares = np.bincount(labels, weights) / weights.sum()
@@ -191,7 +221,7 @@ def _members(height: int, columns: int, worth: float, labels: int, seed: int) ->
         "learning_rate": float(np.clip(0.15 * (rows / 10_000) ** 0.3, 0.05, 0.2)),
         "max_iter": _ROUNDS,
         "max_leaf_nodes": int(np.clip(rows**0.33, 4, 24)),
-        "min_samples_leaf": int(np.clip(rows / 50, 2, 20) / worth),
+        "min_samples_leaf": int(np.clip(rows / 50, 2, 20) / worth**0.5),
         "l2_regularization": 1.0,
         "max_features": 0.5,
         "early_stopping": False,
@@ -199,7 +229,7 @@ def _members(height: int, columns: int, worth: float, labels: int, seed: int) ->
     }
     extra = {
         "n_estimators": _TREES,
-        "min_samples_leaf": int(np.clip(rows**0.5 / 10, 2, 20) / worth),
+        "min_samples_leaf": int(np.clip(rows**0.5 / 10, 2, 20) / worth**0.5),
         "max_features": min(max(round(0.4 * columns), 1), _MOST_TRIED),
         "random_state": seed,
     }

@@ -26,7 +26,9 @@ def test_it_counts_what_brute_force_counts(rules):
             return
         best = min(tree.objective for tree in trees)
         most = best + Fraction(within) * abs(best) + Fraction(1, 10**10)
-        any_label = rules or case.options.get("loss") == "f1"
+        # A list is a limit on the search, as a depth is, and no rule on the whole tree.
+        is_ruled = rules and not (rules == ("shape",) and case.options["shape"] == "list")
+        any_label = is_ruled or case.options.get("loss") == "f1"
         counted = [
             tree
             for tree in trees

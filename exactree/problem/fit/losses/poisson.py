@@ -82,7 +82,9 @@ class Poisson(Loss):
         if single_leaf <= _FLOAT_ERROR:  # every row has the same rate, but for rounding
             single_leaf = math.inf
         # A unit of amount moves a loss by the logarithm of a rate, and one of exposure by a rate.
-        rates = amounts / np.maximum(exposures, 1)
+        rates = np.maximum(amounts, amount.real) / np.where(
+            exposures > 0, np.minimum(exposures, exposure.real), 1
+        )
         by_amounts = float(np.abs(amount.whole - amount.real).sum()) * (1 + math.log(_TOTAL))
         require_close(by_amounts / 32, single_leaf)
         # Less amount raises a loss only where the rate is high, and there by this at most.
