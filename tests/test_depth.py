@@ -1,5 +1,6 @@
 """A deep tree costs no more than its size. Work is counted in bytes, and never timed."""
 
+import gc
 import tracemalloc
 
 import pytest
@@ -24,6 +25,7 @@ def peak_bytes(work, length, is_mirrored):
         if "feature" in node:
             node["if_true"], node["if_false"] = node["if_false"], node["if_true"]
     tree = as_model(document)
+    gc.collect()  # which empties the free lists, whose blocks would be reused untraced
     tracemalloc.start()
     try:
         work(tree)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from exactree.model.domain import Domain
@@ -122,7 +123,8 @@ def leaf_parts(leaf: Leaf, labels: Sequence[Value], purpose: Purpose) -> tuple[s
 
 def output_text(label: str, purpose: Purpose) -> str:
     """Name what a leaf gives, where that is neither a label nor a mean."""
-    return {"poisson": "rate ", "survival": "hazard ratio "}.get(purpose.loss or "", "") + label
+    name = {"poisson": "rate ", "survival": "hazard ratio "}.get(purpose.loss or "", "")
+    return f"predicted {name}{label}" if name and purpose.is_taught else name + label
 
 
 def _about_numbers(leaf: Leaf, observed: Observed) -> Iterator[str]:
@@ -182,7 +184,9 @@ def checklist_lines(
         if not any(ends):
             return None
         leaf: Any = nodes[node.children[side := ends.index(True)]]
-        said = condition(node.test, side == 0, domain.by_name[node.feature])
+        # Whoever ticks the list must know where a gap goes, even if the fit met none.
+        feature = replace(domain.by_name[node.feature], missing=True)
+        said = condition(node.test, side == 0, feature)
         items.append(f"  [ ] {said} → {leaf_text(leaf, labels, purpose)}")
         node = nodes[node.children[1 - side]]
     if not (items and isinstance(node, Leaf)):

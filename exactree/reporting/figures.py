@@ -89,7 +89,8 @@ def _of_an_estimate(model: Model, estimate: Estimate) -> Comparison:
     if estimate.folds == 1:
         title, heading = "Set aside by the fit", "This tree"
         caveat = "These rows had no say in the tree."
-    caveat += " CART is the usual greedy tree, with as many leaves and none of the rules."
+    caveat += " CART is the usual greedy tree, with as many leaves. Its leaves are labelled so as"
+    caveat += " to keep any limit on a rate, if need be by picking no row. It obeys no other rule."
     if Purpose.of(model.meta).treatment:
         caveat += f" {ASSUMPTION}"
     baselines = list(_for_everybody(estimate.always, {})) or _training_guess(model)

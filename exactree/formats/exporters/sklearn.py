@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from exactree.formats.floats import as_float32, float32_at_most
-from exactree.formats.forks import Fork, Step, Unfolder
+from exactree.formats.shared.floats import as_float32, float32_at_most
+from exactree.formats.shared.forks import Fork, Step, Unfolder
 from exactree.model.errors import quote
 from exactree.model.feature import Feature, Value
 from exactree.model.nodes import Leaf, Node, Split, Test, preorder, probabilities

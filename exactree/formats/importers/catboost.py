@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from exactree.formats import expect, strict_json
-from exactree.formats.floats import float32_at_most
-from exactree.formats.forks import Fork, Step, Unfolder, at_most
 from exactree.formats.importers import parts
+from exactree.formats.shared.floats import float32_at_most
+from exactree.formats.shared.forks import Fork, Step, Unfolder, at_most
 from exactree.model.errors import InputError, placed, quote
 from exactree.model.feature import Feature, Value
 from exactree.model.forest import Model

@@ -8,11 +8,11 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from exactree.formats import expect, strict_json
-from exactree.formats.floats import as_float32, last_where
-from exactree.formats.forks import Fork, Unfolder, at_most
 from exactree.formats.importers import lightgbm_frames as frames
 from exactree.formats.importers import parts
 from exactree.formats.importers.steps.derived import Derived
+from exactree.formats.shared.floats import as_float32, last_where
+from exactree.formats.shared.forks import Fork, Unfolder, at_most
 from exactree.model.errors import InputError, placed, quote
 from exactree.model.feature import Feature, Value
 from exactree.model.forest import Combine, Model, on_domain, trees_of

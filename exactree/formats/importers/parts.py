@@ -9,7 +9,7 @@ import numpy as np
 
 from exactree.formats import tree_file
 from exactree.formats.domain_file import read_test
-from exactree.formats.forks import Fork, Step
+from exactree.formats.shared.forks import Fork, Step
 from exactree.model.document import condition_to_dict
 from exactree.model.domain import Domain
 from exactree.model.errors import InputError, quote

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from exactree.formats.floats import float32_at_most
-from exactree.formats.forks import Fork, Unfolder, at_most
 from exactree.formats.importers import committees, parts
+from exactree.formats.shared.floats import float32_at_most
+from exactree.formats.shared.forks import Fork, Unfolder, at_most
 from exactree.model.domain import Domain
 from exactree.model.errors import InputError
 from exactree.model.feature import Feature, Value

@@ -10,9 +10,9 @@ from itertools import chain
 from typing import Any
 
 from exactree.formats import expect, strict_json
-from exactree.formats.floats import as_float32, float32_at_most, float32_below, last_where
-from exactree.formats.forks import Fork, Unfolder, at_most
 from exactree.formats.importers import parts
+from exactree.formats.shared.floats import as_float32, float32_at_most, float32_below, last_where
+from exactree.formats.shared.forks import Fork, Unfolder, at_most
 from exactree.model.errors import InputError, placed, quote
 from exactree.model.feature import Feature, Value
 from exactree.model.forest import Model, on_domain

@@ -184,6 +184,8 @@ class FitResult(Result):
                 ours, theirs = (
                     each.replace("mean outcome", "mean cost") for each in (ours, theirs)
                 )
+            if not {"at_least", "at_most"}.isdisjoint(self.chosen or ()):
+                theirs += ", with its leaves labelled to keep the same limits"
             where = f"{estimate.folds} folds" if estimate.folds > 1 else "set aside"
             sentences.append(
                 f"On unseen rows ({where}): {ours}. CART with as many leaves: {theirs}."

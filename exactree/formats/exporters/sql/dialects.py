@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 
-from exactree.formats.blanks import BLANKS
 from exactree.formats.exporters.sql.cells import Cell, Column, Kind, Row
 from exactree.formats.exporters.sql.standard import (
     ESCAPED_BLANKS,
@@ -13,6 +12,7 @@ from exactree.formats.exporters.sql.standard import (
     listed,
     without_nul,
 )
+from exactree.formats.shared.blanks import BLANKS
 from exactree.model.feature import Value
 
 _NUMBER = "^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]+)?$"

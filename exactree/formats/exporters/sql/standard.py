@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
 
-from exactree.formats.blanks import BLANKS
 from exactree.formats.exporters.sql.cells import Cell, Column, Kind, Row
+from exactree.formats.shared.blanks import BLANKS
 from exactree.model.errors import InputError, quote
 from exactree.model.feature import Value
 

@@ -9,8 +9,6 @@ from typing import Any
 import numpy as np
 
 from exactree.formats import expect
-from exactree.formats.floats import float32_at_most, float32_below
-from exactree.formats.forks import Fork, Unfolder, at_most
 from exactree.formats.importers import parts
 from exactree.formats.importers.onnx.chains import Branch, require_safe_merges
 from exactree.formats.importers.onnx.graph import Ensemble, read_ensemble
@@ -23,6 +21,8 @@ from exactree.formats.importers.onnx.outputs import (
     require_weighted_winners,
 )
 from exactree.formats.importers.steps.folding import folded
+from exactree.formats.shared.floats import float32_at_most, float32_below
+from exactree.formats.shared.forks import Fork, Unfolder, at_most
 from exactree.model.errors import InputError, placed, quote
 from exactree.model.feature import Feature
 from exactree.model.forest import Forest, Model

@@ -9,7 +9,6 @@ from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
 from exactree.formats import expect
-from exactree.formats.floats import as_float32, last_where
 from exactree.formats.importers import parts
 from exactree.formats.importers.pmml.trees import Trees, math_context
 from exactree.formats.importers.pmml.vocabulary import require_known
@@ -21,6 +20,7 @@ from exactree.formats.importers.pmml.votes import (
     voting,
     with_leaves,
 )
+from exactree.formats.shared.floats import as_float32, last_where
 from exactree.model.errors import InputError, placed, quote
 from exactree.model.feature import Value
 from exactree.model.forest import Combine, Forest, Precision

@@ -7,9 +7,9 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from exactree.formats.floats import as_float32
 from exactree.formats.importers.pmml.values import typed
 from exactree.formats.importers.steps.derived import MOST_OPERATIONS, Derived
+from exactree.formats.shared.floats import as_float32
 from exactree.model.errors import InputError, quote
 
 _MISSING = Derived.constant(math.nan)

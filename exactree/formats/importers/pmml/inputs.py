@@ -6,10 +6,10 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 from xml.etree.ElementTree import Element
 
-from exactree.formats.floats import as_float32, float32_at_most, float32_below
 from exactree.formats.importers import parts
 from exactree.formats.importers.pmml.values import typed
 from exactree.formats.importers.steps.derived import Derived
+from exactree.formats.shared.floats import as_float32, float32_at_most, float32_below
 from exactree.model.columns.spellings import is_gap
 from exactree.model.errors import InputError, quote
 from exactree.model.feature import Feature, Value

@@ -6,10 +6,10 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from exactree.formats.floats import as_float32, float32_at_most, float32_below
 from exactree.formats.importers.extents import Extent, Extents
 from exactree.formats.importers.pmml.fields import Fields
 from exactree.formats.importers.pmml.values import WIDENED, literals, typed
+from exactree.formats.shared.floats import as_float32, float32_at_most, float32_below
 from exactree.model.errors import InputError, quote
 from exactree.model.feature import Feature, Value
 from exactree.model.nodes import Test

@@ -5,7 +5,7 @@ The exporter writes it, and the importer knows it again.
 
 from xml.etree.ElementTree import Element, SubElement
 
-from exactree.formats.blanks import BLANKS
+from exactree.formats.shared.blanks import BLANKS
 from exactree.model.columns.spellings import TRUTH_WORDS, gap_words, ignores_padding
 from exactree.model.feature import Feature
 

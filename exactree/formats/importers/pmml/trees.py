@@ -5,14 +5,14 @@ from typing import get_args
 from xml.etree.ElementTree import Element
 
 from exactree.formats import expect
-from exactree.formats.floats import as_float32
-from exactree.formats.forks import Fork, Step
 from exactree.formats.importers import parts
 from exactree.formats.importers.extents import Extents
 from exactree.formats.importers.pmml.fields import Fields
 from exactree.formats.importers.pmml.inputs import valid_values
 from exactree.formats.importers.pmml.predicates import Predicates, Undecided
 from exactree.formats.importers.pmml.values import typed
+from exactree.formats.shared.floats import as_float32
+from exactree.formats.shared.forks import Fork, Step
 from exactree.model.domain import Condition, Domain, Never
 from exactree.model.errors import InputError, quote
 from exactree.model.feature import Value

@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from exactree.formats.forks import MOST_REPEATED
 from exactree.formats.importers import parts
 from exactree.formats.importers.steps.derived import Derived, as_values
 from exactree.formats.importers.steps.rules import Pieces, Rule, Same, codes_for, rules_for
+from exactree.formats.shared.forks import MOST_REPEATED
 from exactree.model.domain import Condition, Constraint, Domain, Never
 from exactree.model.errors import InputError, placed, quote
 from exactree.model.feature import Feature, require_one_type

@@ -20,6 +20,7 @@ from exactree.problem.options import Settings
 # Amounts and exposures each total about this, which leaves room to multiply by a logarithm.
 _TOTAL = 2**49
 _FLOAT_ERROR = 64  # units, over all of a tree's logarithms
+_SAME_RATE = 1e-6  # Rows whose rates differ by less than this share have nothing to explain.
 
 
 class _Options(Settings):
@@ -76,10 +77,13 @@ class Poisson(Loss):
             for each in cls.amounts_and_exposures(rows.training)
         )
         of_rows = math.fsum(_spread(amount.real, exposure.real))
+        own_rates = amount.real[exposure.real > 0] / exposure.real[exposure.real > 0]
         amount, exposure = amount.merged(rows.summed), exposure.merged(rows.summed)
         amounts, exposures = amount.whole, exposure.whole
         single_leaf = float(_spread(amount.real.sum(), exposure.real.sum())) - of_rows
-        if single_leaf <= _FLOAT_ERROR:  # every row has the same rate, but for rounding
+        if single_leaf <= _FLOAT_ERROR:
+            if np.ptp(own_rates) > _SAME_RATE * own_rates.max():
+                require_close(_FLOAT_ERROR, single_leaf)
             single_leaf = math.inf
         # A unit of amount moves a loss by the logarithm of a rate, and one of exposure by a rate.
         rates = np.maximum(amounts, amount.real) / np.where(
@@ -89,7 +93,7 @@ class Poisson(Loss):
         require_close(by_amounts / 32, single_leaf)
         # Less amount raises a loss only where the rate is high, and there by this at most.
         raised = float(amount.lowered.sum()) * (1 + math.log(max(2 * rates.max(), 1)))
-        raised += float(amount.raised.sum()) * (1 + math.log(_TOTAL))
+        raised += _FLOAT_ERROR + float(amount.raised.sum()) * (1 + math.log(_TOTAL))
         alone = np.floor(_spread(amounts, exposures))
         scatter, unit = round(alone.sum() - of_rows), 1 / Fraction(min(single_leaf, 2.0**100))
         return cls(
@@ -101,7 +105,8 @@ class Poisson(Loss):
             offset=min(scatter, 0) * unit,
             unit=unit,
             excess=(raised + float(exposure.raised.sum() * rates.max())) / single_leaf,
-            shortfall=(by_amounts + float(exposure.lowered.sum() * rates.max())) / single_leaf,
+            shortfall=(by_amounts + _FLOAT_ERROR + float(exposure.lowered.sum() * rates.max()))
+            / single_leaf,
             distortion=amount.distortion + exposure.distortion,
         )
 

@@ -85,7 +85,8 @@ class WholeWeights(NamedTuple):
     def merged(self, summed: Callable[[Reals], Reals]) -> "WholeWeights":
         """Round the sums of merged rows instead, which loses a unit for each sum, not each row."""
         whole, rest = summed(self.whole), summed(self.real - self.whole)
-        return WholeWeights(np.maximum(whole + np.floor(rest), whole > 0), whole + rest)
+        real = np.where(rest < 0, summed(self.real), whole + rest)  # or tiny sums would cancel
+        return WholeWeights(np.maximum(whole + np.floor(rest), whole > 0), real)
 
     @property
     def raised(self) -> Reals:

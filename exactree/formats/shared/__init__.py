@@ -1,0 +1,1 @@
+"""What the readers and the writers of other formats have in common."""
