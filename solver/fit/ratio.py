@@ -3,18 +3,24 @@
 import math
 from collections.abc import Generator
 from fractions import Fraction
-from typing import Any, NamedTuple
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from exactree.problem.fit.losses.kinds.ratios import LEAST_GAIN, RatioLoss
 from exactree.problem.fit.losses.kinds.rounding import MOST_UNITS
 from exactree.problem.fit.problem import FitProblem
 from exactree.problem.plan import Plan, leaves_of
+from exactree.solver import kernels
 from exactree.solver.fit.listing.linear import NARROW, Linear
 from exactree.solver.fit.relay import Relay
+from exactree.solver.fit.search.engine import FitSearch
 from exactree.solver.runtime.board import Board
 from exactree.solver.runtime.engine import Engine, Entrant
 from exactree.solver.runtime.run import GaveUp, Run
 from exactree.solver.runtime.turns import Steps, finish
+
+if TYPE_CHECKING:
+    from exactree.solver.fit.search.candidates import Known
 
 _LEAST_GAIN = math.floor(LEAST_GAIN * MOST_UNITS)
 
@@ -38,9 +44,13 @@ def _alone(problem: FitProblem, board: Board, run: Run) -> Steps:
 
 def ratio_steps(problem: FitProblem, board: Board, run: Run) -> Steps:
     """One fit clears all sizes from some k up, and then each smaller size takes its own."""
+    kernels.load("greedy", run)
+    from exactree.solver.fit.search.candidates import Known
+
+    trial = partial(_trial, problem, board, run, Known())
     cleared, lowest = 1, math.inf
     while cleared <= problem.most_leaves:
-        tried = yield from _trial(problem, board, run, cleared, None, problem.leaf_cost)
+        tried = yield from trial(cleared, None, problem.leaf_cost)
         if tried.is_clear:
             break
         if not tried.has_improved:
@@ -48,7 +58,7 @@ def ratio_steps(problem: FitProblem, board: Board, run: Run) -> Steps:
     for size in reversed(range(1, cleared)):
         price = problem.leaf_cost
         while True:
-            tried = yield from _trial(problem, board, run, size, size, price)
+            tried = yield from trial(size, size, price)
             if not tried.has_improved:
                 if tried.is_clear or not price:
                     break
@@ -68,7 +78,13 @@ class _Tried(NamedTuple):
 
 
 def _trial(
-    problem: FitProblem, board: Board, run: Run, least: int, most: int | None, price: int
+    problem: FitProblem,
+    board: Board,
+    run: Run,
+    known: "Known",
+    least: int,
+    most: int | None,
+    price: int,
 ) -> Generator[int, None, _Tried]:
     """Look for a better tree of `least` to `most` leaves, with `price` for each leaf past those."""
     loss: Any = problem.loss
@@ -95,5 +111,5 @@ def _trial(
 
     goal = math.ceil((limit - guide.shift) * guide.scale)
     relay = Relay(inner, board, bound if least == 1 and most is None else None, goal, tidied)
-    yield from guide.search.steps(inner, relay, run)
+    yield from FitSearch(known).steps(inner, relay, run)
     return _Tried(relay.plan is None, board.upper < before, bound(relay.lower))

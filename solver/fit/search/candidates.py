@@ -49,6 +49,15 @@ class _Chain(NamedTuple):
         )
 
 
+class Known:
+    """The tests of one table, which problems that differ only in their costs work out once."""
+
+    def __init__(self) -> None:
+        self.chains: list[Any] = []
+        self.cuts: list[Cut] = []
+        self.passing: NDArray[np.uint64] | None = None
+
+
 class Candidates:
     """`stats` is as `kernels.fit.layout` describes it, and every tree loses `floor` besides.
 
@@ -56,7 +65,10 @@ class Candidates:
     best label. That loss is the floor, and the search deals only with the rest.
     """
 
-    def __init__(self, problem: FitProblem, run: Run, for_search: bool = True) -> None:
+    def __init__(
+        self, problem: FitProblem, run: Run, for_search: bool = True, known: Known | None = None
+    ) -> None:
+        self._known = known = known or Known()
         sums, alone, self._floors = problem.loss.sums()
         self.stats = np.empty((len(sums), sums.shape[1] + 1))
         self.stats[:, :COUNT], self.stats[:, COUNT] = sums, problem.counts
@@ -64,7 +76,9 @@ class Candidates:
         # A binary test never gains by leaving a side empty.
         is_moot = problem.limits.min_rows == 1 and not problem.multiway_cuts
         self.min_rows = 0 if is_moot else problem.limits.min_rows
-        chains = [chain for at in range(len(problem.grid)) for chain in _chains_on(problem, at)]
+        known.chains = chains = known.chains or [
+            chain for at in range(len(problem.grid)) for chain in _chains_on(problem, at)
+        ]
         tests, labels = sum(chain.length for chain in chains), self.stats.shape[1] - 2
         self.criterion = CRITERIA.index(problem.loss.criterion)
         is_narrow = self.criterion == GAINS and self.stats[:, WEIGHT].sum() < NARROW_WEIGHT
@@ -113,6 +127,9 @@ class Candidates:
 
     def _distinct_tests(self, problem: FitProblem, run: Run) -> NDArray[np.uint64]:
         """A test that all rows pass, then one for each way of parting the rows."""
+        if self._known.passing is not None:
+            self._cuts = self._known.cuts
+            return self._known.passing.copy()
         words = len(self.stats) // 64 + 1
         passing = [everything := bit_set(np.ones(len(self.stats), np.bool_), words)]
         seen = {everything.tobytes()}
@@ -125,7 +142,8 @@ class Candidates:
                     seen.add(with_first_row)
                     passing.append(bits)
                     self._cuts.append(cut)
-        return np.array(passing)
+        self._known.cuts, self._known.passing = self._cuts, np.array(passing)
+        return self._known.passing.copy()
 
     def _entries(self, problem: FitProblem, run: Run) -> Chains:
         rows, tests = [np.empty(0, np.int32)], [np.empty(0, np.int32)]

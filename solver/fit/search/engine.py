@@ -15,7 +15,7 @@ from exactree.solver.runtime.team import Team
 from exactree.solver.runtime.turns import Steps, finish, in_turns
 
 if TYPE_CHECKING:
-    from exactree.solver.fit.search.candidates import Candidates
+    from exactree.solver.fit.search.candidates import Candidates, Known
     from exactree.solver.fit.search.searcher import Searcher
 
 
@@ -57,7 +57,8 @@ class FitSearch(Engine[FitProblem]):
 
     name = "search"
 
-    def __init__(self) -> None:
+    def __init__(self, known: "Known | None" = None) -> None:
+        self._known = known
         self._candidates: Candidates | None = None
         self._searcher: Searcher | None = None
         self._lock = threading.Lock()  # a race may end before its engines have returned
@@ -118,5 +119,5 @@ class FitSearch(Engine[FitProblem]):
             kernels.load("greedy", run)
             from exactree.solver.fit.search.candidates import Candidates
 
-            self._candidates = Candidates(problem, run)
+            self._candidates = Candidates(problem, run, known=self._known)
         return self._candidates
