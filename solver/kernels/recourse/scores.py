@@ -45,6 +45,8 @@ def add_shifts(leaves: Any, scores: Any, point: Any, reached: Any, shifts: Any) 
             for at in range(leaves.first_condition[leaf], leaves.first_condition[leaf + 1]):
                 if not _meets(leaves, at, point):
                     failures, failed = failures + 1, at
+                    if failures > 1:
+                        break
             if failures != 1:
                 continue
             axis, low, high, flags = leaves.conditions[failed]
