@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
-from exactree.check.answers.advice import Terms
+from exactree.check.answers.advice import Terms, decisions
 from exactree.check.answers.claims import named_label
 from exactree.formats.domain_file import named_feature
 from exactree.model.columns.spellings import paired
@@ -22,6 +23,7 @@ from exactree.problem.options import Poll
 from exactree.problem.recourse.choices import Chooser
 from exactree.problem.recourse.columns import Lever, read_relations
 from exactree.problem.recourse.options import Action, RecourseOptions
+from exactree.problem.recourse.reach import Reach
 from exactree.problem.recourse.target import Target
 from exactree.solver.forests.subject import Subject
 from exactree.solver.recourse.people import People
@@ -29,6 +31,9 @@ from exactree.solver.recourse.people import People
 _NO_CODES = np.zeros(0)
 # In fewer rows, unrelated flags may be one-hot by chance.
 _ROWS_THAT_SHOW_ONE_HOT = 30
+# Fewer rows may all have round values by chance.
+_ROWS_THAT_SHOW_DECIMALS = 30
+_ROWS_SAMPLED = 2000
 
 
 class Setting:
@@ -92,12 +97,51 @@ class Setting:
     @property
     def inferred_groups(self) -> list[str]:
         """Say which columns were taken for one-hot, since advice keeps them so."""
-        stated = self._subject.domain.constraints
         return [
             f"{', '.join(map(quote, rule.features))} are one-hot in the data, and stay so"
-            for rule in self.cells.domain.constraints
-            if isinstance(rule, OneHot) and rule not in stated
+            for rule in self._inferred_rules
         ]
+
+    @property
+    def has_data(self) -> bool:
+        return self.population is not self.people
+
+    def declined_share_of_data(self) -> float:
+        """Estimate it from evenly spaced rows of the population."""
+        population = self.population
+        rows = np.arange(0, population.height, population.height // _ROWS_SAMPLED + 1)
+        sample = {name: codes[rows] for name, codes in population.columns.items()}
+        columns = self._subject.completed(sample, len(rows))
+        labels, _ = decisions(self.model, columns, len(rows), self.label, self.options.cutoff)
+        return sum(label != self.label for label in labels) / len(rows)
+
+    def cramped_columns(self, codes: list[float]) -> list[str]:
+        """Name the columns in which only the want of `data` may keep this person from a value."""
+        if self.has_data:
+            return []
+        grouped = {name for rule in self._inferred_rules for name in rule.features}
+        return [
+            name
+            for name, lever, reach, own in zip(
+                self.names, self.levers, self._reaches, codes, strict=True
+            )
+            if reach.falls_short(own) or (name in grouped and lever.action is not None)
+        ]
+
+    @cached_property
+    def _reaches(self) -> list[Reach]:
+        whole = Cells([self.model], self._subject.domain, lambda: None)
+        shows_decimals = self.people.height >= _ROWS_THAT_SHOW_DECIMALS
+        related = {at for pair in self.relations for at in pair}
+        return [
+            Reach(lever, whole.grid[whole.axis_of[name]], shows_decimals, at in related)
+            for at, (name, lever) in enumerate(zip(self.names, self.levers, strict=True))
+        ]
+
+    @property
+    def _inferred_rules(self) -> list[OneHot]:
+        stated, rules = self._subject.domain.constraints, self.cells.domain.constraints
+        return [rule for rule in rules if isinstance(rule, OneHot) and rule not in stated]
 
     def _read_actions(self, domain: Domain) -> dict[str, Action]:
         if (given := self.options.actions) is None:

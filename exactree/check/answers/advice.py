@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any
 
@@ -85,6 +85,11 @@ class Terms:
             if labels[at] != self.label or broken[:, at].any() or too_many or out_of_order:
                 raise InternalError(f"the advice {changes} fails, or breaks a rule")
         return chances
+
+    def without_steps(self) -> "Terms":
+        """Give the terms for advice that was rounded for print, and so may lie off its step."""
+        actions = {name: {**action, "step": None} for name, action in self.actions.items()}
+        return replace(self, actions=actions)
 
     def _read(self, name: str, values: Sequence[Value]) -> NDArray[np.float64]:
         try:

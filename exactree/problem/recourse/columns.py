@@ -105,6 +105,11 @@ class Lever:
         )
 
     @property
+    def listed(self) -> Numbers:
+        """The only values that it may take, or none if they are not a list."""
+        return _NOTHING if self._listed is None else self._listed
+
+    @property
     def categories(self) -> Numbers:
         assert self._listed is not None
         return self._listed

@@ -2,12 +2,13 @@
 
 import csv
 import io
+import math
 from collections import Counter
 from typing import Any, Self
 
 from pydantic import Field, model_validator
 
-from exactree.model.errors import InternalError
+from exactree.model.errors import InternalError, quote
 from exactree.model.feature import Value
 from exactree.model.outline import plain
 from exactree.problem.forests.explain import Norm
@@ -15,6 +16,7 @@ from exactree.problem.results import Facts, Result, Status
 
 MOST_REASONS = 4
 _ROWS_SHOWN = 5
+_DIGITS_SHOWN = 6
 _FORMULA_SIGNS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -27,17 +29,21 @@ class Reason(Facts):
     )
 
     def __str__(self) -> str:
-        state = "is missing" if self.value is None else f"= {plain(self.value)}"
+        state = "is missing" if self.value is None else f"= {plain(_short(self.value))}"
         return f"{plain(self.feature)} {state}"
 
 
 class Advice(Facts):
     changes: dict[str, Value] = Field(description="The new value of each column that changes.")
+    printed: dict[str, Value] = Field(
+        description="The changes as the text gives them: a long number is rounded to a side that "
+        "works too, and so may be a little farther than the nearest."
+    )
     distance: float
     probability: float | None = Field(description="That of the wanted label after the changes.")
 
     def __str__(self) -> str:
-        return "; ".join(f"{plain(name)} to {plain(new)}" for name, new in self.changes.items())
+        return "; ".join(f"{plain(name)} to {plain(new)}" for name, new in self.printed.items())
 
 
 class Notice(Facts):
@@ -76,9 +82,17 @@ class Notice(Facts):
         return self
 
     def __str__(self) -> str:
+        return self.text("the wanted label")
+
+    def text(self, wanted: str) -> str:
+        """Describe the answer, with `wanted` as the name of the label that the person wants."""
         if self.label is None:
             return f"not answered: {self.error or 'a limit came first'}"
-        chance = "" if self.probability is None else f" (probability {self.probability:.3g})"
+        chance = (
+            ""
+            if self.probability is None
+            else f" (probability of {wanted}: {self.probability:.3g})"
+        )
         lines = [f"{plain(self.label)}{chance}"]
         if self.reasons:
             lines.append(f"  Reasons: {', '.join(map(str, self.reasons))}")
@@ -95,6 +109,7 @@ class Group(Facts):
 
     group: Value | None
     rows: int
+    unread: int = Field(0, description="How many of the rows could not be read.")
     declined: int = Field(description="How many lack the wanted label.")
     without_recourse: int
     median_distance: float | None = Field(description="Of the first pieces of advice.")
@@ -102,15 +117,16 @@ class Group(Facts):
     def __str__(self) -> str:
         name = "missing" if self.group is None else plain(self.group)
         median = "-" if self.median_distance is None else f"{self.median_distance:.3g}"
+        unread = f"{self.unread} not read, " if self.unread else ""
         return (
-            f"{name}: {self.declined} of {self.rows} declined, "
+            f"{name}: {self.declined} of {self.rows - self.unread} declined, {unread}"
             f"{self.without_recourse} without recourse, median distance {median}"
         )
 
 
 class RecourseResult(Result):
     status: Status = Field(
-        description="Optimal if each row that was read has its whole, proven answer. At a limit it "
+        description="Optimal if each row has its whole, proven answer or an error. At a limit it "
         "is feasible, or unknown if no row is finished."
     )
     label: Value | None = Field(description="The wanted label.")
@@ -118,6 +134,7 @@ class RecourseResult(Result):
     rows: list[Notice] = Field(repr=False, description="One for each row, in order.")
     finished: int = Field(description="How many rows are complete.")
     without_recourse: int = Field(description="For how many rows no allowed change helps.")
+    group: str | None = Field(None, description="The column by which `groups` is split.")
     groups: list[Group]
     fixed: list[str] = Field(description="The model's columns that `actions` left out.")
     norm: Norm
@@ -144,18 +161,19 @@ class RecourseResult(Result):
         kinds = Counter(map(self._kind_of, self.rows))
         counts = ", ".join(f"{count} {kind}" for kind, count in kinds.most_common()) or "no rows"
         lines = [f"{self.status}: {counts} {self._run_summary()}"]
-        return "\n".join([*lines, *(f"  {group}" for group in self.groups)])
+        return "\n".join([*lines, *(f"  {plain(self.group)} = {group}" for group in self.groups)])
 
     def _kind_of(self, row: Notice) -> str:
         if row.label is not None and row.label == self.label:
-            return f"already {plain(self.label)}"
+            return f"already labelled {quote(self.label)}"
         if row.status == "unknown":
             return "not answered"
         return "without recourse" if row.status == "infeasible" else "with advice"
 
     def __str__(self) -> str:
         others = [(n, row) for n, row in enumerate(self.rows, 1) if row.label != self.label]
-        lines = [self.summary(), *(f"Row {n}: {row}" for n, row in others[:_ROWS_SHOWN])]
+        lines = [self.summary(), *(f"warning: {plain(warning)}" for warning in self.warnings)]
+        lines += [f"Row {n}: {row.text(quote(self.label))}" for n, row in others[:_ROWS_SHOWN]]
         if len(others) > _ROWS_SHOWN:
             lines.append(f"… and {len(others) - _ROWS_SHOWN} more; table() has them all.")
         return "\n".join(lines)
@@ -174,6 +192,13 @@ def _record(number: int, row: Notice, pieces: int) -> dict[str, Any]:
         record[f"distance_{at + 1}"] = piece and piece.distance
         record[f"probability_{at + 1}"] = piece and piece.probability
     return record | {"is_complete": row.is_complete, "error": row.error}
+
+
+def _short(value: Value) -> Value:
+    """Cut a number with many decimals to six digits, or to two decimals if that keeps more."""
+    if not isinstance(value, float) or round(value, _DIGITS_SHOWN) == value:
+        return value
+    return round(value, max(2, _DIGITS_SHOWN - 1 - math.floor(math.log10(abs(value)))))
 
 
 def _inert(cell: Any) -> Any:
