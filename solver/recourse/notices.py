@@ -85,9 +85,10 @@ class Notices:
         setting, rows = self._setting, list(self.rows)
         finished = sum(row.is_complete for row in rows)
         is_done = all(row.is_complete or row.error for row in rows)
+        is_proven = is_done and all(row.is_complete or row.label is None for row in rows)
         without_recourse = sum(row.status == "infeasible" for row in rows)
         return RecourseResult(
-            status="optimal" if is_done else "feasible" if finished else "unknown",
+            status="optimal" if is_proven else "feasible" if finished else "unknown",
             label=setting.label,
             cutoff=setting.options.cutoff,
             rows=rows,

@@ -126,7 +126,7 @@ class Group(Facts):
 
 class RecourseResult(Result):
     status: Status = Field(
-        description="Optimal if each row has its whole, proven answer or an error. At a limit it "
+        description="Optimal if each row that was read has its whole, proven answer. Otherwise it "
         "is feasible, or unknown if no row is finished."
     )
     label: Value | None = Field(description="The wanted label.")

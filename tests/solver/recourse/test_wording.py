@@ -15,6 +15,7 @@ from tests.solver.recourse.test_recourse import PERSON, advised
 def test_the_range_of_the_rows_alone_proves_nothing():
     result = recourse(step(30.5), {"age": [20, 25]}, label=1, actions={"age": "up"})
     assert ([row.status for row in result.rows], result.without_recourse) == (["unknown"] * 2, 0)
+    assert result.status == "unknown"
     assert 'too few values of "age"' in result.rows[0].error
     for action in ("down", {"most": 3}):
         result = recourse(step(30.5), {"age": [20, 25]}, label=1, actions={"age": action})
