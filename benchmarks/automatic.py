@@ -155,7 +155,7 @@ def stand_ins(shared: Path) -> None:
                 n_estimators=200, max_depth=4, eta=0.05, n_jobs=1, scale_pos_weight=weight
             )
             said, truth = booster.fit(X, y).predict(X), booster.predict(held)
-            found = exactree.frontier(booster, data=X, max_leaves=12, threads=1, time_limit=10)
+            found = exactree.frontier(booster, data=X, max_leaves=12, threads=1, time_limit=15)
             row: Row = {"table": name, "seconds": found.seconds}
             for leaves in (8, 12):
                 tree = [point.tree for point in found.points if point.leaves <= leaves][-1]

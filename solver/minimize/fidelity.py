@@ -28,12 +28,12 @@ class Fidelity:
     def measure(self, sizes: list[int], watch: Watch | None) -> None:
         """Measure trees of these rising numbers of leaves. Those that a limit cuts off get none."""
         run, options, plan = self._run, self._options, self._problem.single_leaf
-        cart = Cart(self._fold.kept, options)
+        cart, found = Cart(self._fold.kept, options), shortlisted(self._problem, options, run)
         for done, leaves in enumerate(sizes):
             run.poll()
             problem = self._problem.with_limits(leaves=leaves)
             with run.stage(run.seconds_left / (len(sizes) - done)) as stage:
-                starts = [plan, *shortlisted(problem, options, stage)]
+                starts = filter(None, [plan, found.get(leaves)])
                 plan = solve(problem, stage, options.engine, starts, watch).plan or plan
             trees = {"fidelity": problem.tree(plan), "cart_fidelity": cart.tree(leaves)}
             self.of_leaves[leaves] = {

@@ -65,6 +65,7 @@ def frontier(
             load_kernels(sweep.problem, run)  # or the smallest trees would pay for that
         holds_out = data is not None and sweep.training.data.height >= LEAST_ROWS
         kept_seconds = run.seconds_left * _FIDELITY_SHARE if holds_out else 0
+        sweep.find_starts(kept_seconds)
         # Small trees are proven early, and leave their share of the time to a second pass.
         sweep.pass_over(kept_seconds, progress)
         if holds_out:
@@ -99,6 +100,7 @@ class _Sweep:
         self.problem = prepared(self.training, self._learning, 0, run)
         self._fidelity: Fidelity | None = None
         self._plans: dict[int, Plan] = {}
+        self._starts: dict[int, Plan] = {}
         self.fits: dict[int, FitResult] = {}
 
     def unproven(self) -> list[int]:
@@ -108,6 +110,10 @@ class _Sweep:
         return [
             n for n in range(1, last + 1) if n not in self.fits or self.fits[n].status != "optimal"
         ]
+
+    def find_starts(self, kept_seconds: float) -> None:
+        with self._run.stage(self._run.seconds_left - kept_seconds) as stage:
+            self._starts = shortlisted(self.problem, self._learning, stage)
 
     def pass_over(self, kept_seconds: float, progress: OnProgress | None) -> None:
         run = self._run
@@ -139,9 +145,7 @@ class _Sweep:
             watching(progress, self._run, so_far),
         )
         with self._run.stage(seconds) as stage:
-            starts = list(self._plans.values())
-            if leaves not in self.fits:
-                starts += shortlisted(problem, options, stage)
+            starts = filter(None, [*self._plans.values(), self._starts.get(leaves)])
             solution = solve(problem, stage, options.engine, starts, watch)
         self.fits[leaves] = result_of(solution, options, self._run)
         if solution.plan is not None:

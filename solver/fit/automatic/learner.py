@@ -3,6 +3,7 @@
 Every round has an allowance of counted work, so the tree is the same on every machine.
 """
 
+import copy
 import math
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -107,6 +108,19 @@ class Learner:
             return best_pruning(self.problem.with_penalty(penalty), self.plan)
         attempt = self._attempt(Round(0, max(depth_of(self.plan), 1)), penalty, _WORK, self.plan)
         return self.plan_of(attempt.solution)
+
+    def pruned_to(self, leaves: int) -> Plan:
+        """Give the plan's best pruning to so many leaves."""
+        problem = self.problem.with_penalty(self.least_penalty)
+        return pruned(problem, self.plan or [0], np.arange(len(problem.atoms)), leaves)[0]
+
+    def plan_with(self, leaves: int) -> Plan:
+        """Give a good plan of fewer leaves, by one more round around that pruning."""
+        smaller, plan = copy.copy(self), self.pruned_to(leaves)
+        smaller._options = self._options.model_copy(update={"max_leaves": leaves})
+        each = self._rounds[min(1, len(self._rounds) - 1)]
+        each = each._replace(depth=max(each.depth, depth_of(plan)))
+        return self.plan_of(smaller._attempt(each, 0, _WORK, plan).solution) or plan
 
     @property
     def is_exact(self) -> bool:
