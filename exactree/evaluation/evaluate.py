@@ -44,7 +44,7 @@ def evaluate(
     """
     name = target if isinstance(target, str) else None
     settings = EvaluateOptions.of(target=name, group=group, positive=positive, **options)
-    model = as_model(model)
+    model = as_model(model, data)
     whole = as_table(data, model.domain.absent_is_missing)
     job = Job(model, whole, target, settings)
     outcomes, known = job.outcomes, job.known

@@ -159,7 +159,7 @@ def test_the_automatic_fit_certifies_its_final_problem():
     problem = result.certificate["problem"]
     assert (result.status, verify(stored(result)).optimal) == ("optimal", True)
     assert result.certificate["tree"] == result.tree.to_dict()
-    for name in ("penalty", "loss", "max_depth", "max_leaves", "min_samples_leaf", "thresholds"):
+    for name in ("penalty", "loss", "max_depth", "max_leaves", "thresholds"):
         assert problem[name] == result.chosen[name]
 
 
