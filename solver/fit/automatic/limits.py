@@ -152,19 +152,34 @@ def _boldest_price(
     """Give the boldest price at which the folds keep a floor, and a step towards safer logarithms.
 
     It needs no margin, since the folds' trees learn from fewer rows than the one that is returned.
+    Folds may keep it only because some pick every row. That is no rule, so a price at which they
+    come within the noise of the floor is then taken, and the notes say what they reached.
     """
     weights, has = training.own_weights, training.target == training.positive
     even = math.log(max(weights[~has].sum(), 1e-9) / max(weights[has].sum(), 1e-9))
     way = 1 if limit.rate in _RAISED else -1
     bold, safe = even - way * _PRICE_RANGE, even + way * _PRICE_RANGE
+    nearly: dict[float, float] = {}
     for _ in range(_HALVINGS):
         trials = trials_at(_price(middle := (bold + safe) / 2))
         found = _measured(trials).get(limit.rate) if trials.each else None
+        if found and not _gives_up(trials):
+            error = (found.high - found.low) / _DEVIATIONS
+            if limit.value - _MARGIN * error <= found.value < limit.value:
+                nearly[middle] = found.value
         if trials.each and (found is None or found.value >= limit.value):
             safe = middle
         else:
             bold = middle
-    return _price(safe), safe - bold
+    step = safe - bold
+    if nearly and _gives_up(trials_at(_price(safe))):
+        safe = max(nearly, key=lambda middle: (nearly[middle], -way * middle))
+    return _price(safe), step
+
+
+def _gives_up(trials: Trials) -> bool:
+    """Whether some fold's tree gives every row the same label."""
+    return any(len(trial.learner.plan or ()) == 1 for trial in trials.each)
 
 
 def _price_of_the_same_share(
@@ -182,7 +197,7 @@ def _price_of_the_same_share(
             break
         rows, tree = learner.problem.training, learner.problem.tree(learner.plan)
         more = outcomes_of(tree, rows, FitOptions()).measured()["share"].value - share
-        distances[tried] = abs(more)
+        distances[tried] = abs(more) * (2 if tree.leaves == 1 else 1)  # One leaf is no rule.
         low, high = (low, middle) if more > 0 else (middle, high)
     return min(distances, key=distances.__getitem__)
 
