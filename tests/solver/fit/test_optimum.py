@@ -47,7 +47,13 @@ REAL_LOSSES = st.one_of(
 def test_real_losses_are_optimal_within_the_tolerance(brancher, case):
     with using(brancher):
         result, best = fit_case(case), optimum(case)
-    assert result.status == ("infeasible" if best is None else "optimal")
+    if result.status == "feasible":
+        # Amounts within a few percent of each other have so little deviance that rounding shows.
+        assert case.options["loss"] == "gamma"
+        assert max(case.y) < 1.2 * min(case.y)
+        assert best - Fraction(1, 10**8) < result.lower_bound <= best
+    else:
+        assert result.status == ("infeasible" if best is None else "optimal")
     assert best is None or result.objective == pytest.approx(float(best), abs=1e-9)
 
 
