@@ -11,6 +11,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+import sklearn
 from numpy.typing import NDArray
 from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -29,6 +30,8 @@ from exactree.model.tree import Tree
 Numbers = NDArray[np.floating]
 # A boundary whose logit is this near 0 is where the two labels are equally likely.
 _EVEN_LOGIT = 1e-12
+_LARGEST_LOGIT = 36
+CALIBRATES_LOGITS = tuple(map(int, sklearn.__version__.split(".")[:2])) >= (1, 10)
 
 
 class _StandIn(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -200,11 +203,18 @@ def _curve(forest: Forest, stand_in: _StandIn, calibrations: Sequence[Any]) -> _
     # A calibrator reads the decision function if there is one, and else the probability.
     if len(calibrations) > 1 or not (is_a_share or stand_in.decision):
         return Link("unknown")
+    # From scikit-learn 1.10 on, it reads the logit of the probability instead.
+    # That logit is no line in a mean's total, and in a sum's only until the probability is clipped.
+    reach = (
+        sum(float(np.abs(table).max()) for table in forest.scores) * forest.to_probabilities.scale
+    )
+    if CALIBRATES_LOGITS and (is_a_share or reach > _LARGEST_LOGIT):
+        return Link("unknown")
     rate = 1 / forest.divisor if is_a_share else float(stand_in.decision(np.ones(1))[0])
     if member.method == "sigmoid" and calibrator.a_:
         return _Logit(-float(calibrator.a_) * rate, -float(calibrator.b_))
     if member.method == "temperature" and not is_a_share:
-        return _Logit(2 * float(calibrator.beta_) * rate)
+        return _Logit((1 if CALIBRATES_LOGITS else 2) * float(calibrator.beta_) * rate)
     if member.method not in ("sigmoid", "isotonic", "temperature"):
         raise InputError(f"the method {member.method} of CalibratedClassifierCV is not supported")
     return Link("unknown")

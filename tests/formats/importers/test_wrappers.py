@@ -15,6 +15,7 @@ from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClas
 from sklearn.pipeline import make_pipeline
 
 import exactree
+from exactree.formats.importers.deciders import CALIBRATES_LOGITS
 from exactree.formats.models import as_model
 from tests.pipelines import columns, loans
 from tests.probes import probes, training
@@ -72,6 +73,8 @@ def test_a_wrapped_classifier_has_its_own_labels_and_probabilities(base, wrapper
         "sigmoid": {"xgboost", "catboost"},
         "both": {"xgboost", "catboost"},
     }
+    for name in ("sigmoid", "both") if CALIBRATES_LOGITS else ():
+        without_a_link[name] |= {"forest", "bagging"}
     assert assert_same(fitted) == (base not in without_a_link.get(wrapper, ()))
 
 
@@ -81,8 +84,9 @@ def test_a_curve_that_falls_and_a_threshold_on_the_margin_are_followed(base):
     words = np.array(["good", "bad"])
     frozen = FrozenEstimator(BASES[base]().fit(X, words[y]))
     contrary = CalibratedClassifierCV(frozen).fit(X, words[1 - y])
-    assert assert_same(contrary)
-    assert assert_same(FixedThresholdClassifier(FrozenEstimator(contrary), threshold=0.2))
+    has_a_link = not (CALIBRATES_LOGITS and base == "forest")
+    moved = FixedThresholdClassifier(FrozenEstimator(contrary), threshold=0.2)
+    assert assert_same(contrary) == assert_same(moved) == has_a_link
     if base != "forest":
         options = {"response_method": "decision_function", "pos_label": "bad", "threshold": 0.4}
         assert assert_same(FixedThresholdClassifier(frozen, **options).fit(X, words[y]))
@@ -136,7 +140,8 @@ def test_claims_are_about_the_wrapper_and_not_its_trees():
     point = [list(exactree.equivalent(base, low, missing=False).counterexample.values())]
     assert base.predict(point) != low.predict(point)
     curved = CalibratedClassifierCV(FrozenEstimator(base)).fit(X, y)
-    assert not exactree.equivalent(base, curved, keep="output", tolerance=1e-3)
+    if not CALIBRATES_LOGITS:  # or else it has no probabilities to compare
+        assert not exactree.equivalent(base, curved, keep="output", tolerance=1e-3)
     assert_array_equal(exactree.minimize(curved).tree.predict(X), curved.predict(X))
 
 
