@@ -51,11 +51,15 @@ class Limit(NamedTuple):
         """Say by how much a held-out rate fails to keep it with a margin. Under 0, it keeps it."""
         if found is None:
             return -1.0
-        error = (found.high - found.low) / _DEVIATIONS
+        error = _standard_error(found)
         margin = max(2 * error - _SHARE_SLACK, 0) if self.rate == "share" else _MARGIN * error
         # A rate that is perfect can do no better, however few its rows.
         goal = min(max(self.value + self.sign * margin, 0), 1)
         return self.sign * (goal - found.value)
+
+
+def _standard_error(found: Measured) -> float:
+    return (found.high - found.low) / _DEVIATIONS
 
 
 def limits_of(options: FitOptions) -> list[Limit]:
@@ -103,9 +107,8 @@ def kept_on_new_rows(study: Study, options: FitOptions, sets_the_costs: bool) ->
     def learnt(price: float) -> Learner:
         return study.learner(with_limits(priced(price), limits)).learn()
 
-    share = _measured(trials)["share"].value if trials.each else None
-    if share is not None:
-        price = _price_of_the_same_share(share, price, learnt)
+    if trials.each:
+        price = _price_of_the_same_share(_measured(trials)["share"].value, price, learnt)
     if learnt(price).plan is None and limits != others:
         limits = others  # No tree keeps the tightened limits, so the user's own are the problem.
         learnt.cache_clear()
@@ -164,8 +167,8 @@ def _boldest_price(
         trials = trials_at(_price(middle := (bold + safe) / 2))
         found = _measured(trials).get(limit.rate) if trials.each else None
         if found and not _gives_up(trials):
-            error = (found.high - found.low) / _DEVIATIONS
-            if limit.value - _MARGIN * error <= found.value < limit.value:
+            least = limit.value - _MARGIN * _standard_error(found)
+            if least <= found.value < limit.value:
                 nearly[middle] = found.value
         if trials.each and (found is None or found.value >= limit.value):
             safe = middle
