@@ -12,8 +12,6 @@ from exactree.solver.runtime.run import Run, Stopped
 if TYPE_CHECKING:
     from exactree.encodings.cnf import Cnf
 
-_MOST_LEFT_OUT = 5000
-
 
 class Claim(NamedTuple):
     reference: Model
@@ -48,38 +46,3 @@ def _refuted(formula: "Cnf") -> dict[str, Any] | None:
             return None
         proof = "\n".join([*solver.get_proof(), "0", ""])
     return {"kind": "drat", "cnf": "\n".join(formula.lines(())) + "\n", "proof": proof}
-
-
-def solve_ways(task: Any, _new_oracle: object, _board: RemoteBoard) -> dict[str, Any] | None:
-    """Refute with SAT each way in which a claim could still fail.
-
-    For `prove` and `equivalent`. A solution at which the claim holds is left out of the formula,
-    and None comes of too many such.
-    """
-    from pysat.solvers import Solver
-
-    from exactree.check.certificates.claims import Rejected
-    from exactree.check.certificates.forests.certificate import subject_of
-    from exactree.check.certificates.forests.formula import Formula
-    from exactree.check.certificates.forests.ways import open_ways
-
-    (problem, pairs), refutations = task, []
-    for question in subject_of(problem).questions(pairs):
-        if not (ways := open_ways(question)):
-            continue
-        formula, left_out = Formula(question, ways), list[list[int]]()
-        with Solver("glucose4", bootstrap_with=formula.clauses, with_proof=True) as solver:
-            while solver.solve():
-                true, known = set(solver.get_model()), len(formula.clauses)
-                ladders = formula.up_to.values()
-                left_out.append([[x in true for x in ladder].index(True) for ladder in ladders])
-                try:
-                    formula.leave_out(left_out[-1])
-                except Rejected:
-                    return None  # the formula's domain is wider than one of given rows
-                if len(left_out) > _MOST_LEFT_OUT:
-                    return None
-                solver.append_formula(formula.clauses[known:])
-            proof = "\n".join([*solver.get_proof(), "0", ""])
-        refutations.append({"left_out": left_out, "cnf": formula.text(), "proof": proof})
-    return {"kind": "drat", "refutations": refutations}

@@ -25,10 +25,10 @@ from exactree.solver.runtime.run import Cancel, Run, Stopped
 class VerifyResult(YesOrNo):
     reason: str | None = Field(description="With a no: the part or the step that fails.")
     value: str | None = Field(
-        description="With a yes: the tree's value as a fraction, or the answer that is shown."
+        description="With a yes: the value or distance as a fraction, or the answer that is shown."
     )
     lower_bound: str | None = Field(description='With a yes: a fraction, or "infinity".')
-    optimal: bool = Field(description="Whether the tree is shown to be optimal.")
+    optimal: bool = Field(description="Whether the tree, or the change, is shown to be optimal.")
     tolerance: float = Field(
         0, description="Optimal means a gap of at most this. It is 0 if nothing is rounded."
     )
@@ -45,12 +45,16 @@ class VerifyResult(YesOrNo):
     def _verdict(self) -> str:
         if self.answer != "yes":
             return f"{self.answer}: {self.reason or 'not finished'} {self._run_summary()}"
+        if self.lower_bound is None and self.optimal:
+            return f"yes: it shows the nearest advice, or that there is none {self._run_summary()}"
         if self.lower_bound is None:
             return f"yes: it shows that the answer is {self.value} {self._run_summary()}"
-        bound = readable(self.lower_bound)
-        said = f"no tree's value is below {bound}"
+        bound, kind = readable(self.lower_bound), "change" if self.splits is None else "tree"
+        measure = "distance" if self.splits is None else "value"
+        said = f"no {kind}'s {measure} is below {bound}"
         if self.value is not None:
-            said = f"the tree's value is {readable(self.value)}, and no tree's is below {bound}"
+            said = f"the {kind}'s {measure} is {readable(self.value)}, "
+            said += f"and no {kind}'s is below {bound}"
         if self.relaxed:
             said += f"; the tree obeys {' and '.join(self.relaxed)}, which the bound leaves out"
         if self.optimal and self.value != self.lower_bound:
@@ -122,13 +126,15 @@ def verify(
         problem = claims["problem"]
         holders = (problem, *(problem.get(key) or {} for key in ("model", "a", "domain")))
         is_on_rows = answer != "yes" or any("rows" in holder for holder in holders)
+        is_optimal = isinstance(shown.value, Fraction | int) and (
+            shown.value - shown.tolerance <= exact(claims["lower_bound"])
+        )
         return VerifyResult(
             answer=answer,
             reason=reason,
             value=claims.get("value"),
             lower_bound=claims.get("lower_bound"),
-            optimal=isinstance(shown.value, Fraction | int)
-            and shown.value - shown.tolerance <= exact(claims["lower_bound"]),
+            optimal=is_optimal or problem.get("question") == "recourse",
             tolerance=float(shown.tolerance),
             relaxed=list(shown.relaxed),
             statement=statement,

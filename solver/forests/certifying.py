@@ -1,46 +1,33 @@
-"""The certificate of an answer of `prove` or `equivalent`."""
+"""The certificate of an answer of `prove`, `equivalent` or `explain`."""
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from itertools import chain
 from typing import Any, TypeVar
 
 from exactree.check.answers.equivalence import Comparison
 from exactree.check.certificates.certificate import FORMAT
-from exactree.check.certificates.claims import Rejected
 from exactree.check.certificates.forests.certificate import subject_of
-from exactree.check.certificates.forests.ways import open_ways
-from exactree.model.document import model_to_dict
-from exactree.model.errors import InputError
+from exactree.check.certificates.forests.nearest import Advising
+from exactree.check.certificates.forests.regions import regions_of
+from exactree.model.feature import Value
 from exactree.model.forest import trees_of
-from exactree.polling import polling
 from exactree.problem.forests.cells import Cells
 from exactree.problem.forests.differences import Differences
 from exactree.problem.forests.equivalent import EquivalentResult
-from exactree.problem.forests.prove import ProveResult
-from exactree.solver.certificates.refute import refutation
-from exactree.solver.certificates.shortfall import BY_LIMIT
+from exactree.problem.forests.explain import ExplainResult
+from exactree.problem.forests.prove import Point, ProveResult
+from exactree.solver.certificates.boxes import attempted, cases_of, written_cases, written_domain
 from exactree.solver.forests.subject import Subject
-from exactree.solver.runtime.run import Run, Stopped
+from exactree.solver.runtime.run import Run
 
-R = TypeVar("R", ProveResult, EquivalentResult)
-_OUT_OF_REACH = "the pairing of the trees does not settle it, and SAT found no proof"
+A = TypeVar("A", ProveResult, EquivalentResult)
+R = TypeVar("R", ProveResult, EquivalentResult, ExplainResult)
 
 
 def certified_proof(result: ProveResult, subject: Subject, run: Run) -> ProveResult:
-    def parts() -> tuple[dict[str, Any], dict[str, Any] | None]:
-        domain, categories = subject.narrowing.domain, subject.narrowing.categories
-        written = model_to_dict(domain, "classification", None, {}, {})
-        written.setdefault("constraints", [])
-        problem = {
-            "question": "prove",
-            "model": subject.model.to_dict(),
-            "claim": result.claim,
-            "keep": result.keep,
-            "domain": {k: written[k] for k in ("features", "constraints", "rows") if k in written},
-            "categories": {
-                n: [domain.by_name[n].values[c] for c in cs] for n, cs in categories.items()
-            },
-        }
+    def parts() -> tuple[dict[str, Any], dict[str, Any]]:
+        problem = {"question": "prove", **_subject_of(subject)}
+        problem |= {"claim": result.claim, "keep": result.keep}
         if result.counterexample is not None:
             points = [result.counterexample, *filter(None, [result.versus])]
             return problem, {"kind": "point", "points": points}
@@ -52,7 +39,7 @@ def certified_proof(result: ProveResult, subject: Subject, run: Run) -> ProveRes
 def certified_comparison(
     result: EquivalentResult, comparison: Comparison, run: Run
 ) -> EquivalentResult:
-    def parts() -> tuple[dict[str, Any], dict[str, Any] | None]:
+    def parts() -> tuple[dict[str, Any], dict[str, Any]]:
         a, b, _, tolerance = comparison
         problem = {"question": "equivalent", "a": a.to_dict(), "b": b.to_dict()}
         problem |= {"keep": result.keep, "tolerance": tolerance}  # type: ignore[dict-item]
@@ -68,39 +55,69 @@ def certified_comparison(
     return _certified(result, parts, run)
 
 
-def _evidence(problem: dict[str, Any], pairs: Sequence[Any], run: Run) -> dict[str, Any] | None:
-    evidence = {"kind": "pairing", "pairs": list(map(list, pairs)), "refutations": []}
-    if not any(map(open_ways, subject_of(problem).questions(pairs))):
-        return evidence
-    refuted = refutation("solve_ways", (problem, pairs), run)
-    return refuted and evidence | refuted
+def certified_explanation(
+    result: ExplainResult, subject: Subject, points: list[Point], label: Value | None, run: Run
+) -> ExplainResult:
+    """Certify the counterfactual. `points` has the row, and the counterfactual if there is one."""
 
-
-def _certified(result: R, parts: Callable[[], tuple[Any, Any]], run: Run) -> R:
-    """The answer stands whether or not a certificate comes of it. `stopped_by` names the limit that
-    came before one did."""
-    if result.answer == "unknown":
-        return result
-    evidence, reason = None, _OUT_OF_REACH
-    try:
-        with suppress(Stopped), polling(run.poll_late):
-            problem, evidence = parts()
-    except (InputError, Rejected) as error:
-        reason = f"its problem cannot be written down ({error})"
-    changes: dict[str, Any] = {"seconds": run.seconds}
-    if evidence is None:
-        reason = BY_LIMIT[run.stopped_by] if run.stopped_by else reason
-        changes["stopped_by"] = run.stopped_by
-        changes["notes"] = [
-            *result.notes,
-            f"there is no certificate of this answer, since {reason}",
-        ]
-    else:
-        claims = {"tree": None, "value": result.answer, "lower_bound": None}
-        changes["certificate"] = {
+    def write() -> dict[str, Any]:
+        row, changes = points[0], None
+        if len(points) > 1:
+            changes = {name: new for name, new in points[1].items() if new != row[name]}
+        problem = {"question": "explain", **_subject_of(subject), "row": row, "changes": changes}
+        problem |= {"label": label, **result.model_dump(include={"fixed", "norm", "scale"})}
+        advising = Advising(problem)
+        [person] = advising.people
+        cases = written_cases(cases_of(advising.regions(()), run), run)
+        return {
             "format": FORMAT,
             "problem": problem,
-            **claims,
-            "evidence": evidence,
+            "tree": None,
+            "value": None if changes is None else str(person.distance),
+            "lower_bound": "infinity" if changes is None else str(advising.bound_of(person)),
+            "evidence": {"kind": "boxes", "related": [], "cases": cases},
         }
+
+    if result.status in ("optimal", "infeasible"):
+        return _with_certificate(result, write, run)
+    note = "there is no certificate, since the nearest counterfactual is not proven"
+    return result.model_copy(update={"notes": [note]})
+
+
+def _subject_of(subject: Subject) -> dict[str, Any]:
+    domain, categories = subject.narrowing.domain, subject.narrowing.categories
+    return {
+        "model": subject.model.to_dict(),
+        "domain": written_domain(domain),
+        "categories": {
+            name: [domain.by_name[name].values[code] for code in codes]
+            for name, codes in categories.items()
+        },
+    }
+
+
+def _evidence(problem: dict[str, Any], pairs: Sequence[Any], run: Run) -> dict[str, Any]:
+    regions = chain.from_iterable(map(regions_of, subject_of(problem).questions(pairs)))
+    listed = list(map(list, pairs))
+    if parts := cases_of(regions, run):
+        return {"kind": "boxes", "pairs": listed, "cases": written_cases(parts, run)}
+    return {"kind": "pairing", "pairs": listed, "refutations": []}
+
+
+def _certified(result: A, parts: Callable[[], tuple[Any, Any]], run: Run) -> A:
+    def write() -> dict[str, Any]:
+        problem, evidence = parts()
+        claims = {"tree": None, "value": result.answer, "lower_bound": None}
+        return {"format": FORMAT, "problem": problem, **claims, "evidence": evidence}
+
+    return result if result.answer == "unknown" else _with_certificate(result, write, run)
+
+
+def _with_certificate(result: R, write: Callable[[], dict[str, Any]], run: Run) -> R:
+    """Add the certificate. The answer stands without one, and `notes` then says why."""
+    certificate, reason = attempted(write, run)
+    changes: dict[str, Any] = {"certificate": certificate, "seconds": run.seconds}
+    if certificate is None:
+        note = f"there is no certificate of this answer, since {reason}"
+        changes |= {"stopped_by": run.stopped_by, "notes": [*result.notes, note]}
     return result.model_copy(update=changes)

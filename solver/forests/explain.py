@@ -23,6 +23,7 @@ from exactree.problem.forests.query import Atoms, Hunt, Query
 from exactree.problem.forests.sums import Sums
 from exactree.problem.options import as_plain
 from exactree.problem.results import Status, StoppedBy
+from exactree.solver.forests.certifying import certified_explanation
 from exactree.solver.forests.finder import Finder, Found, Judge
 from exactree.solver.forests.subject import Subject
 from exactree.solver.runtime.run import Cancel, Run, Stopped
@@ -51,7 +52,7 @@ def explain(
         explaining = Explaining(Subject(model, data, settings), settings, run)
         with suppress(Stopped):
             explaining.solve()
-        return explaining.result()
+        return explaining.certified() if settings.certificate else explaining.result()
 
 
 class Explaining:
@@ -170,6 +171,14 @@ class Explaining:
             scope="domain" if self._subject.domain.rows is None else "data",
             splits=None,
         )
+
+    def certified(self) -> ExplainResult:
+        """Give the result, with a certificate if its counterfactual is proven."""
+        points = [self._row]
+        if self._best is not None:
+            codes = self._cells.columns([self._from_row.codes(self._best)])
+            points.append(self._subject.checked(codes)[0])
+        return certified_explanation(self.result(), self._subject, points, self._wanted, self._run)
 
     def _changes(self, best: Atoms, label: Value) -> dict[str, Any]:
         """Give the new values as they are printed, which must work as they stand."""

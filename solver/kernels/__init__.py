@@ -35,6 +35,8 @@ EXERCISES = {
     "wide_intervals": "fit.exercises:wide_intervals",
     "rules_of_fits": "certificates.rules_of_fits:exercise",
     "rules_of_trees": "certificates.rules_of_trees:exercise",
+    "rules_of_boxes": "certificates.rules_of_boxes:exercise",
+    "box_cases": "certificates.boxes:exercise",
     "tree_steps": "certificates.trees:exercise",
     "fit_steps": "certificates.fits:exercise",
 }

@@ -17,6 +17,7 @@ from exactree.problem.options import as_plain
 from exactree.problem.recourse.options import RecourseOptions
 from exactree.problem.recourse.results import RecourseResult
 from exactree.solver import kernels
+from exactree.solver.recourse.certifying import certified
 from exactree.solver.recourse.desk import Desk
 from exactree.solver.recourse.notices import Notices
 from exactree.solver.recourse.setting import Setting
@@ -57,7 +58,8 @@ def recourse(
                 _advise(setting, notices, run, progress)
             except MemoryError:
                 run.halt("memory")
-        return notices.result(run)
+        result = notices.result(run)
+        return certified(result, setting, run) if settings.certificate else result
 
 
 def _advise(setting: Setting, notices: Notices, run: Run, progress: OnProgress | None) -> None:

@@ -8,7 +8,7 @@ from exactree.check.answers.minimized import require_shape
 from exactree.check.certificates.claims import Rejected, Shown, exact
 from exactree.check.certificates.drat import Encoder
 from exactree.check.certificates.fits.certificate import check_fit
-from exactree.check.certificates.forests.certificate import check_answer
+from exactree.check.certificates.forests.certificate import check_advice, check_answer
 from exactree.check.certificates.trees import certificate as trees
 from exactree.check.certificates.trees.table import with_rows
 from exactree.check.certificates.version_one import fit as first_fit
@@ -21,7 +21,8 @@ from exactree.polling import poll
 
 FIRST_FORMAT = "exactree-certificate/1"
 FORMAT = "exactree-certificate/2"
-_QUESTIONS = ("minimize", "fit", "prove", "equivalent")
+_OF_POINTS = ("prove", "equivalent", "explain", "recourse")
+_QUESTIONS = ("minimize", "fit", *_OF_POINTS)
 _KEYS = ("format", "problem", "tree", "value", "lower_bound", "evidence")
 
 
@@ -29,7 +30,7 @@ class Tools(NamedTuple):
     """What the caller supplies, since no checker may import it."""
 
     encoder: Encoder
-    load_rules: Callable[[str], None]  # of "fits" or "trees", from a cache of compiled code
+    load_rules: Callable[[str], None]  # of a kind, such as "fits", from a cache of compiled code
 
 
 def check(certificate: dict[str, Any], tools: Tools, table: Table | None = None) -> Shown:
@@ -47,10 +48,13 @@ def check(certificate: dict[str, Any], tools: Tools, table: Table | None = None)
 
 def _shown(certificate: dict[str, Any], tools: Tools, table: Table | None) -> Shown:
     question = expect.choice(certificate["problem"]["question"], "question", _QUESTIONS)
-    if question in ("prove", "equivalent"):
+    if question in _OF_POINTS:
         if certificate["format"] != FORMAT or table is not None:
             raise Rejected(f"a certificate of {question} is of version 2, and takes no data")
-        return Shown(check_answer(certificate))
+        load_boxes = partial(tools.load_rules, "boxes")
+        if question in ("explain", "recourse"):
+            return check_advice(certificate, load_boxes)
+        return Shown(check_answer(certificate, load_boxes))
     if question == "minimize":
         certificate = with_rows(certificate, table)
     elif certificate["format"] != FORMAT and table is not None:

@@ -31,6 +31,9 @@ _INPUTS = (
     "features",
     "rows",
     "teacher",
+    "row",
+    "changes",
+    "people",
 )
 _COLUMNS = ("target", "weights", "sample_weight", "cost_columns")
 _WAYS = {1: "is monotone increasing in", -1: "is monotone decreasing in", 0: "ignores"}
@@ -122,7 +125,43 @@ def _of_a_comparison(certificate: Mapping[str, Any]) -> tuple[str, str, str]:
     return f"of {_model(a)} and {_model(b)}", claim, _domain(read_domain(a), {}, a.get("rows"))
 
 
+def _of_a_counterfactual(certificate: Mapping[str, Any]) -> tuple[str, str, str]:
+    problem = certificate["problem"]
+    label = "another label" if problem["label"] is None else f"the label {plain(problem['label'])}"
+    claim = f"no change gives it {label}"
+    if problem["changes"] is not None:
+        changes = _values(problem["changes"]) or "no change"
+        claim = f"{changes} gives it {label} at the distance {_number(certificate['value'])}, "
+        claim += f"and nothing nearer than {_number(certificate['lower_bound'])} does"
+    question = f"about {_model(problem['model'])}, and the row {_values(problem['row'])}"
+    return question, claim, _domain(read_domain(problem["domain"]), problem["categories"], None)
+
+
+def _of_advice(certificate: Mapping[str, Any]) -> tuple[str, str, str]:
+    problem = certificate["problem"]
+    people = problem["people"]
+    advised = [plain(each["number"]) for each in people if each["changes"] is not None]
+    others = [plain(each["number"]) for each in people if each["changes"] is None]
+    said = []
+    if advised:
+        said.append(
+            f"for the rows {_listed(advised)}, the changes that it lists are allowed and give "
+            "the label, and no allowed changes that are nearer do"
+        )
+    if others:
+        said.append(f"for the rows {_listed(others)}, no allowed change gives the label")
+    question = f"about {_model(problem['model'])}, and {_rows(people)} that it lists"
+    return question, "; ".join(said), _domain(read_domain(problem["domain"]), {}, None)
+
+
+def _values(row: Mapping[str, Any]) -> str:
+    said = (f"{plain(name)} = {'missing' if v is None else plain(v)}" for name, v in row.items())
+    return _listed(list(said))
+
+
 _PARTS = {
+    "explain": _of_a_counterfactual,
+    "recourse": _of_advice,
     "fit": _of_a_fit,
     "minimize": _of_a_minimal_tree,
     "prove": _of_a_proof,

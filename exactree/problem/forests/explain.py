@@ -8,7 +8,8 @@ from exactree.model.errors import InternalError
 from exactree.model.feature import Value
 from exactree.model.outline import plain
 from exactree.problem.forests.prove import NARROWED, EngineOptions, Point, SubjectOptions, written
-from exactree.problem.results import Result, Status
+from exactree.problem.options import WantsCertificate
+from exactree.problem.results import Certificate, Result, Status
 
 Norm = Literal["l1", "l0", "linf"]
 Scale = Annotated[float, Field(ge=1e-100, le=1e100)]
@@ -31,6 +32,7 @@ class ExplainOptions(SubjectOptions, EngineOptions):
     label: Value | None = Field(
         None, description="The label that the counterfactual must have. Default: any other."
     )
+    certificate: WantsCertificate = False
 
 
 class ExplainResult(Result):
@@ -57,6 +59,8 @@ class ExplainResult(Result):
     domain: dict[str, Any] | None = Field(
         repr=False, description="With data, the features and constraints that the answer is about."
     )
+    certificate: Certificate = None
+    notes: list[str] = Field([], repr=False, description="What else bears on the answer.")
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -79,6 +83,7 @@ class ExplainResult(Result):
             f"Reason{'' if self.reason_is_minimal else ', perhaps not minimal'}: "
             + (reason if self.reason else "none is needed, since every point has this label"),
         ]
+        lines += [f"Note: {note}." for note in self.notes]
         if self.fixed:
             lines.append(f"Fixed: {', '.join(map(plain, self.fixed))}")
         if self.counterfactual is None:

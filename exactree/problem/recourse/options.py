@@ -7,7 +7,7 @@ from pydantic import Field, field_validator
 from exactree.model.errors import placed, quote
 from exactree.model.feature import Value
 from exactree.problem.forests.explain import Norm, Scales
-from exactree.problem.options import LARGEST_COUNT, Options, Settings, validate
+from exactree.problem.options import LARGEST_COUNT, Options, Settings, WantsCertificate, validate
 
 MOST_PIECES = 100
 
@@ -60,6 +60,7 @@ class RecourseOptions(Options):
     threads: int | None = Field(
         None, ge=1, le=1024, description="The most cores to use. Default: all that are available."
     )
+    certificate: WantsCertificate = False
 
     @field_validator("actions", mode="before")
     @classmethod

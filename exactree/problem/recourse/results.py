@@ -12,7 +12,7 @@ from exactree.model.errors import InternalError, quote
 from exactree.model.feature import Value
 from exactree.model.outline import plain
 from exactree.problem.forests.explain import Norm
-from exactree.problem.results import Facts, Result, Status
+from exactree.problem.results import Certificate, Facts, Result, Status
 
 MOST_REASONS = 4
 _ROWS_SHOWN = 5
@@ -140,6 +140,7 @@ class RecourseResult(Result):
     norm: Norm
     scale: dict[str, float] = Field(repr=False, description="What each change was divided by.")
     warnings: list[str] = Field([], repr=False)
+    certificate: Certificate = None
 
     def table(self) -> list[dict[str, Any]]:
         """Give one flat record for each row, as a dataframe takes them."""

@@ -7,7 +7,9 @@ import re
 from collections import Counter, defaultdict
 from fractions import Fraction
 from functools import cache
+from pathlib import Path
 from random import Random
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -45,6 +47,7 @@ RULES = [{"never": [{"feature": "p"}, {"feature": "c", "in": ["a"]}]}]
 ROWS = [{f"x{at}": _chance.random() < 0.5 for at in range(4)} for _ in range(12)]
 RISING = stumps([("p", 0.3, 0), ("q", 0.1, -0.1), ("p", 0, -0.2)])
 MENDED = stumps([("p", -0.1, 0), ("p", 0.3, 0), ("q", 0.1, -0.1), ("r", 0.3, 0), ("r", 0, 0.3)])
+STORED_REFUTATION = Path(__file__).parents[2] / "released/certificates/answers/refuted.json"
 VOTES = random_forest(3, 3)
 
 
@@ -77,7 +80,8 @@ KINDS = {
     "decide": asked(decide, VOTES, max_size=2),
     "drat": asked(minimize, "p(q(1,0),q(0,1))", engine="sat"),
     "monotone": asked(prove, RISING, {"monotone": {"p": "increasing"}}, keep="output"),
-    "refuted": asked(prove, MENDED, {"ignores": ["r"]}),
+    "boxed": asked(prove, MENDED, {"ignores": ["r"]}),
+    "refuted": lambda: SimpleNamespace(certificate=json.loads(STORED_REFUTATION.read_text())),
     "bounded": asked(prove, MENDED, {"if": [{"feature": "q"}], "at_most": 0.7}),
     "broken": asked(prove, RISING, {"monotone": {"p": "decreasing"}}),
     "paired": asked(equivalent, VOTES, VOTES | {"trees": VOTES["trees"][::-1]}),

@@ -10,10 +10,14 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from exactree import equivalent, load, prove, verify
+from exactree.check.certificates.forests.cases import CASE_FIELDS
 from exactree.check.certificates.forests.certificate import subject_of
+from exactree.check.certificates.forests.regions import regions_of
 from exactree.check.certificates.forests.ways import open_ways
-from exactree.solver.certificates.refute import solve_ways
-from exactree.solver.forests import certifying
+from exactree.check.certificates.packing import packed_table
+from exactree.problem.options import Options
+from exactree.solver.certificates.boxes import NotEmpty, cases_of
+from exactree.solver.runtime.run import Run
 from tests.effort import settings_for
 from tests.forest_brute_force import Units, claim_holds, models, wide_forests
 from tests.minimize_brute_force import points_of
@@ -26,10 +30,11 @@ def checked(result):
 
 
 def assert_no_way_is_missed(result, pairs):
-    """Where there is a counterexample, the verifier's rules and its formula must leave it open."""
+    """Where there is a counterexample, the verifier's rules must leave it open."""
     problem = result.certificate["problem"]
     assert any(map(open_ways, subject_of(problem).questions(pairs)))
-    assert solve_ways((problem, pairs), None, None) is None
+    with Run(Options()) as run, pytest.raises(NotEmpty):
+        cases_of((r for q in subject_of(problem).questions(pairs) for r in regions_of(q)), run)
 
 
 @settings_for(400)
@@ -90,7 +95,7 @@ def test_a_comparison_is_certified(case):
         assert_no_way_is_missed(result, [])
 
 
-def test_structure_needs_no_formula():
+def test_structure_needs_no_cases():
     forest = stumps([(f"x{at % 50}", 0.1 * at, -0.3) for at in range(300)], "float32")
     votes = random_forest(60, 30)
     shuffled = votes | {"trees": Random(0).sample(votes["trees"], 60)}
@@ -109,16 +114,16 @@ def test_structure_needs_no_formula():
         assert (result.certificate["evidence"]["kind"], checked(result).value) == ("pairing", "yes")
 
 
-def test_a_fall_that_another_tree_makes_good_takes_a_refutation():
+def test_a_fall_that_another_tree_makes_good_takes_cases():
     forest = stumps([("p", -0.1, 0), ("p", 0.3, 0), ("q", 0.1, -0.1), ("r", 0.3, 0), ("r", 0, 0.3)])
     result = prove(forest, {"ignores": ["r"]}, certificate=True)
     evidence = result.certificate["evidence"]
     assert (evidence["kind"], str(checked(result)).split(" (")[0]) == (
-        "drat",
+        "boxes",
         "yes: it shows that the answer is yes",
     )
-    evidence["refutations"][0]["proof"] = ""
-    assert "does not refute" in checked(result).reason
+    evidence["cases"] = packed_table(np.zeros((0, 3)), CASE_FIELDS)
+    assert "without a case" in checked(result).reason
 
 
 def test_the_domain_that_data_gives_is_the_certificates():
@@ -130,9 +135,9 @@ def test_the_domain_that_data_gives_is_the_certificates():
     assert checked(result).answer == "no"
 
 
-def test_a_yes_that_is_out_of_sats_reach_stands_and_says_so(monkeypatch):
-    monkeypatch.setattr(certifying, "refutation", lambda *_: None)
-    result = prove(stumps([("r", 0.3, 0), ("r", 0, 0.3)]), {"ignores": ["r"]}, certificate=True)
+def test_a_yes_that_holds_only_on_listed_rows_stands_and_says_that_it_has_none():
+    forest = stumps([("p", 1, 0), ("q", 1, 0)]) | {"rows": [[True, False], [False, True]]}
+    result = prove(forest, {"at_most": 1}, certificate=True)
     assert (result.answer, result.certificate) == ("yes", None)
     assert "there is no certificate" in str(result)
 
@@ -143,6 +148,7 @@ def test_a_real_boosters_answers_are_certified(shared):
     for result, answer in (
         (equivalent(booster, booster, certificate=True), "yes"),
         (prove(booster, {"if": [], "at_most": largest}, certificate=True), "yes"),
+        (prove(booster, {"if": [], "at_most": 7.5561}, certificate=True), "yes"),
         (prove(booster, {"if": [], "at_most": 0}, certificate=True), "no"),
     ):
         assert checked(result).value == answer

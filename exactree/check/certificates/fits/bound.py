@@ -16,7 +16,7 @@ from exactree.check.certificates.fits.losses import BITS, label_totals, ledger_o
 from exactree.check.certificates.fits.statement import Statement
 from exactree.check.certificates.fits.sums import Items, new_node
 from exactree.check.certificates.loops import UNLIMITED, while_polling
-from exactree.check.certificates.packing import unpacked
+from exactree.check.certificates.packing import most_numbers, unpacked, unpacked_table
 from exactree.formats import expect
 from exactree.model.nodes import Leaf, preorder
 from exactree.polling import polled
@@ -224,9 +224,9 @@ def _read_proof(items: Items, given: dict[str, Any], place: str) -> rules.FitSte
 
     The compiled loops check no index, so every number is put in its range here.
     """
-    expect.entries(given["steps"], f"{place}.steps", STEP_FIELDS)
-    steps = np.column_stack([unpacked(given["steps"][f], f"{place}.{f}") for f in STEP_FIELDS])
-    uses, count = unpacked(given["used"], f"{place}.used"), len(steps)
+    steps = unpacked_table(given["steps"], f"{place}.steps", STEP_FIELDS)
+    texts, count = [given["used"], *given["steps"].values()], len(steps)
+    uses = unpacked(given["used"], f"{place}.used", 4 * most_numbers(texts))
     least = 0, 0, 0, 1, 0, 0, 0
     most = count, 2 * len(items.chains) - 1, *[UNLIMITED] * 3, rules.NO_TREE, len(uses)
     is_in_range = (steps >= least).all() and (steps[1:] <= most).all()

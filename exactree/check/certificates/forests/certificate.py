@@ -1,15 +1,20 @@
-"""The answer of `prove` or `equivalent`: a point for a no, and for a yes that there is none."""
+"""An answer about a model's points: one that is shown, or cases which show that there is none."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from fractions import Fraction
+from itertools import chain
 from typing import Any
 
 from exactree.check.answers.claims import broken_at, read_claim
 from exactree.check.answers.equivalence import Comparison, disagreements
 from exactree.check.answers.regions import Space
-from exactree.check.certificates.claims import Rejected
+from exactree.check.certificates.claims import INFINITE, Rejected, Shown, exact
 from exactree.check.certificates.drat import require_refuted
 from exactree.check.certificates.forests.cells import Cells
 from exactree.check.certificates.forests.formula import Formula
+from exactree.check.certificates.forests.nearest import TOLERANCE, Advising
+from exactree.check.certificates.forests.regions import Region, regions_of
+from exactree.check.certificates.forests.subject import read_subject
 from exactree.check.certificates.forests.ways import (
     Question,
     of_a_claim,
@@ -18,15 +23,14 @@ from exactree.check.certificates.forests.ways import (
 )
 from exactree.claims import Change, Claim
 from exactree.formats import expect
-from exactree.formats.domain_file import read_domain
 from exactree.formats.tree_file import from_dict
 from exactree.model.dataset import Dataset
 from exactree.model.domain import Columns, Domain
-from exactree.model.errors import quote
-from exactree.model.feature import Feature
 from exactree.model.forest import require_outputs
 from exactree.model.nodes import Test
 from exactree.polling import poll
+
+_KINDS = ("point", "walk", "pairing", "boxes", "drat")
 
 
 class Proving:
@@ -39,13 +43,7 @@ class Proving:
         expect.entries(
             problem, "problem", ("question", "model", "claim", "keep", "domain", "categories")
         )
-        self.model = from_dict(problem["model"])
-        self.domain = read_domain(
-            expect.entries(problem["domain"], "domain", ("features", "constraints"), ("rows",))
-        )
-        for ours, theirs in zip(self.domain.features, self.model.domain.features, strict=True):
-            if not _is_part_of(ours, theirs):
-                raise Rejected(f"problem.domain is no part of the model's in {quote(ours.name)}")
+        self.model, self.domain = read_subject(problem)
         listed = expect.entries(problem["categories"], "categories", (), self.domain.by_name)
         self._allowed = [
             Test(n, values=tuple(values), missing_as=True) for n, values in listed.items()
@@ -71,18 +69,6 @@ class Proving:
             for test in self._allowed:
                 cells.within[test.feature, 0] &= cells.passing(test)
             yield of_a_claim(claim, self.model, cells)
-
-
-def _is_part_of(ours: Feature, theirs: Feature) -> bool:
-    """Say whether every value of our feature is one of theirs, and means the same."""
-    meanings = {(f.name, f.values, f.unseen_as, f.type == "date") for f in (ours, theirs)}
-    return (
-        len(meanings) == 1
-        and ours.missing <= theirs.missing
-        and (ours.type != "real" or theirs.type == "real")
-        and theirs.span[0] <= ours.span[0]
-        and ours.span[1] <= theirs.span[1]
-    )
 
 
 class Comparing:
@@ -117,11 +103,11 @@ def subject_of(problem: dict[str, Any]) -> Proving | Comparing:
     return Proving(problem) if problem["question"] == "prove" else Comparing(problem)
 
 
-def check_answer(certificate: dict[str, Any]) -> str:
+def check_answer(certificate: dict[str, Any], load_rules: Callable[[], None]) -> str:
     if certificate["tree"] is not None or certificate["lower_bound"] is not None:
         raise Rejected("the answer to this question has no tree and no bound")
     subject, evidence = subject_of(certificate["problem"]), certificate["evidence"]
-    kind = expect.choice(evidence["kind"], "evidence.kind", ("point", "walk", "pairing", "drat"))
+    kind = expect.choice(evidence["kind"], "evidence.kind", _KINDS)
     if kind == "point":
         points = expect.entries(evidence, "evidence", ("kind", "points"))["points"]
         if not subject.is_broken_at([_columns(subject.domain, point) for point in points]):
@@ -130,6 +116,11 @@ def check_answer(certificate: dict[str, Any]) -> str:
     if kind == "walk":
         if not (isinstance(subject, Comparing) and subject.agree_on_a_walk()):
             raise Rejected("a walk does not show that two models agree")
+        return "yes"
+    if kind == "boxes":
+        expect.entries(evidence, "evidence", ("kind", "pairs", "cases"))
+        regions = chain.from_iterable(map(regions_of, subject.questions(evidence["pairs"])))
+        _require_empty(regions, evidence["cases"], load_rules)
         return "yes"
     expect.entries(evidence, "evidence", ("kind", "pairs", "refutations"))
     refutations = iter(evidence["refutations"] if kind == "drat" else ())
@@ -144,6 +135,34 @@ def check_answer(certificate: dict[str, Any]) -> str:
                 formula.leave_out(point)
             require_refuted(formula.text(), refutation)
     return "yes"
+
+
+def check_advice(certificate: dict[str, Any], load_rules: Callable[[], None]) -> Shown:
+    """Check a certificate of `explain` or `recourse`."""
+    subject = Advising(certificate["problem"])
+    evidence = expect.entries(certificate["evidence"], "evidence", ("kind", "related", "cases"))
+    expect.choice(evidence["kind"], "evidence.kind", ("boxes",))
+    shown, bound = Shown("yes"), None
+    if certificate["problem"]["question"] == "explain":
+        [person] = subject.people
+        bound = subject.bound_of(person)
+        shown = Shown(None)
+        if person.distance != INFINITE:
+            distance = Fraction(person.distance)
+            shown = Shown(distance, TOLERANCE * distance if bound < distance else Fraction())
+    stated = certificate["lower_bound"]
+    if certificate["tree"] is not None or (None if stated is None else exact(stated)) != bound:
+        raise Rejected("it has a tree, or not the lower bound that belongs to its answer")
+    related = set(expect.items(evidence["related"], "related", may_be_empty=True))
+    _require_empty(subject.regions(related), evidence["cases"], load_rules)
+    return shown
+
+
+def _require_empty(regions: Iterable[Region], cases: Any, load_rules: Callable[[], None]) -> None:
+    load_rules()
+    from exactree.check.certificates.forests.cases import require_empty
+
+    require_empty(regions, cases)
 
 
 def _columns(domain: Domain, point: dict[str, Any]) -> Columns:

@@ -42,10 +42,17 @@ class Goal(NamedTuple):
 
 
 def values_of(scores: Scores, form: Form) -> list[Any]:
-    columns = [
-        [factor * Fraction(s) for s in scores[:, at].tolist()] for at, factor in form.items()
-    ]
-    return [sum(each) for each in zip(*columns, strict=True)] if columns else [0] * len(scores)
+    """Give the exact value of a form for each box."""
+    columns = [_times(factor, scores[:, at]) for at, factor in form.items() if scores[:, at].any()]
+    if not columns:
+        return [0] * len(scores)
+    return [sum(rest, first) for first, *rest in zip(*columns, strict=True)]
+
+
+def _times(factor: Fraction | int, numbers: NDArray[np.float64]) -> list[Fraction]:
+    if abs(factor) == 1:  # A float takes a sign exactly, and far faster than a fraction does.
+        return list(map(Fraction, (numbers * int(factor)).tolist()))
+    return [factor * Fraction(number) for number in numbers.tolist()]
 
 
 class Totals:

@@ -51,7 +51,7 @@ def open_ways(question: Question) -> list[list[Goal]]:
     return found
 
 
-def _constraints(cells: Cells, point: int) -> Iterator[Goal]:
+def constraints_of(cells: Cells, point: int) -> Iterator[Goal]:
     for rule in cells.domain.constraints:
         terms = []
         for test, outcome in rule.conditions:
@@ -75,7 +75,7 @@ def of_a_claim(claim: Claim, model: Model, cells: Cells) -> Question:
         cells.within[test.feature, 0] &= cells.passing(test) ^ outcome - 1
     totals = Totals(model, cells, isinstance(claim, Then))
     ways = _other_labels(claim, totals) if isinstance(claim, Then) else _past(claim, totals)
-    return Question(cells, [totals], list(_constraints(cells, 0)), ways, is_broken_at)
+    return Question(cells, [totals], list(constraints_of(cells, 0)), ways, is_broken_at)
 
 
 def _other_labels(claim: Then, totals: Totals) -> Iterator[Way]:
@@ -109,7 +109,7 @@ def _of_a_change(claim: Change, model: Model, cells: Cells, is_broken_at: Any) -
     if claim.direction:
         cells.within[low] &= (1 << np.count_nonzero(~np.isnan(cells.codes[low[0]])).item()) - 1
     cells.within |= {(name, 1): cells.within[name, 0] for name in claim.features}
-    premises = [*_constraints(cells, 0), *_constraints(cells, 1)]
+    premises = [*constraints_of(cells, 0), *constraints_of(cells, 1)]
     if claim.direction:
         atoms = cells.within[low]
         boxes = [{low: 1 << at, high: atoms & -2 << at} for at in members(atoms >> 1)]
@@ -168,7 +168,7 @@ def of_a_comparison(comparison: Comparison, cells: Cells, pairs: Any) -> Questio
         return len(comparison.differing_rows(point, 1)) > 0
 
     sides = [pairing.first, pairing.second]
-    return Question(cells, sides, list(_constraints(cells, 0)), ways, is_broken_at)
+    return Question(cells, sides, list(constraints_of(cells, 0)), ways, is_broken_at)
 
 
 def _labels_differ(pairing: Pairing) -> Iterator[Way]:

@@ -9,11 +9,10 @@ import numpy as np
 
 from exactree.check.certificates.claims import INFINITE, Cost, Rejected
 from exactree.check.certificates.loops import UNLIMITED, Bits, Indices, while_polling
-from exactree.check.certificates.packing import unpacked
+from exactree.check.certificates.packing import most_numbers, unpacked, unpacked_table
 from exactree.check.certificates.trees import rules
 from exactree.check.certificates.trees.boxes import Atoms, Boxes
 from exactree.check.certificates.trees.tests import mask_of, members
-from exactree.formats import expect
 from exactree.polling import polled
 
 STEP_FIELDS = ("parent", "side", "depth", "bound", "uses", "points")
@@ -128,7 +127,7 @@ def _faces(boxes: Boxes) -> Iterator[tuple[int, int, int, int]]:
 
 def proven_cost(boxes: Boxes, problem: dict[str, Any], evidence: dict[str, Any]) -> Cost:
     """Check every step, and give the bound of the first, which is about all boxes."""
-    points = unpacked(evidence["points"], "evidence.points").reshape(len(boxes.features) + 1, -1).T
+    points = _list(evidence, "points").reshape(len(boxes.features) + 1, -1).T
     if not ((points >= 0) & (points < UNLIMITED)).all():
         raise Rejected("a point is not in its box")
     game = game_of(boxes, problem["objective"], points.astype(np.int32))
@@ -145,15 +144,20 @@ def proven_cost(boxes: Boxes, problem: dict[str, Any], evidence: dict[str, Any])
     return INFINITE if bound == rules.NO_TREE else bound
 
 
+def _list(evidence: dict[str, Any], key: str) -> Indices:
+    """Unpack one of the lists beside the steps, which may hold several numbers for each step."""
+    texts = [evidence[key], *evidence["steps"].values()]
+    return unpacked(evidence[key], f"evidence.{key}", 4 * most_numbers(texts))
+
+
 def _read_proof(game: rules.Game, evidence: dict[str, Any]) -> rules.TreeSteps:
     """Read the steps of a proof into arrays.
 
     The compiled loops check no index, so every number is put in its range here.
     """
-    given = expect.entries(evidence["steps"], "evidence.steps", STEP_FIELDS)
-    steps = np.column_stack([unpacked(given[f], f"evidence.steps.{f}") for f in STEP_FIELDS])
-    uses = np.column_stack([unpacked(evidence[key], key) for key in ("used_sides", "used_steps")])
-    points, count = unpacked(evidence["used_points"], "used_points"), len(steps)
+    steps = unpacked_table(evidence["steps"], "evidence.steps", STEP_FIELDS)
+    uses = np.column_stack([_list(evidence, key) for key in ("used_sides", "used_steps")])
+    points, count = _list(evidence, "used_points"), len(steps)
 
     def are_below(numbers: Indices, ends: Any) -> bool:
         return bool(((numbers >= 0) & (numbers < ends)).all())
