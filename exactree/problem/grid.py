@@ -1,8 +1,7 @@
 """Each feature cut into finitely many *atoms*, which no test that matters tells apart."""
 
 import math
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +23,12 @@ class Axis:
     feature: Feature
     thresholds: NDArray[np.float64]
     subsets: tuple[tuple[int, ...], ...] | None = None
+    size: int = field(init=False)
+
+    def __post_init__(self) -> None:
+        feature = self.feature
+        size = len(self.thresholds) + 1 if feature.is_numeric else len(feature.values) or 2
+        object.__setattr__(self, "size", size)
 
     @classmethod
     def from_values(cls, feature: Feature, codes: NDArray[np.float64]) -> "Axis":
@@ -44,12 +49,6 @@ class Axis:
     @property
     def ordered(self) -> bool:
         return self.feature.type != "categorical"
-
-    @cached_property
-    def size(self) -> int:
-        if self.feature.is_numeric:
-            return len(self.thresholds) + 1
-        return len(self.feature.values) or 2
 
     @property
     def atoms(self) -> int:

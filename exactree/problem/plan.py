@@ -25,8 +25,11 @@ class Threshold(NamedTuple):
         return 2
 
     def children_of(self, axis: Axis, atoms: NDArray[np.integer]) -> NDArray[np.intp]:
-        low = (atoms <= self.rank) | (self.missing_low & (atoms == axis.size))
-        return (~low).astype(np.intp)
+        return self.is_high(axis, atoms).astype(np.intp)
+
+    def is_high(self, axis: Axis, atoms: NDArray[np.integer]) -> NDArray[np.bool_]:
+        """Say which of the atoms go to child 1."""
+        return (atoms > self.rank) & (atoms != axis.size) if self.missing_low else atoms > self.rank
 
 
 class Groups(NamedTuple):
@@ -98,9 +101,20 @@ def route(plan: Plan, grid: Grid, atoms: NDArray[np.integer]) -> NDArray[np.intp
         if isinstance(step, int):
             reached[rows] = at
         else:
-            sides = step.children_of(grid[step.axis], atoms[:, step.axis][rows])
-            pending += [rows.compress(sides == child) for child in reversed(range(step.arity))]
+            pending += reversed(parts_of(step, grid, atoms, rows))
     return reached
+
+
+def parts_of(
+    cut: Cut, grid: Grid, atoms: NDArray[np.integer], rows: NDArray[np.intp]
+) -> list[NDArray[np.intp]]:
+    """Give those of some rows of `atoms` that go to each child."""
+    axis, own = grid[cut.axis], atoms[:, cut.axis][rows]
+    if isinstance(cut, Threshold):
+        is_high = cut.is_high(axis, own)
+        return [rows.compress(~is_high), rows.compress(is_high)]
+    sides = cut.children_of(axis, own)
+    return [rows.compress(sides == child) for child in range(cut.arity)]
 
 
 def to_nodes(plan: Plan, grid: Grid, leaves: Sequence[Leaf], multiway: bool) -> tuple[Node, ...]:

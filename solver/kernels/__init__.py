@@ -10,14 +10,19 @@ import os
 import pkgutil
 import threading
 import time
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import platformdirs
 
 from exactree.model.errors import InputError, InternalError
 from exactree.solver.runtime.child import Child
+from exactree.solver.runtime.machine import available_cores
 from exactree.solver.runtime.run import Run
+
+if TYPE_CHECKING:
+    from exactree.solver.kernels.numba_ext.targets import Target
 
 EXERCISES = {
     "trees": "minimize.exercises:trees",
@@ -42,46 +47,64 @@ EXERCISES = {
 }
 
 _SETTING = "EXACTREE_CACHE_DIR"
+_MOST_COMPILERS = 4  # Each takes about 500 MiB.
+_LOOK_SECONDS = 0.02
+_COMPILING = (
+    "compiling the solver, which is done once and takes up to a minute; "
+    "the time limit starts afterwards"
+)
 _loaded: set[str] = set()
 _compilers: dict[str, Child] = {}
 _lock = threading.Lock()
 
 
 def warm(*groups: str) -> None:
-    """Load some groups, or all, into this process, and compile those that the cache lacks."""
-    for group in groups or EXERCISES:
-        stamp = _stamp(group)
-        with nullcontext() if stamp.exists() else _lock_on(stamp):
-            pkgutil.resolve_name(f"{__name__}.{EXERCISES[group]}")()
-            if not stamp.exists():
-                stamp.touch()
+    """Load some groups, or all, into this process. Children compile those that the cache lacks."""
+    groups = groups or tuple(EXERCISES)
+    if absent := [group for group in groups if not stamp_of(group).exists()]:
+        count = min(available_cores(), _MOST_COMPILERS, len(absent))
+        wait_for([compiler_for(None, *absent) for _ in range(count)])
+    for group in groups:
+        exercise(group)
         _loaded.add(group)
         if group == "forests":
             _loaded.add("trees")  # its exercise runs that of the trees too
 
 
 def load(group: str, run: Run) -> None:
-    """As `warm`, within the limits of a run. Call it before importing the group's modules.
+    """As `warm`, for a run. Call it before importing the group's modules.
 
-    Compiling cannot be interrupted, so a child does it. If the run ends first, the child goes
-    on for the next run.
+    The run's clock stands still while a child compiles. If the run is cancelled meanwhile, the child
+    goes on for the next run.
     """
     if group in _loaded:
         return
     with run.loading_code():
-        stamp = _stamp(group)
-    while not stamp.exists():
-        with _lock:
-            if group not in _compilers:
-                _compilers[group] = Child(__name__, group)
-                atexit.register(_compilers[group].end)
-        if _compilers[group].process.poll() is not None and not stamp.exists():
-            del _compilers[group]
-            raise InternalError(f"the kernels of {group} did not compile")
-        run.poll()
-        time.sleep(0.02)
+        stamp = stamp_of(group)
+    if not stamp.exists():
+        expect([group], run)
+        with run.clock.paused():
+            while not stamp.exists():
+                if _compilers[group].process.poll() is not None and not stamp.exists():
+                    raise InternalError(f"the kernels of {group} did not compile")
+                run.poll()
+                time.sleep(_LOOK_SECONDS)
     with run.loading_code():
         warm(group)
+
+
+def expect(groups: Iterable[str], run: Run) -> None:
+    """Begin to compile those of the groups that the cache lacks, side by side."""
+    for group in groups:
+        if group in _loaded:
+            continue
+        with run.loading_code(), _lock:
+            is_begun = group in _compilers and _compilers[group].process.poll() is None
+            if not (is_begun or stamp_of(group).exists()):
+                if not _compilers:
+                    logging.getLogger("exactree").warning(_COMPILING)
+                _compilers[group] = compiler_for(None, group)
+                atexit.register(_compilers[group].end)
 
 
 def is_loaded(group: str) -> bool:
@@ -93,20 +116,37 @@ def require_a_cache() -> None:
     root = os.environ.get(_SETTING) or platformdirs.user_cache_dir("exactree")
     if not os.access(root, os.W_OK):
         for group in EXERCISES:
-            _stamp(group)
+            stamp_of(group)
 
 
-def _lock_on(stamp: Path) -> AbstractContextManager[object]:
-    from filelock import FileLock  # slow to import
-
-    return FileLock(stamp.parent / "lock")
+def exercise(group: str) -> None:
+    pkgutil.resolve_name(f"{__name__}.{EXERCISES[group]}")()
 
 
-def _stamp(group: str) -> Path:
+def compiler_for(target: "Target | None", *arguments: str) -> Child:
+    """Start a child that compiles for a target, or with None for this machine's."""
+    from exactree.solver.kernels.numba_ext.targets import own_target
+
+    return Child(f"{__name__}.compiler", *arguments, env=(target or own_target()).settings)
+
+
+def wait_for(compilers: list[Child]) -> None:
+    try:
+        failures = sum(child.process.wait() != 0 for child in compilers)
+    finally:
+        for child in compilers:
+            child.end()
+    if failures:
+        raise InternalError("the kernels did not compile")
+
+
+def stamp_of(group: str) -> Path:
+    """Give the file that says that a group is compiled."""
     from exactree.solver.kernels.numba_ext.cache import folder_of
+    from exactree.solver.kernels.numba_ext.targets import own_target
 
     asked = os.environ.get(_SETTING)
-    folder = folder_of(f"{__name__}.{EXERCISES[group].partition(':')[0]}")
+    folder = folder_of(f"{__name__}.{EXERCISES[group].partition(':')[0]}", own_target())
     if (used := os.environ.get(_SETTING)) != asked:
         cause = f"the cache folder cannot be written, so the kernels are compiled into {used}"
         logging.getLogger("exactree").warning(f"{cause}; set {_SETTING} to keep them")

@@ -15,11 +15,14 @@ class Entrant(NamedTuple):
     """One thread of a race. It starts after `delay` seconds, or sooner if no other is left.
 
     `solve` posts trees and bounds on the board, until that closes or the run is over. If it can
-    get no further, it raises MemoryError or GaveUp.
+    get no further, it raises MemoryError or GaveUp. The first entrant's `opening` does the first
+    few milliseconds of that on the caller's thread, since starting another takes longer than a small
+    problem does.
     """
 
     solve: Callable[[Board, Run], None]
     delay: float = 0.0
+    opening: Callable[[Board, Run], None] | None = None
 
 
 class Engine(ABC, Generic[Problem]):

@@ -36,23 +36,30 @@ def race(
     waiting = sorted(entrants, key=lambda entrant: entrant.delay)
     threads: list[threading.Thread] = []
     outcomes: list[BaseException | None] = []
-    reporter = _Reporter(board, report)
-    began, board.tally = time.monotonic(), run.tally
+    reporter, ended_early = _Reporter(board, report), 0
+    began, board.tally = run.seconds, run.tally
     run.end_preparation()
 
-    def work(entrant: Entrant) -> None:
+    def attempt(solve: Callable[[Board, Run], None]) -> BaseException | None:
         try:
             with polling(run.poll):
-                entrant.solve(board, run)
-            outcomes.append(None)
+                solve(board, run)
         except BaseException as error:
-            outcomes.append(error)
+            return error
+        return None
+
+    def work(entrant: Entrant) -> None:
+        outcomes.append(attempt(entrant.solve))
         board.changed.set()
 
     try:
+        opening = waiting[0].opening if waiting and not (board.closed or run.is_over()) else None
+        if opening and (error := attempt(opening)):
+            outcomes.append(error)
+            ended_early, waiting = 1, waiting[1:]
         while not (board.closed or run.is_over() or _first_fault(outcomes)):
-            idle = len(outcomes) == len(threads)
-            if waiting and (idle or time.monotonic() - began >= waiting[0].delay):
+            idle = len(outcomes) == len(threads) + ended_early
+            if waiting and (idle or run.seconds - began >= waiting[0].delay):
                 threads.append(threading.Thread(target=work, args=[waiting.pop(0)], daemon=True))
                 threads[-1].start()
             elif idle:

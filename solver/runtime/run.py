@@ -15,6 +15,7 @@ import numpy as np
 from exactree.polling import polling
 from exactree.problem.options import MIB, Options
 from exactree.problem.results import StoppedBy
+from exactree.solver.runtime.clock import Clock
 from exactree.solver.runtime.machine import lately_available, this_process
 from exactree.solver.runtime.signals import STOP
 from exactree.solver.runtime.tally import Tally
@@ -58,13 +59,13 @@ class Run:
 
     def __init__(self, options: Options, cancel: Cancel | None = None) -> None:
         self.options = options
-        self._began = time.monotonic()
-        self._deadline = self._began + options.time_limit
+        self.clock = Clock()
+        self._deadline: float = options.time_limit
         self._cancel = cancel
         self._is_preparing = True
         self._limit_at = self._deadline  # which no reserve moves
         self._late_since: tuple[float, float] | None = None
-        self._next_late_look, self._over_since = self._began + _MEMORY_LOOK_SECONDS / 4, 0.0
+        self._next_late_look, self._over_since = _MEMORY_LOOK_SECONDS / 4, 0.0
         self._polling = polling(self._poll_while_preparing)
         self._interrupted = False
         self._whole: Run | None = None
@@ -72,7 +73,7 @@ class Run:
         self._handles_interrupt = False
         self._process = this_process()
         self._memory_before = self._process.memory_info().rss
-        self._next_memory_look = self._began + _MEMORY_LOOK_SECONDS
+        self._next_memory_look = _MEMORY_LOOK_SECONDS
         self._exemptions = 0
         limit = options.memory_limit
         self.memory_bytes = lately_available().memory // 2 if limit is None else limit * MIB
@@ -99,11 +100,11 @@ class Run:
 
     @property
     def seconds(self) -> float:
-        return time.monotonic() - self._began
+        return self.clock.now()
 
     @property
     def seconds_left(self) -> float:
-        return self._deadline - time.monotonic()
+        return self._deadline - self.clock.now()
 
     @property
     def memory_used(self) -> int:
@@ -130,7 +131,7 @@ class Run:
     def is_over(self) -> bool:
         """Look at every limit, and halt if one is reached."""
         if not self._halted:
-            now = time.monotonic()
+            now = self.clock.now()
             if self._is_cancelled() or self.signals[STOP]:
                 self.halt("cancel")
             elif now >= self._deadline:
@@ -161,7 +162,7 @@ class Run:
         """Give a run for one of several races. It has the same limits, and is halted on its own."""
         stage = copy.copy(self)
         stage._whole, stage.signals = self._whole or self, self.signals.copy()
-        stage._deadline = min(self._deadline, time.monotonic() + seconds)
+        stage._deadline = min(self._deadline, self.clock.now() + seconds)
         yield stage
         self._memory_before = stage._memory_before
 
@@ -186,7 +187,7 @@ class Run:
         The grace counts from when a limit is first seen. On a busy machine a small input must not
         lose it to other processes, so some of it is this thread's own CPU time.
         """
-        if (now := time.monotonic()) < self._next_late_look:
+        if (now := self.clock.now()) < self._next_late_look:
             return None
         cancelled = heeds_cancel and self._is_cancelled()
         if cancelled or now >= self._limit_at:

@@ -41,6 +41,25 @@ def at_most(steps: Steps, work: float) -> Steps:
                 return
 
 
+def after(steps: Steps, work: int, run: Run) -> Steps:
+    """Do the steps until they have done so much work, and give the rest for `finish`."""
+    total = 0
+    with ExitStack() as stack:
+        stack.enter_context(closing(steps))
+        for done in steps:
+            run.poll()
+            if (total := total + done) > min(work, run.most_work):
+                stack.pop_all()
+                return _resumed(total, steps)
+    run.tally.work += total
+    return steps
+
+
+def _resumed(work: int, steps: Steps) -> Steps:
+    yield work
+    yield from steps
+
+
 def finish(steps: Steps, run: Run) -> None:
     """Do all the steps, within the run's limits and its allowance of work."""
     work = 0

@@ -101,11 +101,11 @@ def _gamma(tree: Tree, rows: RawRows) -> Score:
 def _survival(tree: Tree, rows: RawRows) -> Score:
     durations, events, weights = rows.y.astype(np.float64), rows.sides["event"], rows.weights
     order = np.argsort(durations)
-    still_there = np.cumsum(weights[order][::-1])[::-1][
-        np.searchsorted(durations[order], durations)
-    ]
-    steps = np.divide(weights * events, still_there, np.zeros(len(order)), where=still_there > 0)
-    hazards = np.cumsum(steps[order])[np.searchsorted(durations[order], durations, "right") - 1]
+    times, ended = durations[order], (weights * events)[order]
+    still_there = np.cumsum(weights[order][::-1])[::-1][np.searchsorted(times, times)]
+    steps = np.divide(ended, still_there, np.zeros(len(order)), where=still_there > 0)
+    hazards = np.empty(len(order))
+    hazards[order] = np.cumsum(steps)[np.searchsorted(times, times, "right") - 1]
     counts = events if rows.taught is None else rows.taught
     return poisson_score(counts, hazards, rows.predictions(tree), weights)
 

@@ -94,9 +94,7 @@ def infer(
 
 def _is_zeros_and_ones(column: Column) -> bool:
     """Binarised tables are wide, and such a column needs none of the general checks."""
-    return (
-        column.dtype.kind in "biu" and len(column) > 0 and column.min() >= 0 and column.max() <= 1
-    )
+    return column.dtype.kind in "biu" and len(column) > 0 and 0 <= np.bitwise_or.reduce(column) <= 1
 
 
 def _infer_feature(name: str, column: Column, chosen: ColumnType | None) -> Feature:

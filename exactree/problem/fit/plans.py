@@ -1,5 +1,6 @@
 """Plans for a fit: labelled, pruned, and read from a user's tree."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -13,7 +14,7 @@ from exactree.problem.fit.cuts import cut_for
 from exactree.problem.fit.problem import FitProblem
 from exactree.problem.fit.rows import RowNumbers
 from exactree.problem.options import Poll
-from exactree.problem.plan import Cut, Plan, Threshold, children_of
+from exactree.problem.plan import Cut, Plan, Threshold, children_of, parts_of
 
 # For each number of leaves worth having: the least cost, and how many go to each child.
 _Choices = dict[int, tuple[int, tuple[int, ...]]]
@@ -21,8 +22,7 @@ _Choices = dict[int, tuple[int, tuple[int, ...]]]
 
 def parted(problem: FitProblem, cut: Cut, rows: RowNumbers) -> list[RowNumbers]:
     """The rows that go to each child."""
-    sides = cut.children_of(problem.grid[cut.axis], problem.atoms[:, cut.axis][rows])
-    return [rows.compress(sides == child) for child in range(cut.arity)]
+    return parts_of(cut, problem.grid, problem.atoms, rows)
 
 
 def rows_along(problem: FitProblem, plan: Plan, rows: RowNumbers) -> Iterator[RowNumbers]:
@@ -98,12 +98,14 @@ def _combined(first: _Choices, second: _Choices, max_leaves: int | None) -> _Cho
 
 def _frontier(choices: _Choices, max_leaves: int | None) -> _Choices:
     """Those that beat all with fewer leaves; with no limit on leaves, only the last of them."""
-    kept: list[int] = []
+    kept: _Choices = {}
+    least = math.inf
     for count in sorted(choices):
-        allowed = max_leaves is None or count <= max_leaves
-        if allowed and (not kept or choices[count][0] < choices[kept[-1]][0]):
-            kept.append(count)
-    return {count: choices[count] for count in (kept[-1:] if max_leaves is None else kept)}
+        if choices[count][0] < least and (max_leaves is None or count <= max_leaves):
+            if max_leaves is None:
+                kept.clear()
+            kept[count], least = choices[count], choices[count][0]
+    return kept
 
 
 def plan_of(problem: FitProblem, tree: Tree) -> Plan:

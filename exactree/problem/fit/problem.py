@@ -1,10 +1,11 @@
 """The optimal sparse tree, in the integer form that engines see."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import cached_property, reduce
+from functools import cached_property, lru_cache, partial, reduce
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -194,7 +195,12 @@ class FitProblem(MergedRows):
 
     def routed(self, plan: Plan) -> "RoutedPlan":
         labels = np.array([step if isinstance(step, int) else 0 for step in plan], np.intp)
-        return RoutedPlan(self, plan, route(plan, self.grid, self.atoms), labels)
+        return RoutedPlan(self, plan, self._reached(tuple(plan)), labels)
+
+    @cached_property
+    def _reached(self) -> Callable[[Any], NDArray[np.intp]]:
+        """Routes a plan. The best one is priced, bounded and described in turn, so it keeps one."""
+        return lru_cache(1)(partial(route, grid=self.grid, atoms=self.atoms))
 
     def cost(self, plan: Plan) -> int | None:
         """Give the plan's cost, or None if it breaks a restriction."""

@@ -15,6 +15,7 @@ from exactree.problem.grid import Axis, Grid
 from exactree.problem.options import Poll
 
 RowNumbers = NDArray[np.intp]
+_MOST_NARROW_ATOMS = np.iinfo(np.int8).max
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,11 +85,11 @@ def merged_rows(
         for rule in () if is_given else rules:
             axis = rule.widened(axis)
         grid.append(axis)
-        if axis.atoms > np.iinfo(atoms.dtype).max:
-            atoms = atoms.astype(np.int32)
-        placed = (
-            _first_alike(axis)[axis.atoms_of(values)] if axis.subsets else axis.atoms_of(values)
-        )
+        if axis.atoms > _MOST_NARROW_ATOMS:
+            atoms = atoms.astype(np.int32, copy=False)
+        placed = axis.atoms_of(values) if feature.is_numeric or feature.missing else values
+        if axis.subsets:
+            placed = _first_alike(axis)[placed.astype(np.intp)]
         atoms[:, at] = placed if ranks is None else placed[ranks]
     atoms, merged = _merge(atoms, tuple(grid), poll)
     return MergedRows(training, tuple(grid), atoms, np.bincount(merged), merged, bins)
@@ -106,18 +107,21 @@ def _first_alike(axis: Axis) -> NDArray[np.intp]:
 
 def _merge(atoms: NDArray[Any], grid: Grid, poll: Poll) -> tuple[NDArray[Any], NDArray[np.intp]]:
     """The distinct rows in their first order, and each row's position among them."""
-    keys, distinct = np.zeros(len(atoms), np.int64), 1
-    for at, axis in enumerate(grid):
-        if distinct * axis.atoms >= 2**63:
-            poll()
-            seen, keys = np.unique(keys, return_inverse=True)
-            if (distinct := len(seen)) == len(atoms):
-                return atoms, np.arange(len(atoms))
-        keys *= axis.atoms
-        keys += atoms[:, at]
-        distinct *= axis.atoms
-    if np.diff(np.sort(keys)).all():
-        return atoms, np.arange(len(atoms))
-    _, first, merged = np.unique(keys, return_index=True, return_inverse=True)
-    order = np.argsort(first)
-    return atoms.T.take(first[order], axis=1).T, np.argsort(order)[merged]
+    keys, distinct, start = np.zeros(len(atoms), np.int64), 1, 0
+    while start < len(grid):
+        # Rows are numbered by so many more columns as a number can hold, as by digits.
+        poll()
+        end, places = start, [1]
+        while end < len(grid) and distinct * places[-1] * grid[end].atoms < 2**63:
+            places.append(places[-1] * grid[end].atoms)
+            end += 1
+        keys = keys * places[-1] + np.einsum("ij,j", atoms[:, start:end], np.array(places[:-1]))
+        seen, keys = np.unique(keys, return_inverse=True)
+        if (distinct := len(seen)) == len(atoms):
+            return atoms, np.arange(len(atoms))
+        start = end
+    first = np.full(distinct, len(atoms))
+    np.minimum.at(first, keys, np.arange(len(atoms)))
+    is_first = np.zeros(len(atoms), np.bool_)
+    is_first[first] = True
+    return atoms.T.compress(is_first, axis=1).T, (np.cumsum(is_first) - 1)[first][keys]

@@ -10,7 +10,7 @@ import numpy as np
 from exactree.problem.fit.problem import FitProblem
 from exactree.problem.plan import Plan, Threshold
 
-# The screen keeps three tables, each with a cell for every two tests and every sum.
+# The screen keeps a few tables, each with a cell for every two tests and every sum.
 _MOST_CELLS = 2**24
 
 

@@ -32,6 +32,7 @@ from exactree.solver.runtime.run import Run
 _MOST_PAIRED_TESTS = 2000
 _MOST_PAIRED_CELLS = 2**23
 _LONGEST_PAIRED_CHAIN = 32
+_CELLS_AT_ONCE = 2**20
 
 
 class _Chain(NamedTuple):
@@ -133,14 +134,17 @@ class Candidates:
         words = len(self.stats) // 64 + 1
         passing = [everything := bit_set(np.ones(len(self.stats), np.bool_), words)]
         seen = {everything.tobytes()}
-        for chain in self._chains:
+        cuts = [chain.cut(at) for chain in self._chains for at in range(chain.length)]
+        step = 1 + _CELLS_AT_ONCE // len(self.stats)
+        for start in range(0, len(cuts), step):
             run.poll()
-            for cut in map(chain.cut, range(chain.length)):
-                bits = bit_set(_passes(problem, cut), words)
-                with_first_row = (bits if bits[0] & 1 else bits ^ everything).tobytes()
-                if with_first_row not in seen:
-                    seen.add(with_first_row)
-                    passing.append(bits)
+            batch = cuts[start : start + step]
+            bits = _bit_sets(problem, batch, words)
+            with_first_row = np.where(bits[:, :1] & 1, bits, bits ^ everything)
+            for cut, own, key in zip(batch, bits, map(bytes, with_first_row), strict=True):
+                if key not in seen:
+                    seen.add(key)
+                    passing.append(own)
                     self._cuts.append(cut)
         self._known.cuts, self._known.passing = self._cuts, np.array(passing)
         return self._known.passing.copy()
@@ -193,8 +197,13 @@ def _chains_on(problem: FitProblem, at: int) -> Iterator[_Chain]:
         yield _Chain(Threshold(at, -1, True), axis.size)
 
 
-def _passes(problem: FitProblem, cut: Cut) -> NDArray[np.bool_]:
-    atoms = problem.atoms[:, cut.axis]
-    if isinstance(cut, Threshold) and not cut.missing_low:
-        return atoms <= cut.rank  # the common case, without the detour through child numbers
-    return cut.children_of(problem.grid[cut.axis], atoms) == 0
+def _bit_sets(problem: FitProblem, cuts: list[Cut], words: int) -> NDArray[np.uint64]:
+    """Give [cut, word]: the rows that go to each cut's child 0."""
+    passes = np.zeros((len(cuts), 64 * words), np.bool_)
+    for cut, into in zip(cuts, passes[:, : len(problem.atoms)], strict=True):
+        atoms = problem.atoms[:, cut.axis]
+        if isinstance(cut, Threshold) and not cut.missing_low:
+            np.less_equal(atoms, cut.rank, out=into)  # the common case, without child numbers
+        else:
+            np.equal(cut.children_of(problem.grid[cut.axis], atoms), 0, out=into)
+    return np.packbits(passes, axis=1, bitorder="little").view("<u8").astype(np.uint64, copy=False)

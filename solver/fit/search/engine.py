@@ -12,7 +12,7 @@ from exactree.solver.runtime.board import Board
 from exactree.solver.runtime.engine import Engine, Entrant
 from exactree.solver.runtime.run import Run
 from exactree.solver.runtime.team import Team
-from exactree.solver.runtime.turns import Steps, finish, in_turns
+from exactree.solver.runtime.turns import Steps, after, finish, in_turns
 
 if TYPE_CHECKING:
     from exactree.solver.fit.search.candidates import Candidates, Known
@@ -24,6 +24,8 @@ _HEAD_START = 20_000_000
 _HEAD_START_FOR_A_ROW = 1000
 _SCREENED_HEAD_START = 100_000_000  # a screen looks three tests ahead by itself
 _LONG_SEARCH = 1_000_000_000
+_OPENING_WORK = 10_000_000
+_SMALL_CELLS = 10**6  # of a table that is laid out within about as much
 _NEAR_A_PROOF = 0.6  # the bound as a share of the incumbent
 
 
@@ -69,13 +71,22 @@ class FitSearch(Engine[FitProblem]):
         return next((f"search cannot keep to the option {r.name}" for r in problem.rules), None)
 
     def entrants(self, problem: FitProblem, run: Run, leads: bool) -> list[Entrant]:
-        return [Entrant(partial(self._solve_alone, problem))]
+        is_small = problem.atoms.size <= _SMALL_CELLS and not run.team
+        begun: list[Steps] = []
 
-    def _solve_alone(self, problem: FitProblem, board: Board, run: Run) -> None:
-        with self._lock:
-            finish(self.steps(problem, board, run, run.team), run)
+        def open_with(board: Board, run: Run) -> None:
+            with self._lock:
+                begun.append(after(self.steps(problem, board, run), _OPENING_WORK, run))
+
+        def solve(board: Board, run: Run) -> None:
+            with self._lock:
+                finish(begun.pop() if begun else self.steps(problem, board, run, run.team), run)
+
+        is_loaded = kernels.is_loaded("core")
+        return [Entrant(solve, opening=open_with if is_small and is_loaded else None)]
 
     def steps(self, problem: FitProblem, board: Board, run: Run, team: Team | None = None) -> Steps:
+        kernels.expect(("greedy", "core"), run)
         kernels.load("greedy", run)
         from exactree.solver.fit.search.greedy import greedy_plans
         from exactree.solver.fit.search.improve import improve
@@ -101,6 +112,7 @@ class FitSearch(Engine[FitProblem]):
     def searcher(self, problem: FitProblem, run: Run) -> "Searcher":
         if self._searcher is None:
             candidates = self._candidates_of(problem, run)
+            kernels.expect(candidates.kernel_groups, run)
             for group in candidates.kernel_groups:
                 kernels.load(group, run)
             from exactree.solver.fit.search.searcher import Searcher

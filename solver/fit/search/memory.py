@@ -9,14 +9,15 @@ from exactree.solver.kernels.fit.memo import ENTRIES, TREES, WORK, Memo, reindex
 from exactree.solver.kernels.numba_ext.structs import Struct
 from exactree.solver.runtime.run import Run
 
-_FIRST_BYTES = 2**20
+_FIRST_BYTES = 2**18
+_SMALL_BYTES = 2**20  # Asking what is in use takes longer than making so few. The polls see them.
 _MOST_ENTRIES = 2**30
 _SLOTS = 2  # for each entry, at least
 _GROWTH = 4
 
 
 def require_memory(run: Run, size: int) -> None:
-    if run.memory_used + size > run.memory_bytes:
+    if size > min(_SMALL_BYTES, run.memory_bytes // 64) and run.memory_used + size > run.memory_bytes:
         raise MemoryError
 
 
@@ -40,7 +41,9 @@ def grow_memo(memo: Memo, threads: int, run: Run) -> None:
         return
     entry_bytes = 8 * (width + 2 * _SLOTS)
     # The old entries are held while they are copied, and a share is left for the stacks.
-    used = max(run.memory_used, memo.entries.nbytes)
+    used = memo.entries.nbytes
+    if used >= _FIRST_BYTES // 2:
+        used = max(run.memory_used, used)
     affordable = (run.memory_bytes - used) * 3 // 4 // entry_bytes
     wanted = max(_GROWTH * size, _FIRST_BYTES // entry_bytes)
     longer = min(affordable if affordable < 2 * wanted else wanted, _MOST_ENTRIES)

@@ -31,7 +31,8 @@ def kernel(function: Any = None, /, **options: Any) -> Any:
     counts_references = options.pop("allocates", True)
     settings = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, **options}
     dispatcher = numba.njit(function, _nrt=counts_references, **settings)
-    dispatcher._cache = KernelCache(function)
+    if not settings.get("no_cpython_wrapper"):  # Others are kept as a part of their callers.
+        dispatcher._cache = KernelCache(function)
     return dispatcher
 
 

@@ -39,9 +39,13 @@ class Struct:
     """
 
     def __init__(self, **fields: Any) -> None:
-        kinds = []
+        kinds: list[tuple[str, Any]] = []
         numbers: list[int] = []
         for name, value in fields.items():
+            if type(value) is int:  # most are, and need none of the general steps
+                kinds.append((name, None))
+                numbers += (value, 0, 0, 0, 0)
+                continue
             kinds.append((name, kind := _kind_of(value)))
             numbers += _cells_of(value)
             if kind is not None:
@@ -76,7 +80,7 @@ class Struct:
 
 def address_of(function: Callable[[Any, int], int], struct: Struct) -> int:
     """Compile `function(struct, number)` apart from its callers, who reach it with `call`."""
-    return int(_compiled(function, struct._numba_type_).address)
+    return int(compiled_for(function, struct._numba_type_).address)
 
 
 @intrinsic
@@ -91,7 +95,8 @@ def call(_context: Any, function: Any, struct: Any, number: Any) -> Any:
 
 
 @functools.cache
-def _compiled(function: Callable[..., int], kind: "_StructType") -> Any:
+def compiled_for(function: Callable[..., int], kind: "_StructType") -> Any:
+    """Give what `address_of` gives the address of, for structs of one type."""
     options = {"_nrt": False, "error_model": "numpy"}
     compiled: Any = CFunc(function, ((kind, types.int64), types.int64), {}, options)
     compiled._cache = KernelCache(function)

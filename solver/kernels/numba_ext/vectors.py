@@ -1,7 +1,8 @@
 """Vectors of 16 numbers for kernels. LLVM splits them to fit the processor's registers.
 
 Operators work lane by lane, and a plain number stands for itself in every lane. A comparison
-gives a *mask*: an integer with one bit for each lane.
+gives a *mask*: an integer with one bit for each lane. Several vectors can be `joined` into a wide
+one, so that a formula is written once for all of them.
 """
 
 import math
@@ -19,17 +20,17 @@ _INDEX = ir.IntType(32)
 
 
 class _Vector(types.Type):
-    def __init__(self, dtype: Any) -> None:
-        self.dtype = dtype
+    def __init__(self, dtype: Any, lanes: int = LANES) -> None:
+        self.dtype, self.lanes = dtype, lanes
         self.is_float = isinstance(dtype, types.Float)
-        super().__init__(f"vector_{dtype}")
+        super().__init__(f"vector_{lanes}_{dtype}")
 
 
 @register_model(_Vector)
 class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, kind: _Vector) -> None:
         element = manager.lookup(kind.dtype).get_value_type()
-        super().__init__(manager, kind, ir.VectorType(element, LANES))
+        super().__init__(manager, kind, ir.VectorType(element, kind.lanes))
 
 
 def _spread(context: Any, builder: Any, value: Any, kind: Any, vector: _Vector) -> Any:
@@ -38,17 +39,18 @@ def _spread(context: Any, builder: Any, value: Any, kind: Any, vector: _Vector) 
     blank = ir.Constant(context.get_value_type(vector), ir.Undefined)
     number = context.cast(builder, value, kind, vector.dtype)
     first = builder.insert_element(blank, number, _INDEX(0))
-    return builder.shuffle_vector(first, blank, ir.Constant(ir.VectorType(_INDEX, LANES), None))
+    return builder.shuffle_vector(first, blank, ir.VectorType(_INDEX, vector.lanes)(None))
 
 
-def _pointer(context: Any, builder: Any, kinds: Any, array: Any, at: Any) -> Any:
+def _pointer(context: Any, builder: Any, kinds: Any, array: Any, at: Any, lanes: int) -> Any:
     if context.enable_boundscheck:
         length = builder.extract_value(
             context.make_array(kinds[0])(context, builder, array).shape, 0
         )
-        cgutils.do_boundscheck(context, builder, builder.add(at, at.type(LANES - 1)), length)
+        cgutils.do_boundscheck(context, builder, builder.add(at, at.type(lanes - 1)), length)
     first = builder.gep(context.make_array(kinds[0])(context, builder, array).data, [at])
-    return builder.bitcast(first, context.get_value_type(_Vector(kinds[0].dtype)).as_pointer())
+    vector = context.get_value_type(_Vector(kinds[0].dtype, lanes))
+    return builder.bitcast(first, vector.as_pointer())
 
 
 @intrinsic
@@ -56,16 +58,30 @@ def load(_context: Any, array: Any, at: Any) -> Any:
     """`array[at : at + LANES]`."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_pointer(context, builder, signature.args, *arguments), align=1)
+        return builder.load(_pointer(context, builder, signature.args, *arguments, LANES), align=1)
 
     return _Vector(array.dtype)(array, types.int64), generate
 
 
 @intrinsic
+def load_like(_context: Any, array: Any, at: Any, like: Any) -> Any:
+    """As `load`, with as many lanes as another vector has."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        place = _pointer(context, builder, signature.args, *arguments[:2], like.lanes)
+        return builder.load(place, align=1)
+
+    return _Vector(array.dtype, like.lanes)(array, types.int64, like), generate
+
+
+@intrinsic
 def store(_context: Any, array: Any, at: Any, vector: Any) -> Any:
+    lanes = getattr(vector, "lanes", LANES)
+
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        value = _spread(context, builder, arguments[2], vector, _Vector(array.dtype))
-        builder.store(value, _pointer(context, builder, signature.args, *arguments[:2]), align=1)
+        value = _spread(context, builder, arguments[2], vector, _Vector(array.dtype, lanes))
+        place = _pointer(context, builder, signature.args, *arguments[:2], lanes)
+        builder.store(value, place, align=1)
 
     return types.none(array, types.int64, vector), generate
 
@@ -73,19 +89,20 @@ def store(_context: Any, array: Any, at: Any, vector: Any) -> Any:
 @intrinsic
 def splat(_context: Any, number: Any, like: Any) -> Any:
     """The number in every lane, in the element type of an array or a vector."""
-    vector = _Vector(like.dtype)
+    vector = _Vector(like.dtype, getattr(like, "lanes", LANES))
     return vector(number, like), lambda c, b, _s, given: _spread(c, b, given[0], number, vector)
 
 
 @intrinsic
 def widen(_context: Any, vector: Any, like: Any) -> Any:
-    """Convert integers to the element type of an array. Only float32 may round them."""
-    wide = _Vector(like.dtype)
+    """Convert to the element type of an array. Only integers may round, and only in float32."""
+    wide = _Vector(like.dtype, vector.lanes)
 
     def generate(context: Any, builder: Any, _s: Any, arguments: Any) -> Any:
         if wide == vector:
             return arguments[0]
         convert = builder.sitofp if wide.is_float else builder.sext
+        convert = builder.fpext if vector.is_float else convert
         return convert(arguments[0], context.get_value_type(wide))
 
     return wide(vector, like), generate
@@ -97,12 +114,51 @@ def choose(_context: Any, mask: Any, chosen: Any, other: Any) -> Any:
     vector = chosen if isinstance(chosen, _Vector) else other
 
     def generate(context: Any, builder: Any, _s: Any, arguments: Any) -> Any:
-        bits = builder.trunc(arguments[0], ir.IntType(LANES))
-        lanes = builder.bitcast(bits, ir.VectorType(ir.IntType(1), LANES))
+        bits = builder.trunc(arguments[0], ir.IntType(vector.lanes))
+        lanes = builder.bitcast(bits, ir.VectorType(ir.IntType(1), vector.lanes))
         first = _spread(context, builder, arguments[1], chosen, vector)
         return builder.select(lanes, first, _spread(context, builder, arguments[2], other, vector))
 
     return vector(types.int64, chosen, other), generate
+
+
+@intrinsic
+def unless_below(_context: Any, vector: Any, counts: Any, least: Any, other: Any) -> Any:
+    """As `choose(counts >= least, vector, other)`, also for more lanes than a mask has bits."""
+
+    def generate(context: Any, builder: Any, _s: Any, arguments: Any) -> Any:
+        floor = _spread(context, builder, arguments[2], least, counts)
+        rest = _spread(context, builder, arguments[3], other, vector)
+        return builder.select(builder.icmp_signed(">=", arguments[1], floor), arguments[0], rest)
+
+    return vector(vector, counts, least, other), generate
+
+
+@intrinsic
+def joined(_context: Any, first: Any, second: Any) -> Any:
+    """The lanes of one vector, and then those of another like it."""
+
+    def generate(_c: Any, builder: Any, _s: Any, arguments: Any) -> Any:
+        return builder.shuffle_vector(*arguments, _places(0, 2 * first.lanes))
+
+    return _Vector(first.dtype, 2 * first.lanes)(first, second), generate
+
+
+@intrinsic
+def halves(_context: Any, vector: Any) -> Any:
+    """The two vectors that `joined` makes this one of."""
+    half = _Vector(vector.dtype, vector.lanes // 2)
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        places = (_places(first, half.lanes) for first in (0, half.lanes))
+        parts = [builder.shuffle_vector(arguments[0], arguments[0], each) for each in places]
+        return context.make_tuple(builder, signature.return_type, parts)
+
+    return types.UniTuple(half, 2)(vector), generate
+
+
+def _places(first: int, count: int) -> Any:
+    return ir.VectorType(_INDEX, count)(list(range(first, first + count)))
 
 
 @intrinsic
@@ -163,19 +219,21 @@ def log(_context: Any, vector: Any) -> Any:
     low_end = int(np.array(math.sqrt(0.5), f"float{width}").view(f"int{width}"))
 
     def generate(_c: Any, builder: Any, _s: Any, arguments: Any) -> Any:
-        floats, integers = arguments[0].type, ir.VectorType(ir.IntType(width), LANES)
-        bits, shift = builder.bitcast(arguments[0], integers), integers([fraction_bits] * LANES)
-        exponent = builder.ashr(builder.sub(bits, integers([low_end] * LANES)), shift)
+        lanes, fused = vector.lanes, {"flags": ["contract"]}
+        floats, integers = arguments[0].type, ir.VectorType(ir.IntType(width), lanes)
+        bits, shift = builder.bitcast(arguments[0], integers), integers([fraction_bits] * lanes)
+        exponent = builder.ashr(builder.sub(bits, integers([low_end] * lanes)), shift)
         m = builder.bitcast(builder.sub(bits, builder.shl(exponent, shift)), floats)
-        one = floats([1.0] * LANES)
+        one = floats([1.0] * lanes)
         ratio = builder.fdiv(builder.fsub(m, one), builder.fadd(m, one))
-        square, series = builder.fmul(ratio, ratio), floats([2 / (2 * terms - 1)] * LANES)
+        square, series = builder.fmul(ratio, ratio), floats([2 / (2 * terms - 1)] * lanes)
         for odd in range(2 * terms - 3, 0, -2):
-            series = builder.fadd(builder.fmul(series, square), floats([2 / odd] * LANES))
+            product = builder.fmul(series, square, **fused)
+            series = builder.fadd(product, floats([2 / odd] * lanes), **fused)
         if width > 32:  # processors convert narrow integers far faster
-            exponent = builder.trunc(exponent, ir.VectorType(_INDEX, LANES))
-        whole = builder.fmul(builder.sitofp(exponent, floats), floats([math.log(2)] * LANES))
-        return builder.fadd(whole, builder.fmul(ratio, series))
+            exponent = builder.trunc(exponent, ir.VectorType(_INDEX, lanes))
+        whole = builder.fmul(builder.sitofp(exponent, floats), floats([math.log(2)] * lanes))
+        return builder.fadd(whole, builder.fmul(ratio, series, **fused), **fused)
 
     return vector(vector), generate
 

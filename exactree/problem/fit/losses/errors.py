@@ -28,12 +28,11 @@ class Errors(LabelLoss):
 
 def _weighted_matrix(training: Training) -> tuple[Reals, Fraction]:
     """Give class weight × cost, as whole numbers if they are few enough, and what 1 stands for."""
-    rows = [np.unique(row, return_inverse=True) for row in training.cost_matrix]
-    costs = [
-        [weight * Fraction(cost) for cost in distinct.tolist()]
-        for weight, (distinct, _) in zip(training.class_weight, rows, strict=True)
-    ]
-    every = {cost for row in costs for cost in row}
+    rows = list(zip(training.class_weight, training.cost_matrix.tolist(), strict=True))
+    distinct = {weight: set[float]() for weight in training.class_weight}
+    for weight, row in rows:
+        distinct[weight].update(row)
+    every = {weight * Fraction(cost) for weight, costs in distinct.items() for cost in costs}
     denominator = 1
     for cost in every:
         if (denominator := math.lcm(denominator, cost.denominator)) > MOST_UNITS**2:
@@ -41,5 +40,8 @@ def _weighted_matrix(training: Training) -> tuple[Reals, Fraction]:
             break
     else:
         unit = Fraction(math.gcd(*(int(cost * denominator) for cost in every)) or 1, denominator)
-    scaled = [np.array([float(cost / unit) for cost in row]) for row in costs]
-    return np.array([row[at] for row, (_, at) in zip(scaled, rows, strict=True)]), unit
+    scaled = {
+        weight: {cost: float(weight * Fraction(cost) / unit) for cost in costs}
+        for weight, costs in distinct.items()
+    }
+    return np.array([list(map(scaled[weight].get, row)) for weight, row in rows]), unit

@@ -122,8 +122,9 @@ class Poisson(Loss):
         return Sums(columns, self.alone, np.zeros(len(columns), np.int64))
 
     def best_leaf(self, rows: NDArray[Any] | slice) -> tuple[int, int]:
-        together = _spread(self.amounts[rows].sum(), self.exposures[rows].sum())
-        return 0, max(round(float(together - self.alone[rows].sum())), 0)
+        amount, exposure = float(self.amounts[rows].sum()), float(self.exposures[rows].sum())
+        together = amount * math.log(exposure / amount) if amount > 0 else 0.0
+        return 0, max(round(together - float(self.alone[rows].sum())), 0)
 
     def total(self, reached: Positions, labels: Positions) -> int:
         amounts, exposures = (np.bincount(reached, each) for each in (self.amounts, self.exposures))

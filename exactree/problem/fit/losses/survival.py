@@ -34,7 +34,7 @@ class Survival(Poisson):
         if (events := training.sides.get("event")) is None:
             raise InputError("the loss survival needs the column that marks the events", "event")
         training.require(training.target >= 0, "a duration cannot be negative", "target")
-        training.require(np.isin(events, (0, 1)), "must be 1 for an event, and else 0", "event")
+        training.require((events == 0) | (events == 1), "must be 1 for an event, and else 0", "event")
         if not training.weights @ events > 0:
             raise InputError("no row with weight has an event", "event")
         return events, cumulative_hazards(training.target, events, training.weights)
@@ -47,7 +47,8 @@ class Survival(Poisson):
         steps = np.flatnonzero(hazards > 0)
         if len(steps) > _MOST_POINTS:
             steps = steps[np.linspace(0, len(steps) - 1, _MOST_POINTS).round().astype(np.intp)]
-        steps = np.union1d(steps, np.arange(len(times))[-1:])
+        if len(times) and len(times) - 1 not in steps[-1:]:
+            steps = np.append(steps, len(times) - 1)
         curve = zip(times[steps].tolist(), np.cumprod(1 - hazards)[steps].tolist(), strict=True)
         return Observed(total=float(own[1] @ own[2]), curve=tuple(curve))
 

@@ -15,13 +15,14 @@ from exactree.solver.kernels.fit.layout import COUNT, ENTROPY, GAINS, RATE, SQUA
 from exactree.solver.kernels.numba_ext.jit import inlined, inner
 from exactree.solver.kernels.numba_ext.vectors import (
     LANES,
-    choose,
     greatest_real,
+    halves,
+    joined,
     larger,
     load,
     log,
-    smaller,
     splat,
+    unless_below,
     widen,
 )
 
@@ -132,50 +133,46 @@ def stump_gain(screen: Any, cell: Any, leaf: float) -> float:
     """What the cell's best stump gains, and never less than its leaf."""
     if cell[-1, 0] < 2 * screen.least:
         return leaf
-    like, labels = screen.float32, screen.labels
-    best, least = splat(NO_GAIN, like), splat(screen.least, like)
-    if len(cell) == 2 and screen.criterion == SQUARES:  # regression and two labels, unrolled
-        for block in range(0, cell.shape[1], LANES):
-            a, b = _halves(cell[0], block, like)
-            v, w = _halves(cell[1], block, like)
-            gain = (a * a * w + b * b * v) / (v * w)
-            best = larger(best, choose(smaller(v, w) >= least, gain, NO_GAIN))
-        return max(greatest_real(best), leaf)
-    if screen.criterion == RATE:
-        for block in range(0, cell.shape[1], LANES):
-            a, b = _halves(cell[0], block, like)
-            v, w = _halves(cell[1], block, like)
-            gain = a * log(larger(a, 1) / larger(v, 1)) + b * log(larger(b, 1) / larger(w, 1))
-            v, w = _halves(cell[-1], block, like)
-            best = larger(best, choose(smaller(v, w) >= least, gain, NO_GAIN))
-        return max(greatest_real(best), leaf)
+    best = splat(NO_GAIN, screen.float32)
     for block in range(0, cell.shape[1], LANES):
-        first = second = splat(0, like)
-        for label in range(labels):
-            a, b = _halves(cell[label], block, like)
-            if screen.criterion == SQUARES:
-                first, second = first + a * a, second + b * b
-            elif screen.criterion == GAINS:
-                first, second = larger(first, a), larger(second, b)
-            else:
-                first, second = first + _times_log(a), second + _times_log(b)
-        v, w = _halves(cell[labels], block, like)
-        if screen.criterion == SQUARES:
-            first, second = first / larger(v, 1), second / larger(w, 1)
-        elif screen.criterion == ENTROPY:
-            first, second = first - _times_log(v), second - _times_log(w)
-        v, w = _halves(cell[-1], block, like)
-        best = larger(best, choose(smaller(v, w) >= least, first + second, NO_GAIN))
+        gains = splat(0, joined(best, best))
+        for label in range(screen.labels):
+            gains = with_label(screen, gains, _both_sides(cell[label], block))
+        gains = with_weights(screen, gains, _both_sides(cell[screen.labels], block))
+        gains = unless_below(gains, _both_sides(cell[-1], block), screen.least, NO_GAIN)
+        first, second = halves(gains)
+        best = larger(best, first + second)
     return max(greatest_real(best), leaf)
 
 
 @inlined
-def _halves(sums: Any, block: int, like: Any) -> Any:
-    """The sums on both sides of 16 tests. They are subtracted first, while that is exact."""
+def _both_sides(sums: Any, block: int) -> Any:
     passed = load(sums, block)
-    return widen(passed, like), widen(sums[0] - passed, like)
+    return joined(passed, sums[0] - passed)
 
 
 @inlined
-def _times_log(vector: Any) -> Any:
-    return vector * log(larger(vector, 1))
+def with_label(screen: Any, so_far: Any, sums: Any) -> Any:
+    """Take one more label's sums into the gains of a vector of leaves, which begin at 0.
+
+    Sums are subtracted from each other beforehand, while that is exact.
+    """
+    sums = widen(sums, screen.float32)
+    if screen.criterion == SQUARES:
+        return so_far + sums * sums
+    if screen.criterion == ENTROPY:
+        return so_far + sums * log(larger(sums, 1))
+    return larger(so_far, sums)
+
+
+@inlined
+def with_weights(screen: Any, so_far: Any, weights: Any) -> Any:
+    """Give what the leaves gain, once `with_label` has taken every label."""
+    weights = larger(widen(weights, screen.float32), 1)
+    if screen.criterion == SQUARES:
+        return so_far / weights
+    if screen.criterion == ENTROPY:
+        return so_far - weights * log(weights)
+    if screen.criterion == RATE:
+        return so_far * log(larger(so_far, 1) / weights)
+    return so_far

@@ -17,13 +17,15 @@ from exactree.solver.kernels.fit.layout import (
     bit_set,
 )
 from exactree.solver.kernels.fit.screens.brancher import FACTS, MARK, Screens, branch
-from exactree.solver.kernels.fit.screens.screen import Screen, sum_by_test
+from exactree.solver.kernels.fit.screens.criteria import NO_GAIN
+from exactree.solver.kernels.fit.screens.screen import STRIDE, Screen, sum_by_test
 from exactree.solver.kernels.fit.stack import Stack
 from exactree.solver.kernels.numba_ext.jit import kernel, lowest_bit
 from exactree.solver.kernels.numba_ext.structs import Struct, address_of
 from exactree.solver.kernels.numba_ext.vectors import LANES
 
 _ONE = np.uint64(1)
+_SPARE_ROWS = 3  # of `passes`, whose masks are read four at a time
 _LOG_OF_MOST = 37  # No weight is above 2^53, so none has a greater logarithm.
 
 
@@ -46,12 +48,13 @@ class ScreenLayout:
         self.flipped, self._bits = flipped[self.order], bits[self.order]
         extends = np.append(False, np.diff(chains[self.order]) == 0)
         own = np.where(extends[:, None], self._bits ^ np.roll(self._bits, 1, axis=0), self._bits)
+        self._bottoms = np.append([0, 0], np.cumsum(np.bitwise_count(own[1:]).sum(axis=1, dtype=int)))
         self._table = {
             "own": own,
             "extends": extends.astype(np.int64),
-            "passes": np.zeros((height, -(-self.tests // LANES)), np.uint16),
+            "passes": np.zeros((height + _SPARE_ROWS, -(-self.tests // LANES)), np.uint16),
             "starts": np.zeros(height + 1, np.int64),
-            "owners": np.empty(int(np.bitwise_count(own[1:]).sum()), np.int16),
+            "owners": np.empty(self._bottoms[-1], np.int16),
         }
         self._index = Struct(**self._table)
         _index_rows(self._bits, self._index)
@@ -77,31 +80,30 @@ class ScreenLayout:
         labels, width = stats.shape[1] - 2, self.width
         has_counts = min_rows > 0 and not np.array_equal(stats[:, WEIGHT], stats[:, COUNT])
         channels = labels + 1 + has_counts
-        added = aligned((self.tests, channels * width), np.int32)
-        added[:] = 0
         return Screen(
             **self._table,
             stats=stats,
             floors=floors,
             criterion=criterion,
             labels=labels,
-            cell_work=10 + channels * width // (2 if criterion in (ENTROPY, RATE) else 12),
+            block_work=channels * (20 if criterion in (ENTROPY, RATE) else 6),
             sums=np.empty(stats.shape[1]),
             values=np.empty((channels, len(stats)), np.int32),
             apart=np.empty(len(stats)),
             least=0,
             reals=np.empty(2),
             pairs=aligned((self.tests, channels, width), np.int32),
-            triples=aligned(added.shape, np.int32),
-            added=added,
-            running=aligned((channels * width,), np.int32),
-            cells=aligned((4, channels, width), np.int32),
-            found=np.empty((2, 4)),
+            triples=aligned((self.tests, channels, width), np.int32),
+            buckets=np.empty(self._bottoms[-1], np.int32),
+            bottoms=self._bottoms,
+            tops=self._bottoms.copy(),
+            running=aligned((channels, width + STRIDE), np.int32),
+            rest=aligned((channels, width), np.int32),
+            stumps=aligned((self.tests, 4 * width), np.float32),
+            found=np.full((4, width), NO_GAIN, np.float32),
             float32=np.empty(0, np.float32),
             outer=0,
             cursor=0,
-            has_added=0,
-            has_triples=0,
         )
 
     def brancher(self, stack: Stack) -> tuple[int, Struct]:
@@ -173,7 +175,7 @@ def _index_rows(bits: Any, table: Struct) -> None:
                 table.passes[64 * word + lowest_bit(rest), test // LANES] |= 1 << test % LANES
                 rest &= rest - _ONE
     entry = 0
-    for row, masks in enumerate(table.passes):
+    for row, masks in enumerate(table.passes[:-_SPARE_ROWS]):
         previous = -1
         for block, mask in enumerate(masks):
             rest = np.int64(mask)

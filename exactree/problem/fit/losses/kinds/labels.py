@@ -97,7 +97,8 @@ class LabelLoss(Loss):
     def best_leaf(self, rows: NDArray[Any] | slice) -> tuple[int, int]:
         by_label = self.errors.T  # contiguous this way round, where NumPy sums far faster
         totals = (by_label if isinstance(rows, slice) else by_label.take(rows, axis=1)).sum(axis=1)
-        return int(totals.argmin()), int(totals.min())
+        label = int(totals.argmin())
+        return label, int(totals[label])
 
     def total(self, reached: Positions, labels: Positions) -> int:
         if len(labels) == 1:
