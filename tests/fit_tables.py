@@ -16,6 +16,11 @@ def using(brancher):
     return patch.multiple(candidates, _MOST_PAIRED_TESTS=few, _LONGEST_PAIRED_CHAIN=few)
 
 
+def only_walks():
+    """Under rules, few tests would otherwise go to the lattice."""
+    return patch("exactree.solver.fit.listing.engine.lattice_size", return_value=None)
+
+
 def fit_case(case, **options):
     return fit(case.X, case.y, sample_weight=case.sample_weight, **case.options | options)
 

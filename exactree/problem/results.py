@@ -17,7 +17,7 @@ from exactree.problem.options import Scope, Splits
 
 Status = Literal["optimal", "feasible", "infeasible", "unknown"]
 Answer = Literal["yes", "no", "unknown"]
-StoppedBy = Literal["time", "memory", "cancel"]
+StoppedBy = Literal["time", "memory", "cancel", "size"]
 
 
 def _require_tree(tree: Any) -> Tree:

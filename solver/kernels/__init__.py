@@ -36,6 +36,7 @@ EXERCISES = {
     "pairs": "fit.exercises:pairs",
     "screens": "fit.exercises:screens",
     "listing": "fit.listing.exercises:listing",
+    "lattice": "fit.lattice.exercises:lattice",
     "intervals": "fit.exercises:intervals",
     "wide_intervals": "fit.exercises:wide_intervals",
     "rules_of_fits": "certificates.rules_of_fits:exercise",
@@ -74,8 +75,8 @@ def warm(*groups: str) -> None:
 def load(group: str, run: Run) -> None:
     """As `warm`, for a run. Call it before importing the group's modules.
 
-    The run's clock stands still while a child compiles. If the run is cancelled meanwhile, the child
-    goes on for the next run.
+    The run's clock stands still while a child compiles. If the run is cancelled meanwhile, the
+    child goes on for the next run.
     """
     if group in _loaded:
         return

@@ -16,8 +16,8 @@ class Entrant(NamedTuple):
 
     `solve` posts trees and bounds on the board, until that closes or the run is over. If it can
     get no further, it raises MemoryError or GaveUp. The first entrant's `opening` does the first
-    few milliseconds of that on the caller's thread, since starting another takes longer than a small
-    problem does.
+    few milliseconds of that on the caller's thread, since starting another takes longer than a
+    small problem does.
     """
 
     solve: Callable[[Board, Run], None]

@@ -78,8 +78,10 @@ def race(
         raise fault
     if board.closed:
         run.stopped_by = None
-    elif any(isinstance(outcome, MemoryError | GaveUp) for outcome in outcomes):
+    elif any(isinstance(outcome, MemoryError) for outcome in outcomes):
         run.halt("memory")
+    elif any(isinstance(outcome, GaveUp) for outcome in outcomes):
+        run.halt("memory" if run.lacked_memory else "size")
     elif run.stopped_by is None:
         raise InternalError("every engine returned before a limit was reached")
     reporter.report_last_change()

@@ -45,7 +45,7 @@ class Unprepared(Stopped):
 class GaveUp(Exception):
     """An engine met a fixed cap of its own, such as on subsets, and can prove no more.
 
-    Results report it as the memory limit, since more time would not help.
+    Results report it as stopped by `size`, since neither more time nor more memory would help.
     """
 
 
@@ -80,6 +80,7 @@ class Run:
         self.threads: int = getattr(options, "threads", None) or lately_available().cores
         self.signals = np.zeros(2, np.int64)
         self.stopped_by: StoppedBy | None = None
+        self.lacked_memory = False
         self.tally = Tally()
         self.most_work = math.inf  # after which a search gives up, the same on every machine
         self.team = current_team.get()
@@ -127,6 +128,19 @@ class Run:
         A reader's poll halts the whole run, so a stage learns the reason from what it raised.
         """
         self.halt(stop.run.stopped_by if isinstance(stop, Unprepared) else "memory")
+
+    @contextmanager
+    def without_failing(self) -> Iterator[None]:
+        """End a part of the solving quietly if it gives up, so that the other parts go on.
+
+        If it ran out of memory, that is the reason to give should they all end without a proof.
+        """
+        try:
+            yield
+        except MemoryError:
+            self.lacked_memory = True
+        except GaveUp:
+            pass
 
     def is_over(self) -> bool:
         """Look at every limit, and halt if one is reached."""

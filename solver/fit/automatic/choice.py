@@ -14,6 +14,7 @@ from exactree.problem.fit.options import FitOptions
 from exactree.problem.fit.results import Estimate, FitResult
 from exactree.problem.options import Options
 from exactree.problem.results import StoppedBy
+from exactree.solver import kernels
 from exactree.solver.fit.answers import result_of
 from exactree.solver.fit.automatic import limits as rates
 from exactree.solver.fit.automatic.columns import reading_of
@@ -133,6 +134,7 @@ class Choice:
 
     def _choose(self, run: Run) -> None:
         training, height = self._training, self._training.data.height
+        kernels.expect(("greedy", "core", "screens"), run)
         first = Learner(Sample.of(training, _FIRST_ROWS).training, self._options, height, run)
         self._keep(first.on_all_rows(training, first.full_penalty(), first.plan))
         teacher = "ensemble" if self._may_be_taught() else "none"

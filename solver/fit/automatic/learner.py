@@ -16,6 +16,7 @@ from exactree.problem.fit.problem import FitProblem
 from exactree.problem.fit.training import Training
 from exactree.problem.plan import Cut, Plan, depth_of, leaves_of
 from exactree.solver.fit.automatic.shortlist import Shortlister, scale_of
+from exactree.solver.fit.lattice.size import lattice_size, suits_a_lattice
 from exactree.solver.fit.solving import Solution, solve, unsolved
 from exactree.solver.runtime.run import Run
 
@@ -29,11 +30,13 @@ class Round(NamedTuple):
 _ROUNDS = {
     "tree": (Round(36, 4), Round(20, 5), Round(14, 6)),
     "list": (Round(28, 4), Round(14, 9)),
-    "ruled tree": (Round(20, 2), Round(16, 3), Round(12, 4)),
-    "ruled list": (Round(24, 2), Round(16, 4), Round(10, 7)),
+    "walked tree": (Round(20, 2), Round(16, 3), Round(12, 4)),
+    "walked list": (Round(24, 2), Round(16, 4), Round(10, 7)),
 }
 _MOST_REFINEMENTS = 4
 _WORK, _PROOF_WORK = 150_000_000, 1_200_000_000  # about a nanosecond each
+# Under rules a round may do this many times the work, on as many tests as a small lattice holds.
+_RULED_WORK, _MOST_WAYS = 2, 1_500_000
 # A test on noise gains about this many rows' worth of a single leaf's loss. A teacher has none.
 _NOISE, _MOST_PENALTY, _LEAST_PENALTY = 6, 0.1, 1e-4
 
@@ -62,8 +65,11 @@ class Learner:
         self._ranked, greedy = self._shortlister.greedy()
         self._is_ruled = bool(problem.rules) or not problem.loss.is_additive
         shape = "list" if problem.limits.is_list else "tree"
-        self._rounds = self._within_limits(_ROUNDS[f"ruled {shape}" if self._is_ruled else shape])
+        self._has_lattices = bool(problem.rules) and suits_a_lattice(problem)
+        is_walked = self._is_ruled and not self._has_lattices
+        self._rounds = self._within_limits(_ROUNDS[f"walked {shape}" if is_walked else shape])
         self._proven: Attempt | None = None
+        self._plans_at: dict[float, Plan] = {}
         priced = problem.with_penalty(self.least_penalty)
         self.plan = unsolved(priced, [best_pruning(priced, greedy)]).plan
 
@@ -106,8 +112,14 @@ class Learner:
             return None
         if not self._is_ruled:
             return best_pruning(self.problem.with_penalty(penalty), self.plan)
-        attempt = self._attempt(Round(0, max(depth_of(self.plan), 1)), penalty, _WORK, self.plan)
-        return self.plan_of(attempt.solution)
+        # Each higher penalty goes on from the smaller tree of a lower one, which has fewer tests.
+        known = self._plans_at | {self.least_penalty: self.plan}
+        lower = max((each for each in known if each <= penalty), default=self.least_penalty)
+        if lower < penalty:
+            each = Round(0, max(depth_of(known[lower]), 1))
+            found = self.plan_of(self._attempt(each, penalty, _WORK, known[lower]).solution)
+            known[lower] = self._plans_at[penalty] = found or known[lower]
+        return known[lower]
 
     def pruned_to(self, leaves: int) -> Plan:
         """Give the plan's best pruning to so many leaves."""
@@ -179,17 +191,25 @@ class Learner:
             self._proven = attempt
         objective = self.problem.with_penalty(penalty).objective
         is_better = self.plan is None or objective(plan) < objective(self.plan)
-        self.plan = plan if is_better else self.plan
+        if is_better:
+            self.plan, self._plans_at = plan, {}
         return is_better
 
     def _attempt(self, each: Round, penalty: float, work: float, plan: Plan | None) -> Attempt:
         """Search among the plan's own tests, then those near them, and then the greedy trees'."""
         own = _tests_of(plan)
         room = max(each.tests - len(own), 0)
-        near = self._shortlister.near(plan)[: (2 * room + 2) // 3] if plan and room else []
-        cuts = list(dict.fromkeys([*own, *near, *self._ranked]))[: len(own) + room]
-        options = self._options_for(cuts, each.depth, penalty, self._options)
-        problem = FitProblem.of(self._training, options, penalty, self._run.poll)
+        near = self._shortlister.near(plan) if plan and room else []
+        while True:
+            ranked = [*own, *near[: (2 * room + 2) // 3], *self._ranked]
+            cuts = list(dict.fromkeys(ranked))[: len(own) + room]
+            options = self._options_for(cuts, each.depth, penalty, self._options)
+            problem = FitProblem.of(self._training, options, penalty, self._run.poll)
+            if not (room and self._has_lattices) or lattice_size(problem, _MOST_WAYS):
+                break
+            room = min(room - 1, room * 3 // 4)
+        if self._has_lattices:
+            work *= _RULED_WORK
         return Attempt(options, self._solved(problem, self._starts(plan, problem), work))
 
     def _solved(self, problem: FitProblem, starts: Iterable[Plan], work: float) -> Solution:

@@ -12,10 +12,20 @@ from exactree.problem.plan import Plan, Threshold
 
 # The screen keeps a few tables, each with a cell for every two tests and every sum.
 _MOST_CELLS = 2**24
+# At depth two it needs none of those, but it still has a bit for each row and test.
+_MOST_SHALLOW_TESTS, _MOST_OUTCOMES = 30_000, 2**30
+
+
+def is_shallow(problem: FitProblem) -> bool:
+    return problem.limits.depth is not None and problem.limits.depth <= 2
 
 
 def most_tests(problem: FitProblem) -> int:
-    return math.isqrt(_MOST_CELLS // (len(problem.training.labels or (0,)) + 2))
+    """Give the most tests with which a problem's trees can be listed."""
+    most = math.isqrt(_MOST_CELLS // (len(problem.training.labels or (0,)) + 2))
+    if is_shallow(problem):
+        return max(most, min(_MOST_SHALLOW_TESTS, _MOST_OUTCOMES // len(problem.atoms)))
+    return most
 
 
 def has_more_tests(problem: FitProblem, than: int) -> bool:

@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING
 from exactree.problem.fit.problem import FitProblem
 from exactree.problem.plan import Plan, depth_of
 from exactree.solver import kernels
+from exactree.solver.fit.lattice.size import Size, lattice_size, needs_every_label
 from exactree.solver.fit.listing.coarse import coarsened, has_more_tests, most_tests
 from exactree.solver.fit.listing.guide import is_priced, plain_guide, priced_guide
 from exactree.solver.fit.listing.linear import Guide
 from exactree.solver.fit.listing.under_top import relaxed_steps, skeleton, with_start_of
 from exactree.solver.fit.ratio import ratio_steps
 from exactree.solver.fit.relay import Relay, RuledBoard
+from exactree.solver.fit.search.engine import FitSearch
 from exactree.solver.runtime.board import Board
 from exactree.solver.runtime.engine import Engine, Entrant
 from exactree.solver.runtime.run import GaveUp, Run
@@ -24,6 +26,8 @@ if TYPE_CHECKING:
 
 _HEAD_START = 100_000_000  # of work, in which many problems are proven
 _RUNG_WORK = 200_000_000  # doubled for each level of depth
+_FREE_WORK_FOR_A_WAY = 10  # which is a small part of what a lattice takes
+_FEW_WAYS, _LEADER_HEAD_START, _LEADER_SHARE = 300_000, 3_000_000_000, 2
 _FEW_TESTS = 64
 _SCREENED_DEPTH = 3
 
@@ -44,14 +48,34 @@ def _steps(problem: FitProblem, board: Board, run: Run) -> Steps:
         return
     board.offer(top, "search")
     proof, ladder = _whole(problem, board, run), _ladder(problem, top, board, run)
-    yield from in_turns(board, proof, ladder, lambda _: 1, _HEAD_START)
+    steps = in_turns(board, proof, ladder, lambda _: 1, _HEAD_START)
+    if (size := lattice_size(problem)) is not None:
+        # Walks have tight bounds as far as the screen sees, and a lattice at any depth.
+        is_screened = size.depth is not None and size.depth <= _SCREENED_DEPTH
+        pair = _on_a_lattice(problem, size, board, run), steps
+        first, second = pair[::-1] if is_screened and size.ways > _FEW_WAYS else pair
+        steps = in_turns(board, first, second, lambda _: _LEADER_SHARE, _LEADER_HEAD_START)
+    yield from steps
     if not board.closed:
         raise GaveUp
 
 
+def _on_a_lattice(problem: FitProblem, size: Size, board: Board, run: Run) -> Steps:
+    """Whatever this leaves open, for want of memory or of precision, is left to the walks."""
+    if isinstance(board, RuledBoard):  # The best tree without the rules often obeys them.
+        free = FitSearch().steps(board.free_problem, board.free, run)
+        yield from at_most(free, _FREE_WORK_FOR_A_WAY * size.ways)
+    if not board.closed:
+        kernels.load("lattice", run)
+        from exactree.solver.fit.lattice.descents import Descents, TooClose
+
+        with run.without_failing(), suppress(TooClose):
+            yield from Descents(problem, size, board, run).steps()
+
+
 def _whole(problem: FitProblem, board: Board, run: Run) -> Steps:
     """If it runs out of memory, the ladder may still find better trees."""
-    with suppress(MemoryError):
+    with run.without_failing():
         guide = None
         if isinstance(board, RuledBoard) and problem.given_leaves == 1:
             free = board.free_problem
@@ -94,12 +118,7 @@ def _walks(problem: FitProblem, guide: Guide, board: Board, run: Run) -> "Walks"
         kernels.load(group, run)
     from exactree.solver.fit.listing.walks import Walks
 
-    # Unless a rule or the loss ties the leaves' labels together, each may as well take its best.
-    outline = problem.outline
-    is_tied = (
-        outline.directions.any() or outline.usual_label is not None or problem.inequalities.each
-    )
-    return Walks(problem, guide, bool(is_tied) or not problem.loss.is_additive, board, run)
+    return Walks(problem, guide, needs_every_label(problem), board, run)
 
 
 def _ladder(problem: FitProblem, top: Plan, board: Board, run: Run) -> Steps:

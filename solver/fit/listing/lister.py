@@ -13,6 +13,7 @@ from exactree.problem.fit.rates import Rates
 from exactree.problem.fit.rows import RowNumbers
 from exactree.problem.fit.subproblem import Limits, Subproblem
 from exactree.problem.plan import Cut
+from exactree.solver.fit.listing.coarse import is_shallow
 from exactree.solver.fit.listing.linear import Guide
 from exactree.solver.fit.search.memory import lengthen, require_memory
 from exactree.solver.fit.search.threads import SearchThreads
@@ -25,6 +26,7 @@ from exactree.solver.runtime.run import Run
 from exactree.solver.runtime.turns import Steps
 
 _SLICE = 20_000_000  # of work
+_LOOSE = 1e-10
 _ASKING_WORK = 100_000
 _DEEPEST_IMPLIED = 8  # past it, nodes at several depths had better be one
 _FULL = {
@@ -33,6 +35,11 @@ _FULL = {
     graphs.CHILDREN_FULL: ("children",),
     graphs.LEAVES_FULL: ("leaves", "rates"),
 }
+
+
+def looseness_of(problem: FitProblem) -> float:
+    """Give by how much the kernels' outputs of two leaves may differ where the true ones do not."""
+    return _LOOSE + 4 * problem.loss.distortion
 
 
 class Lister:
@@ -66,6 +73,7 @@ class Lister:
         fans = [bits for cut in problem.multiway_cuts for bits in self._sides(cut)]
         tests = {
             "axes": np.array([0, *(cut.axis for cut in self.cuts[1:])], np.int64),
+            "slopes": np.array([0, *map(self._slope, self.cuts[1:])], np.int64),
             "branches": np.cumsum([0, 2, *(cut.arity for cut in self.cuts[1:])], dtype=np.int64),
             "passing": np.vstack([sides.reshape(-1, layout.words), *fans]),
         }
@@ -80,6 +88,8 @@ class Lister:
             self._columns(rates),
             Labels(problem.outline.outputs, np.ascontiguousarray(rates.counted), self._floors()),
             tests,
+            is_shallow(problem),
+            looseness_of(problem),
             labelling=labelling,
             likeliest=self._likeliest(),
             tie=int(not problem.loss.exact),
@@ -174,6 +184,13 @@ class Lister:
         if 2 * len(graph.nodes) > len(graph.lookup):
             graph.lookup = np.zeros(4 << len(graph.nodes).bit_length(), np.int64)
             graphs.reindex(graph)
+
+    def _slope(self, cut: Cut) -> int:
+        """Give the way that the output must go across a cut. Missing values are exempt."""
+        problem = self.problem
+        if problem.grid[cut.axis].feature.missing:
+            return 0
+        return int(problem.outline.directions[cut.axis]) * problem.loss.output_sign
 
     def _sides(self, cut: Cut) -> list[Any]:
         problem = self.problem

@@ -10,7 +10,7 @@ from exactree.problem.fit.losses.kinds.labels import LabelLoss
 from exactree.problem.fit.losses.kinds.ratios import RatioLoss
 from exactree.problem.fit.losses.kinds.rounding import MOST_UNITS
 from exactree.problem.plan import Plan, children_of
-from exactree.solver.fit.listing.lister import Lister
+from exactree.solver.fit.listing.lister import Lister, looseness_of
 from exactree.solver.fit.listing.under_top import free_leaves
 from exactree.solver.fit.search.memory import lengthen, require_memory
 from exactree.solver.kernels.fit.layout import bit_set
@@ -22,7 +22,7 @@ from exactree.solver.runtime.turns import Steps
 
 _READING_WORK = 300_000  # for a tree that is handed over
 # A walk judges the rules loosely by so much, so that rounding drops no tree.
-_LOOSE, _LOOSE_SUMS = 1e-10, 1e-12
+LOOSE_SUMS = 1e-12
 _SUM_ERROR = 1e-14
 
 
@@ -121,11 +121,11 @@ def rules_of(lister: Lister) -> Rules:
         starts,
         weights,
         np.append(outline.directions * problem.loss.output_sign, 0),
-        loose=np.array([_LOOSE + 4 * problem.loss.distortion]),
+        loose=np.array([looseness_of(problem)]),
         first_terms=np.searchsorted(numbers, np.arange(len(inequalities.each) + 1)),
         terms=np.ascontiguousarray(terms),
         factors=inequalities.matrix[numbers, terms],
-        bounds=inequalities.bounds + _LOOSE_SUMS * inequalities.sizes,
+        bounds=inequalities.bounds + LOOSE_SUMS * inequalities.sizes,
         most_columns=UNLIMITED if outline.most_axes is None else outline.most_axes,
         most_leaves=min(lister.most_leaves, UNLIMITED),
         lists_only=int(problem.limits.is_list),

@@ -17,7 +17,10 @@ _GROWTH = 4
 
 
 def require_memory(run: Run, size: int) -> None:
-    if size > min(_SMALL_BYTES, run.memory_bytes // 64) and run.memory_used + size > run.memory_bytes:
+    if (
+        size > min(_SMALL_BYTES, run.memory_bytes // 64)
+        and run.memory_used + size > run.memory_bytes
+    ):
         raise MemoryError
 
 

@@ -5,13 +5,13 @@ from numpy.typing import NDArray
 
 from exactree.solver.fit.search.memory import grow_memo, lengthen
 from exactree.solver.fit.search.searcher import Searcher
+from exactree.solver.fit.search.sharing import Sharing
 from exactree.solver.fit.search.threads import SearchThreads
 from exactree.solver.kernels.fit.memo import TREE, TREES, WORK, adopt
 from exactree.solver.kernels.fit.search import LASTING_WORK, LOGGED
 from exactree.solver.kernels.fit.stack import NODE
 from exactree.solver.kernels.numba_ext.cache import code_of
 from exactree.solver.runtime.board import Board
-from exactree.solver.runtime.sharing import Sharing
 from exactree.solver.runtime.team import Team, topic_of
 
 # An entry is worth sending if it took this much work for each of its bytes and each seat.

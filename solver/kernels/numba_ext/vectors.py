@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
+from numba.core.types.containers import UniTuple
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 LANES = 16
@@ -42,7 +43,8 @@ def _spread(context: Any, builder: Any, value: Any, kind: Any, vector: _Vector) 
     return builder.shuffle_vector(first, blank, ir.VectorType(_INDEX, vector.lanes)(None))
 
 
-def _pointer(context: Any, builder: Any, kinds: Any, array: Any, at: Any, lanes: int) -> Any:
+def _pointer(context: Any, builder: Any, kinds: Any, arguments: Any, lanes: int) -> Any:
+    array, at = arguments[:2]
     if context.enable_boundscheck:
         length = builder.extract_value(
             context.make_array(kinds[0])(context, builder, array).shape, 0
@@ -58,7 +60,7 @@ def load(_context: Any, array: Any, at: Any) -> Any:
     """`array[at : at + LANES]`."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_pointer(context, builder, signature.args, *arguments, LANES), align=1)
+        return builder.load(_pointer(context, builder, signature.args, arguments, LANES), align=1)
 
     return _Vector(array.dtype)(array, types.int64), generate
 
@@ -68,7 +70,7 @@ def load_like(_context: Any, array: Any, at: Any, like: Any) -> Any:
     """As `load`, with as many lanes as another vector has."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        place = _pointer(context, builder, signature.args, *arguments[:2], like.lanes)
+        place = _pointer(context, builder, signature.args, arguments, like.lanes)
         return builder.load(place, align=1)
 
     return _Vector(array.dtype, like.lanes)(array, types.int64, like), generate
@@ -80,7 +82,7 @@ def store(_context: Any, array: Any, at: Any, vector: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         value = _spread(context, builder, arguments[2], vector, _Vector(array.dtype, lanes))
-        place = _pointer(context, builder, signature.args, *arguments[:2], lanes)
+        place = _pointer(context, builder, signature.args, arguments, lanes)
         builder.store(value, place, align=1)
 
     return types.none(array, types.int64, vector), generate
@@ -154,7 +156,7 @@ def halves(_context: Any, vector: Any) -> Any:
         parts = [builder.shuffle_vector(arguments[0], arguments[0], each) for each in places]
         return context.make_tuple(builder, signature.return_type, parts)
 
-    return types.UniTuple(half, 2)(vector), generate
+    return UniTuple(half, 2)(vector), generate
 
 
 def _places(first: int, count: int) -> Any:

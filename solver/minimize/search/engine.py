@@ -4,7 +4,6 @@ A prover raises the lower bound on every thread, and takes turns with an improve
 smaller trees on one.
 """
 
-from contextlib import suppress
 from functools import partial
 
 from exactree.problem.minimize.targets import RowsTarget
@@ -48,8 +47,8 @@ def _all_searches(shared: SharedTarget, board: Board, run: Run) -> Steps:
     shared.post_essential_planes(board, run)
     if not isinstance(target, RowsTarget) or shared.problem.objective == "depth":
         return _on_boxes(shared, board, run, _HEAD_START)
-    prover = _or_give_up(_on_rows("prove", target, shared, board, run))
-    improver = _or_give_up(_on_rows("improve", target, shared, board, run))
+    prover = _or_give_up(_on_rows("prove", target, shared, board, run), run)
+    improver = _or_give_up(_on_rows("improve", target, shared, board, run), run)
     on_rows = in_turns(board, prover, improver, lambda _: _PROVER_SHARE, 0)
     # Tails know nothing of a depth limit, and rows on few planes have many faces to prune by.
     planes = sum(axis.atoms - 1 for axis in target.grid)
@@ -61,16 +60,16 @@ def _all_searches(shared: SharedTarget, board: Board, run: Run) -> Steps:
 
 
 def _on_boxes(shared: SharedTarget, board: Board, run: Run, head_start: int) -> Steps:
-    prover = _or_give_up(_prove(shared, board, run))
-    improver = _or_give_up(_improve(shared, board, run))
+    prover = _or_give_up(_prove(shared, board, run), run)
+    improver = _or_give_up(_improve(shared, board, run), run)
     if shared.diagram is None and len(shared.plan or ()) > _LARGE_PLAN:
         return in_turns(board, prover, improver, lambda _: _LARGE_PROVER_SHARE, 1)
     return in_turns(board, prover, improver, lambda _: _PROVER_SHARE, head_start)
 
 
-def _or_give_up(steps: Steps) -> Steps:
+def _or_give_up(steps: Steps, run: Run) -> Steps:
     """End the steps quietly if they run out of memory or give up, so that the others go on."""
-    with suppress(MemoryError, GaveUp):
+    with run.without_failing():
         yield from steps
 
 

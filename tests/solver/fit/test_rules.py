@@ -15,7 +15,7 @@ from exactree import InputError, fit, fit_cv, fit_path, load, prove
 from exactree.estimators import OptimalTreeClassifier
 from exactree.formats.tables import read_table
 from tests.effort import settings_for
-from tests.fit_tables import fit_case
+from tests.fit_tables import fit_case, only_walks
 from tests.solver.fit.rules_brute_force import RULES, Table, ruled_cases
 
 SETS = [rules for size in (0, 1, 2) for rules in combinations(RULES, size)] + [RULES]
@@ -32,7 +32,11 @@ def test_search_finds_the_best_tree_that_complies(rules):
     @settings_for(60 if len(rules) < 2 else 30)
     @given(ruled_cases(rules))
     def check(case):
-        assert_optimal(case, fit_case(case, engine="search"))
+        result = fit_case(case, engine="search")
+        assert_optimal(case, result)
+        with only_walks():
+            walked = fit_case(case, engine="search")
+        assert (walked.status, walked.objective) == (result.status, pytest.approx(result.objective))
 
     check()
 

@@ -73,7 +73,7 @@ def test_an_outside_solver_is_ended_at_the_memory_limit(engine):
 
 def test_a_forest_too_large_to_unfold_still_has_a_bound():
     result = minimize(random_forest(101, 60))
-    assert (result.status, result.stopped_by) == ("unknown", "memory")
+    assert (result.status, result.stopped_by) == ("unknown", "size")
     assert 0 < result.lower_bound <= 60
 
 

@@ -12,7 +12,7 @@ X = np.random.default_rng(0).random((2000, 12))
 def test_a_large_forest_is_given_up_with_its_bound_and_the_verbs_that_serve(kind):
     forest = kind(n_estimators=40, max_depth=5, n_jobs=1, random_state=0).fit(X, X.sum(axis=1) > 6)
     result = minimize(forest)
-    assert (result.status, result.stopped_by) == ("unknown", "memory")
+    assert (result.status, result.stopped_by) == ("unknown", "size")
     assert result.lower_bound > 20
     assert all(word in str(result) for word in ("out of reach", "frontier", "prove", "explain"))
     assert decide(forest, max_size=20).answer == "no"

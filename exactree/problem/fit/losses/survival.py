@@ -34,7 +34,9 @@ class Survival(Poisson):
         if (events := training.sides.get("event")) is None:
             raise InputError("the loss survival needs the column that marks the events", "event")
         training.require(training.target >= 0, "a duration cannot be negative", "target")
-        training.require((events == 0) | (events == 1), "must be 1 for an event, and else 0", "event")
+        training.require(
+            (events == 0) | (events == 1), "must be 1 for an event, and else 0", "event"
+        )
         if not training.weights @ events > 0:
             raise InputError("no row with weight has an event", "event")
         return events, cumulative_hazards(training.target, events, training.weights)

@@ -12,21 +12,21 @@ from exactree.solver.kernels.numba_ext.jit import inlined, inner, kernel, mixed
 from exactree.solver.kernels.numba_ext.structs import Struct
 
 
-def _record(integers: str, reals: str = "") -> Any:
+def record_of(integers: str, reals: str = "") -> Any:
     return np.dtype([(n, np.int64) for n in integers.split()] + [(n, float) for n in reals.split()])
 
 
 # No tree for the node costs less than `lower`, which is its optimum if `is_solved`. Its options
 # are `order[first:end]`, and include all that may cost less than `reach`.
-NODE = _record("depth hash lower is_solved first end reach")
+NODE = record_of("depth hash lower is_solved first end reach")
 # A leaf has the test -1, and `first` is its record. A test's children start at `first`.
 # It `is_idle` if it sends all of the rows one way.
-OPTION = _record("lower test first is_idle")
+OPTION = record_of("lower test first is_idle")
 # `ref` is a node, or UNMET, or else `leaf_ref` of a leaf's record.
-CHILD = _record("ref lower")
+CHILD = record_of("ref lower")
 # `cost` is the true one.
 # An axis' direction is about `output`. Equal leaves have equal signatures.
-LEAF = _record("guide cost label", "output signature")
+LEAF = record_of("guide cost label", "output signature")
 UNMET = -1
 
 # Why a kernel returned. The FULL ones name the array to lengthen.
@@ -38,7 +38,8 @@ _SCREENED_DEPTH = 3
 
 class Graph(Struct):
     """The tests: test t has the *branches* from `branches[t]` to `branches[t + 1]`, and
-    `passing[branch]` holds the rows that take one. Those from `binary` on are multiway.
+    `passing[branch]` holds the rows that take one. Those from `binary` on are multiway. If
+    `slopes[test]` is 1 or -1, a stump's output may fall or rise by `reals[1]` at most.
 
     `table[row]` has the sums of `Layout`, then at `apart` what the row gains in a leaf of its own.
     From `true`, `masses` and `rated`, unless they are 0, come its true loss under each label, its

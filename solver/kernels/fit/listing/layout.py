@@ -5,7 +5,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from exactree.solver.kernels.fit.layout import RATE, SQUARES, WEIGHT, RowSums, aligned, bit_set
+from exactree.solver.kernels.fit.layout import (
+    GAINS,
+    RATE,
+    SQUARES,
+    WEIGHT,
+    RowSums,
+    aligned,
+    bit_set,
+)
 from exactree.solver.kernels.fit.listing.count import Count
 from exactree.solver.kernels.fit.listing.graph import CHILD, LEAF, NODE, OPTION, Graph
 from exactree.solver.kernels.fit.listing.histograms import Histograms
@@ -39,9 +47,15 @@ def new_graph(
     columns: Columns,
     meanings: Labels,
     tests: dict[str, Any],
+    is_shallow: bool,
+    loose: float,
     **facts: int,
 ) -> Graph:
-    """Build a graph with no nodes. `tests` has the arrays `axes`, `branches` and `passing`."""
+    """Build a graph with no nodes. `tests` has the arrays `axes`, `slopes`, `branches` and
+    `passing`.
+
+    It `is_shallow` if no node will be deeper than two. Outputs within `loose` count as equal.
+    """
     stats, apart = rows.stats, -rows.floors
     scale, weights = 1.0, np.maximum(stats[:, WEIGHT], 1)
     if rows.criterion == SQUARES:
@@ -62,7 +76,7 @@ def new_graph(
         **_kinds(table, layout, tests["passing"]),
         **dict(sorted(facts.items())),
         stack=Stack(1, 1, False),
-        screen=layout.screen(),
+        screen=layout.screen(only_stumps=is_shallow),
         binary=layout.tests,
         flipped=layout.flipped.astype(np.int64),
         unlimited=UNLIMITED,
@@ -70,7 +84,7 @@ def new_graph(
         count=stats.shape[1] - 1,
         apart=stats.shape[1],
         min_rows=rows.min_rows,
-        reals=np.array([scale]),
+        reals=np.array([scale, loose]),
         nodes=np.empty(nodes, NODE),
         rows=np.empty((nodes, layout.words), np.uint64),
         lookup=np.zeros(4 * _FIRST_LENGTH, np.int64),
@@ -156,11 +170,26 @@ def new_walk(graph: Graph, rules: Rules, functions: int) -> Walk:
         arity=int(np.diff(graph.branches).max()),
         slots=np.zeros(64, SLOT),
         uses=np.zeros(len(rules.sizes), np.int64),
+        regrets=_regrets(graph, rules),
+        forced_rows=np.empty(graph.rows.shape[1], np.uint64),
         tally=np.zeros(len(rules.sizes), np.int64),
         rates=np.zeros(graph.rates.shape[1]),
         prints=np.zeros(functions, np.int64),
         costs=np.full(functions, INFINITE),
     )
+
+
+def _regrets(graph: Graph, rules: Rules) -> NDArray[np.float64]:
+    """Give [is above, label, kind]: the least that a row loses, if it is in line with that label.
+
+    It is empty where there is no direction, or where leaves do not choose their labels.
+    """
+    if graph.screen.criterion != GAINS or not rules.directions.any():
+        return np.zeros((2, 0, 0))
+    losses = graph.kinds[:, graph.count - 1] - graph.kinds[:, : graph.labels].T
+    rises = graph.outputs - graph.outputs[:, None]
+    is_allowed = np.array([rises <= 0, rises >= 0])[..., None]
+    return np.ascontiguousarray(np.where(is_allowed, losses, np.inf).min(axis=2))
 
 
 def new_count(graph: Graph, slack: int) -> Count:

@@ -22,7 +22,7 @@ from exactree.solver.kernels.fit.listing.graph import (
     is_loose,
     leaf_ref,
 )
-from exactree.solver.kernels.fit.listing.sums import sum_by_kind, sum_by_row
+from exactree.solver.kernels.fit.listing.sums import sum_rows, sums_of_sides
 from exactree.solver.kernels.fit.screens.criteria import NO_GAIN, round_rows
 from exactree.solver.kernels.fit.screens.screen import see_further, see_leaves, sum_by_test
 from exactree.solver.kernels.fit.stack import INFINITE
@@ -36,13 +36,7 @@ ONE_BEST, EVERY_BEST, ANY = range(3)
 def begin(graph: Graph, at: int, reach: int) -> None:
     """Make a node `pending`. Only stumps are so many that it pays to leave the dear ones out."""
     screen, sums, node = graph.screen, graph.sums, graph.nodes[at]
-    flat = sums.reshape(-1)
-    for cell in range(len(flat)):
-        flat[cell] = 0
-    if len(graph.kinds):
-        sum_by_kind(graph, graph.rows[at])
-    else:
-        sum_by_row(graph, graph.rows[at])
+    sum_rows(graph, graph.rows[at])
     graph.pending, graph.sight, graph.reach = at, 0, reach if node.depth == 1 else INFINITE
     if node.depth > 1:
         members = graph.members[: list_rows(graph.rows[at], graph.members)]
@@ -101,7 +95,7 @@ def _list(graph: Graph, node: Any) -> int:
             return CHILDREN_FULL
         if test == 0:
             start = graph.leaves_used
-            _add_leaves(graph, whole, INFINITE)
+            add_leaves(graph, whole, INFINITE)
             for record in range(start, graph.leaves_used):
                 guide = graph.leaves[record].guide
                 _add_option(graph, -1, record, False, guide, guide)
@@ -114,10 +108,7 @@ def _list(graph: Graph, node: Any) -> int:
                 continue
             if node.depth == 1 and _is_too_dear(graph, test):
                 continue
-            for column in range(len(whole)):
-                passed, failed = sums[test, column], whole[column] - sums[test, column]
-                is_flipped = graph.flipped[test]
-                first[column], second[column] = (failed, passed) if is_flipped else (passed, failed)
+            sums_of_sides(graph, test, first, second)
             if node.depth == 1:
                 _add_stumps(graph, test, is_idle, first, second)
             else:
@@ -171,7 +162,7 @@ def _price(graph: Graph, loss: float, leaves: int) -> int:
 
 
 @inner
-def _add_leaves(graph: Graph, sums: Any, reach: int) -> None:
+def add_leaves(graph: Graph, sums: Any, reach: int) -> None:
     """Record a leaf for these sums under each label that it may take."""
     best, weight = _best_label(graph, sums), sums[graph.count - 1]
     if sums[graph.count] < graph.min_rows or (graph.needs_weight and weight == 0):
@@ -238,13 +229,15 @@ def _add_stumps(graph: Graph, test: int, is_idle: bool, first: Any, second: Any)
     if costs[0] + costs[1] >= graph.reach:
         return
     start, options = graph.leaves_used, graph.options_used
-    _add_leaves(graph, first, graph.reach - costs[1])
+    add_leaves(graph, first, graph.reach - costs[1])
     middle = graph.leaves_used
-    _add_leaves(graph, second, graph.reach - costs[0])
+    add_leaves(graph, second, graph.reach - costs[0])
     for a in range(start, middle):
         for b in range(middle, graph.leaves_used):
             cost = graph.leaves[a].guide + graph.leaves[b].guide
-            if cost < graph.reach and not are_alike(graph.leaves[a], graph.leaves[b]):
+            fall = (graph.leaves[a].output - graph.leaves[b].output) * graph.slopes[test]
+            is_wanted = cost < graph.reach and fall <= graph.reals[1]
+            if is_wanted and not are_alike(graph.leaves[a], graph.leaves[b]):
                 _add_option(graph, test, graph.children_used, is_idle, cost, cost)
                 _add_child(graph, leaf_ref(a), graph.leaves[a].guide)
                 _add_child(graph, leaf_ref(b), graph.leaves[b].guide)

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from exactree.solver.kernels.numba_ext.jit import inlined, inner, lowest_bit, mixed
+from exactree.solver.kernels.numba_ext.jit import inlined, inner, lowest_bit, mixed, popcount
 
 _ONE = np.uint64(1)
 
@@ -45,6 +45,17 @@ def _has_values(walk: Any, at: int, axis: int) -> bool:
     return False
 
 
+@inlined
+def _parting(slots: Any, a: int, b: int) -> tuple[int, int]:
+    """Give the two children of one test under which two slots lie."""
+    while slots[a].parent != slots[b].parent:  # a child comes after its parent
+        if slots[a].parent > slots[b].parent:
+            a = slots[a].parent
+        else:
+            b = slots[b].parent
+    return a, b
+
+
 @inner
 def is_in_order(walk: Any, at: int) -> bool:
     """Whether a new leaf's output keeps the axes' directions, beside the leaves that are placed.
@@ -56,12 +67,7 @@ def is_in_order(walk: Any, at: int) -> bool:
     for other in range(1, walk.size):
         if slots[other].leaf < 0 or not slots[other].is_watched or other == at:
             continue
-        a, b = at, other
-        while slots[a].parent != slots[b].parent:  # a child comes after its parent
-            if slots[a].parent > slots[b].parent:
-                a = slots[a].parent
-            else:
-                b = slots[b].parent
+        a, b = _parting(slots, at, other)
         axis, rise = slots[a].axis, leaves[slots[at].leaf].output - leaves[slots[other].leaf].output
         if rise * walk.directions[axis] * (slots[a].branch - slots[b].branch) >= -walk.loose[0]:
             continue
@@ -73,6 +79,43 @@ def is_in_order(walk: Any, at: int) -> bool:
         if meet:
             return False
     return True
+
+
+@inner
+def forced_loss(walk: Any, at: int) -> Any:
+    """Bound the loss of an open slot's rows, by the outputs that its neighbours leave them.
+
+    Take a placed leaf that parts from the slot at a test with a direction. A row of the slot that
+    passes the leaf's tests on all other axes has a point of the leaf in line with it, and so cannot
+    get a label that is out of order with the leaf's. Each such row loses at least what the best
+    of the other labels does. The leaf that forces the most gives the bound.
+    """
+    graph, slots, rows, most = walk.graph, walk.slots, walk.forced_rows, 0.0
+    own = graph.rows[graph.children[slots[at].child].ref]
+    for other in range(1, walk.size):
+        if slots[other].leaf < 0 or not slots[other].is_watched:
+            continue
+        a, b = _parting(slots, at, other)
+        axis, label = slots[a].axis, graph.leaves[slots[other].leaf].label
+        way = graph.slopes[slots[slots[a].parent].test] * (slots[a].branch - slots[b].branch)
+        if way == 0 or not _has_values(walk, other, axis):
+            continue
+        for word in range(len(rows)):
+            rows[word] = own[word]
+        while other != b:
+            for word in range(len(rows) if slots[other].axis != axis else 0):
+                rows[word] &= graph.passing[slots[other].branch, word]
+            other = slots[other].parent
+        loss = 0.0
+        for kind in range(len(graph.kinds)):
+            if walk.regrets[np.int64(way > 0), label, kind]:
+                count = np.int64(0)
+                for word in range(len(rows)):
+                    count += np.int64(popcount(rows[word] & graph.kind_rows[kind, word]))
+                loss += count * walk.regrets[np.int64(way > 0), label, kind]
+        most = max(most, loss)
+        graph.stack.work += 20 + len(rows)
+    return np.int64(most)
 
 
 @inlined

@@ -1,4 +1,4 @@
-"""Adds to `graph.sums[test]` the rows of `graph.table` that are in a node and pass each test.
+"""Sets `graph.sums[test]` to the sum of `graph.table` over a node's rows that pass each test.
 
 A *kind* is a set of rows that are equal in the table: `kinds[kind]` is such a row, and
 `kind_rows[kind]` is their bit set.
@@ -10,7 +10,27 @@ import numpy as np
 
 from exactree.solver.kernels.fit.leaves import list_rows
 from exactree.solver.kernels.fit.listing.graph import Graph
-from exactree.solver.kernels.numba_ext.jit import inlined, popcount
+from exactree.solver.kernels.numba_ext.jit import inlined, inner, popcount
+
+
+@inner
+def sum_rows(graph: Graph, rows: Any) -> None:
+    flat = graph.sums.reshape(-1)
+    for cell in range(len(flat)):
+        flat[cell] = 0
+    if len(graph.kinds):
+        sum_by_kind(graph, rows)
+    else:
+        sum_by_row(graph, rows)
+
+
+@inlined
+def sums_of_sides(graph: Graph, test: int, first: Any, second: Any) -> None:
+    """Write the sums of the rows that go to each of a test's two children."""
+    sums, is_flipped = graph.sums, graph.flipped[test]
+    for column in range(sums.shape[1]):
+        passed, failed = sums[test, column], sums[0, column] - sums[test, column]
+        first[column], second[column] = (failed, passed) if is_flipped else (passed, failed)
 
 
 @inlined

@@ -24,6 +24,7 @@ from exactree.solver.kernels.fit.listing.options import are_alike, begin, go_on
 from exactree.solver.kernels.fit.listing.rules import (
     boxes_meet,
     fingerprint,
+    forced_loss,
     is_in_order,
     keeps_the_inequalities,
     suits_its_sibling,
@@ -136,6 +137,10 @@ def _enter(walk: Walk) -> int:
         node = graph.nodes[child.ref]
         if node.lower >= room:
             return _PRUNED
+        if walk.regrets.size and slot.is_watched:
+            graph.stack.work += 10
+            if forced_loss(walk, at) * graph.stack.error_cost + graph.stack.leaf_cost >= room:
+                return _PRUNED
         if is_loose(graph, node) and not node.is_solved:
             walk.asked, walk.room = child.ref, room
             return ASKS

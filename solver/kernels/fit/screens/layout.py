@@ -48,7 +48,9 @@ class ScreenLayout:
         self.flipped, self._bits = flipped[self.order], bits[self.order]
         extends = np.append(False, np.diff(chains[self.order]) == 0)
         own = np.where(extends[:, None], self._bits ^ np.roll(self._bits, 1, axis=0), self._bits)
-        self._bottoms = np.append([0, 0], np.cumsum(np.bitwise_count(own[1:]).sum(axis=1, dtype=int)))
+        self._bottoms = np.append(
+            [0, 0], np.cumsum(np.bitwise_count(own[1:]).sum(axis=1, dtype=int))
+        )
         self._table = {
             "own": own,
             "extends": extends.astype(np.int64),
@@ -75,7 +77,9 @@ class ScreenLayout:
         """The number of tests, rounded up to whole vectors."""
         return LANES * self._table["passes"].shape[1]
 
-    def screen(self) -> Screen:
+    def screen(self, only_stumps: bool = False) -> Screen:
+        """One that sees `only_stumps` below a side needs no table for every two tests."""
+        kept = 2 if only_stumps else self.tests
         stats, floors, criterion, min_rows = self._rows
         labels, width = stats.shape[1] - 2, self.width
         has_counts = min_rows > 0 and not np.array_equal(stats[:, WEIGHT], stats[:, COUNT])
@@ -92,14 +96,14 @@ class ScreenLayout:
             apart=np.empty(len(stats)),
             least=0,
             reals=np.empty(2),
-            pairs=aligned((self.tests, channels, width), np.int32),
-            triples=aligned((self.tests, channels, width), np.int32),
+            pairs=aligned((kept, channels, width), np.int32),
+            triples=aligned((kept, channels, width), np.int32),
             buckets=np.empty(self._bottoms[-1], np.int32),
             bottoms=self._bottoms,
             tops=self._bottoms.copy(),
             running=aligned((channels, width + STRIDE), np.int32),
             rest=aligned((channels, width), np.int32),
-            stumps=aligned((self.tests, 4 * width), np.float32),
+            stumps=aligned((kept, 4 * width), np.float32),
             found=np.full((4, width), NO_GAIN, np.float32),
             float32=np.empty(0, np.float32),
             outer=0,

@@ -37,8 +37,8 @@ class Screen(Struct):
     The node: `values[channel, row]`, `apart`, `least` and `reals` are as `round_rows` sets them.
     `pairs[i]` is the cell of the rows that pass test i, and `triples[i]` of those that also pass
     the test `outer`. The *bucket* of test i, `buckets[bottoms[i] : tops[i]]`, has the rows that
-    both own, and `running` is the cell of a chain's buckets so far. `cursor` counts the words of the
-    node's rows that are in buckets, and then the tests that are done. `rest` is scratch.
+    both own, and `running` is the cell of a chain's buckets so far. `cursor` counts the words of
+    the node's rows that are in buckets, and then the tests that are done. `rest` is scratch.
     """
 
 
@@ -146,9 +146,9 @@ def _add_bucket(screen: Screen, stack: Any, test: int, start: int) -> None:
 
 
 @inlined
-def _four_masks(masks: Any, at: Any) -> int:
+def _four_masks(masks: Any, at: Any) -> Any:
     """Those past the end of a row fall on lanes of `running` that are never read."""
-    mask = 0
+    mask = np.int64(0)
     for block in range(4):
         mask |= np.int64(masks[at + np.uint64(block)]) << LANES * block
     return mask
@@ -156,7 +156,8 @@ def _four_masks(masks: Any, at: Any) -> int:
 
 @inlined
 def _see_stumps(screen: Screen, stack: Any, test: int, is_live: bool, gains: Any) -> None:
-    whole, passed, rest = screen.pairs[0], screen.pairs[test], screen.rest
+    whole, rest = screen.pairs[0], screen.rest
+    passed = screen.pairs[min(test, len(screen.pairs) - 1)]  # Only depth two needs it kept.
     for channel in range(len(whole)):
         for block in range(0, whole.shape[1], LANES):
             sums = load(screen.running[channel], block)

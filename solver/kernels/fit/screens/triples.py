@@ -39,7 +39,7 @@ def forget_stumps(screen: Any, stack: Any) -> None:
 
 @inlined
 def see_triples(screen: Any, stack: Any, test: int, is_wanted: bool) -> None:
-    """Bring `triples[test]` up to `outer` and, if that `is_wanted`, see the stumps that it gives."""
+    """Bring `triples[test]` up to `outer` and, if that `is_wanted`, see its stumps."""
     outer, both, running = screen.outer, screen.triples[test], screen.running
     blocks = range(test - test % LANES, both.shape[1], LANES)
     for channel in range(len(both)):
