@@ -39,7 +39,7 @@ def read_table(
         expect.choice(decimal, "decimal", (".", ","))
     if is_workbook(source):
         return read_workbook(source, sheet, decimal)
-    if source.startswith(b"PAR1\x15") or (source.startswith(b"PAR1") and source.endswith(b"PAR1")):
+    if is_parquet(source):
         return _read_parquet(source)
     text = decode(source)
     for kind, opening in _OTHER_TEXTS.items():
@@ -47,11 +47,20 @@ def read_table(
             raise _no_table(kind)
     if "\0" in text:
         raise _no_table("a binary file of another kind")
-    if _ARFF.match(text):
+    if is_arff(text):
         return read_arff(text)
     if is_prose(text):
         raise _no_table("prose")
     return read_delimited(text, decimal)
+
+
+def is_parquet(content: bytes) -> bool:
+    is_framed = content.startswith(b"PAR1") and content.endswith(b"PAR1")
+    return is_framed or content.startswith(b"PAR1\x15")
+
+
+def is_arff(text: str) -> bool:
+    return bool(_ARFF.match(text))
 
 
 def _no_table(what: str) -> InputError:

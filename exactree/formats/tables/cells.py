@@ -93,28 +93,50 @@ def _past_titles(rows: Sequence[Sequence[str]]) -> int:
     return filled.index(fullest)
 
 
-def typed_table(grid: pl.DataFrame, decimal: str | None = None) -> Table:
-    """The first row names the columns, unless it is all numbers."""
+class Body(NamedTuple):
+    """The cells of a grid that are a table's rows, and the `places` of those rows in the grid.
+
+    `header` is None if the grid has none, and else stands at `header_place`.
+    """
+
+    header: list[str] | None
+    header_place: int
+    grid: pl.DataFrame
+    places: pl.Series
+
+
+def body_of(grid: pl.DataFrame) -> Body:
+    """Leave out blank rows and columns, repeated headers, a row of units and a row of totals.
+
+    The first row names the columns, unless it is all numbers.
+    """
     grid = grid.select(pl.all().str.strip_chars().replace("", None))
     if grid.is_empty():
         raise InputError("the table is empty")
     grid = grid.select(column.name for column in grid if column.null_count() < grid.height)
+    places = pl.int_range(grid.height, dtype=pl.UInt32, eager=True)
     if grid.width > 1:
-        grid = grid.filter(~pl.all_horizontal(pl.all().is_null()))
+        is_kept = grid.select(~pl.all_horizontal(pl.all().is_null())).to_series()
+        grid, places = grid.filter(is_kept), places.filter(is_kept)
     header = [cell or "" for cell in grid.row(0)] if grid.width else []
-    has_header = not are_numbers(header) or _counts_up(header)
-    names = tuple(name or f"x{at}" for at, name in enumerate(header))
-    if has_header:
-        grid = grid.slice(1)
-        if grid.width > 1 and not _counts_up(header):  # files that were joined repeat it
-            same = (pl.nth(at).eq_missing(name or None) for at, name in enumerate(header))
-            grid = grid.filter(~pl.all_horizontal(same))
-        if grid.height > 1 and _are_units(grid.row(0), grid.row(1)):
-            grid = grid.slice(1)
-        if grid.height > 2 and _ends_in_totals(grid):
-            grid = grid.head(-1)
-    else:
-        names = tuple(f"x{at}" for at in range(grid.width))
+    if are_numbers(header) and not _counts_up(header):
+        return Body(None, 0, grid, places)
+    header_place, grid, places = places[0], grid.slice(1), places.slice(1)
+    if grid.width > 1 and not _counts_up(header):  # files that were joined repeat it
+        same = (pl.nth(at).eq_missing(name or None) for at, name in enumerate(header))
+        is_kept = grid.select(~pl.all_horizontal(same)).to_series()
+        grid, places = grid.filter(is_kept), places.filter(is_kept)
+    if grid.height > 1 and _are_units(grid.row(0), grid.row(1)):
+        grid, places = grid.slice(1), places.slice(1)
+    if grid.height > 2 and _ends_in_totals(grid):
+        grid, places = grid.head(-1), places.head(-1)
+    return Body(header, header_place, grid, places)
+
+
+def typed_table(grid: pl.DataFrame, decimal: str | None = None) -> Table:
+    header, _, grid, _ = body_of(grid)
+    has_header = header is not None
+    names = tuple(name or f"x{at}" for at, name in enumerate(header or [""] * grid.width))
     names, kept, repeated = _distinct_names(names, grid.get_columns())
     texts = dict(enumerate(kept))
     readings = {at: _readings(text) for at, text in texts.items()}

@@ -7,6 +7,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import polars as pl
 
@@ -29,22 +30,42 @@ def is_prose(text: str) -> bool:
     return max(_fit(text.replace("\r", "\n"), sign) for sign in _SEPARATORS) <= 0.6
 
 
+class Layout(NamedTuple):
+    """`body` is the text from the header on, which begins at `first_line` of the file."""
+
+    separator: str
+    width: int
+    first_line: int
+    body: str
+
+    @classmethod
+    def of(cls, text: str) -> "Layout":
+        text = unicodedata.normalize("NFC", text)  # macOS stores an accent apart from its letter
+        if "\r" in text:
+            text = text.replace("\r\n", "\n").replace("\r", "\n")
+        declared = _DECLARED_SEPARATOR.match(text)
+        if declared:
+            text = text[declared.end() - 1 :]
+        separator = declared[1] if declared else max(_SEPARATORS, key=lambda s: _fit(text, s))
+        sample = _sample(text, separator)
+        position = cells.header_position([row for _, row in sample], _after_blanks(sample))
+        line, header = sample[position]
+        return cls(separator, len(header), line, text.split("\n", line - 1)[-1])
+
+    def records(self) -> Iterator[tuple[int, list[str]]]:
+        """Give each row of the body, with the line of the file on which it starts."""
+        return _even_records(self.body, self.separator, self.width, self.first_line)
+
+    def grid_of(self, rows: list[list[str]]) -> pl.DataFrame:
+        schema = [(str(at), pl.String) for at in range(self.width)]
+        return pl.DataFrame(rows, schema, orient="row")
+
+
 def read_delimited(text: str, decimal: str | None = None) -> Table:
-    text = unicodedata.normalize("NFC", text)  # macOS stores an accent apart from its letter
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-    declared = _DECLARED_SEPARATOR.match(text)
-    if declared:
-        text = text[declared.end() - 1 :]
-    separator = declared[1] if declared else max(_SEPARATORS, key=lambda sign: _fit(text, sign))
-    sample = _sample(text, separator)
-    line, header = sample[cells.header_position([row for _, row in sample], _after_blanks(sample))]
-    body = text.split("\n", line - 1)[-1]
-    frame = _by_polars(body, separator, len(header))
+    layout = Layout.of(text)
+    frame = _by_polars(layout.body, layout.separator, layout.width)
     if frame is None:
-        rows = [row for _, row in _even_records(body, separator, len(header), line)]
-        schema = [(str(at), pl.String) for at in range(len(header))]
-        frame = pl.DataFrame(rows, schema, orient="row")
+        frame = layout.grid_of([row for _, row in layout.records()])
     return cells.typed_table(frame, decimal)
 
 

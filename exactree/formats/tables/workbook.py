@@ -4,7 +4,7 @@ import datetime
 import io
 import zipfile
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 import python_calamine
@@ -25,7 +25,22 @@ def is_workbook(content: bytes) -> bool:
     return content.startswith((_ZIP, _OLD_EXCEL))
 
 
-def read_workbook(content: bytes, sheet: str | None, decimal: str | None) -> Table:
+class Sheet(NamedTuple):
+    """One sheet's cells as the workbook holds them, and the `names` of all its sheets."""
+
+    name: str
+    names: tuple[str, ...]
+    rows: _Rows
+
+    def grid(self, decimal: str | None) -> tuple[int, pl.DataFrame]:
+        """Give the position of the header, and the cells from there on as text."""
+        # A cell that is a number has no decimal mark, so it is written with the one that was given.
+        grid = [[_cell_text(cell, decimal or ".") for cell in row] for row in self.rows]
+        top = cells.header_position(grid)
+        return top, pl.DataFrame(grid[top:], orient="row").select(pl.all().replace("", None))
+
+
+def read_sheet(content: bytes, sheet: str | None) -> Sheet:
     try:
         if content.startswith(_ZIP):
             parts = zipfile.ZipFile(io.BytesIO(content)).infolist()
@@ -33,17 +48,17 @@ def read_workbook(content: bytes, sheet: str | None, decimal: str | None) -> Tab
                 raise InputError("the workbook unpacks to more than 1 GiB; save it as CSV")
         book = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
         name = _first_table(book) if sheet is None else _named(book.sheet_names, sheet)
-        rows = book.get_sheet_by_name(name).to_python()
+        return Sheet(name, tuple(book.sheet_names), book.get_sheet_by_name(name).to_python())
     except (python_calamine.CalamineError, zipfile.BadZipFile, NotImplementedError) as error:
         accepted = "a table is CSV, TSV, Parquet, Excel or ARFF, uncompressed"
         raise InputError(f"not an Excel workbook: {error}; {accepted}") from None
-    # A cell that is a number has no decimal mark, so it is written with the one that was given.
-    grid = [[_cell_text(cell, decimal or ".") for cell in row] for row in rows]
-    with placed(f"sheet {quote(name)}"):
-        top = cells.header_position(grid)
-        body = pl.DataFrame(grid[top:], orient="row").select(pl.all().replace("", None))
-        table = cells.typed_table(body, decimal)
-    return replace(table, sheet=name, sheets=tuple(book.sheet_names))
+
+
+def read_workbook(content: bytes, sheet: str | None, decimal: str | None) -> Table:
+    found = read_sheet(content, sheet)
+    with placed(f"sheet {quote(found.name)}"):
+        table = cells.typed_table(found.grid(decimal)[1], decimal)
+    return replace(table, sheet=found.name, sheets=found.names)
 
 
 def _named(names: list[str], sheet: str) -> str:
