@@ -60,6 +60,23 @@ class Outcomes:
             found = self._of_numbers() if self.labels is None else self._of_labels()
         return {name: each for name, each in found.items() if each is not None}
 
+    @property
+    def own_measure(self) -> str:
+        """The name of the one measure that says most about how well the rows are told apart."""
+        if self.values is not None:
+            return "value"
+        if self.labels is not None:
+            return "auc"
+        return {"survival": "concordance", "poisson": "deviance", "gamma": "deviance"}.get(
+            self.loss or "", "r2"
+        )
+
+    def measure(self, name: str) -> Measured | None:
+        """Give one of `measured`. The AUC is found without the many other measures of labels."""
+        if name == "auc" and self.shares is not None:
+            return measures.auc(self.truth.astype(np.intp), self.shares, self.weights)
+        return self.measured().get(name)
+
     def always(self) -> dict[Value, Measured]:
         """Of a policy: give the value of one label for everybody, for each label."""
         if self.values is None:

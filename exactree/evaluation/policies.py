@@ -20,6 +20,8 @@ from exactree.problem.fit.trial import Trial
 # As shares of an arm's chance over all rows: the least estimate that is believed, and a poor one.
 _LEAST_CHANCE, _POOR_CHANCE = 0.02, 0.1
 _MANY_ROWS = 0.05  # as a share of them
+# The rows are dealt into so many parts, so that those set aside have their share of each arm.
+LEAST_ROWS_TO_DEAL = 20
 ASSUMPTION = (
     "The estimates assume that the arms were given at random, or by the table's other columns "
     "alone, that those were all known before the treatment, and that no row's arm changes another "
@@ -62,6 +64,12 @@ def scored(
         if share > _MANY_ROWS
     )
     return Scored(expected, doubts)
+
+
+def set_aside(received: NDArray[np.intp], weights: Reals, share: float) -> NDArray[np.bool_]:
+    """Say which rows have no say in a policy. The same table always gets the same answer."""
+    parts = deal(received, weights, LEAST_ROWS_TO_DEAL, 1)
+    return parts < max(round(share * LEAST_ROWS_TO_DEAL), 1)
 
 
 def effect_in(

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import Field, field_validator
 
 from exactree.model.feature import Value
-from exactree.model.outline import plain, rounded
+from exactree.model.outline import arm_text, compared_arms, plain, rounded
 from exactree.problem.fit.table_options import Chance, as_python
 from exactree.problem.options import Settings
 from exactree.problem.results import Bin, Facts
@@ -131,9 +131,7 @@ class LeafMeasures(Measures):
     def _effect(self) -> str:
         if self.compared is None:
             return ""
-        return (
-            f", {plain(self.compared[0])} against {plain(self.compared[1])} {self.figure('effect')}"
-        )
+        return f", {compared_arms(*self.compared)}: {self.figure('effect')}"
 
 
 class GroupMeasures(Measures):
@@ -160,7 +158,9 @@ class Evaluation(Measures):
         lines += self._figures(*(name for name in TITLES if name not in _RATES))
         for label, value in self.always.items():
             low, high = (rounded(end, 4) for end in self.intervals[f"always {label}"])
-            lines.append(f"with {plain(label)} for everybody {rounded(value, 4)} ({low} to {high})")
+            lines.append(
+                f"with {arm_text(label)} for everybody {rounded(value, 4)} ({low} to {high})"
+            )
         if rates := self._figures(*_RATES):
             lines += ["", f"For {plain(self.positive)}:", *rates]
         if self.labels and self.confusion and len(self.labels) <= 10:

@@ -8,10 +8,12 @@ from exactree.model.errors import InputError
 from exactree.model.nodes import Effect, Observed
 
 _LOSSES = ("poisson", "gamma", "survival", "cost_columns")
+_RATES = ("sensitivity", "specificity", "precision", "npv", "share")
 _OF_A_PURPOSE: dict[str, Callable[[Any, str], object]] = {
     "loss": lambda raw, place: expect.choice(raw, place, _LOSSES),
     "better": lambda raw, place: expect.choice(raw, place, ("higher", "lower")),
     "positive": expect.scalar,
+    "asked": lambda raw, place: _require_limits(raw, place),
     "covariates": lambda raw, place: [
         expect.text(name, place) for name in expect.items(raw, place, True)
     ],
@@ -25,6 +27,13 @@ def require_purpose(raw: Any, place: str) -> None:
     for key, require in _OF_A_PURPOSE.items():
         if isinstance(raw, dict) and key in raw:
             require(raw[key], f"{place}.{key}")
+
+
+def _require_limits(raw: Any, place: str) -> None:
+    for option, rates in expect.entries(raw, place, (), ("at_least", "at_most")).items():
+        inner = f"{place}.{option}"
+        for rate, limit in expect.entries(rates, inner, (), _RATES).items():
+            _share(limit, f"{inner}.{rate}")
 
 
 def read_observed(raw: dict[str, Any], place: str, counts: int) -> Observed:

@@ -1,6 +1,7 @@
 """Trees, tests and values in words."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -13,6 +14,7 @@ from exactree.model.views.purpose import Purpose
 # Past this the indent stops growing, so that a long chain prints in linear space.
 _WIDEST_INDENT = 160
 _MOST_NAMES = 20
+_FIGURE = re.compile(r"-?[0-9.]+|true|false")
 
 
 def lines(
@@ -75,8 +77,8 @@ def plain(value: object) -> str:
     return json.dumps(value)
 
 
-def condition(test: Test, outcome: bool, feature: Feature) -> str:
-    """What holds on one side of a test."""
+def condition(test: Test, outcome: bool, feature: Feature, stands_alone: bool = False) -> str:
+    """Say what holds on one side of a test. Among others, it needs brackets around an "or"."""
     name = plain(test.feature)
     if test.is_missing:
         return f"{name} is {'' if outcome else 'not '}missing"
@@ -89,7 +91,9 @@ def condition(test: Test, outcome: bool, feature: Feature) -> str:
     else:
         listed = ", ".join(map(plain, test.values))
         text = f"{name} ≠ {listed}" if len(test.values) == 1 else f"{name} not in {{{listed}}}"
-    return f"({text} or missing)" if feature.missing and test.missing_as == outcome else text
+    if not (feature.missing and test.missing_as == outcome):
+        return text
+    return f"{text} or missing" if stands_alone else f"({text} or missing)"
 
 
 def leaf_text(leaf: Leaf, labels: Sequence[Value], purpose: Purpose) -> str:
@@ -100,6 +104,7 @@ def leaf_text(leaf: Leaf, labels: Sequence[Value], purpose: Purpose) -> str:
 def leaf_parts(leaf: Leaf, labels: Sequence[Value], purpose: Purpose) -> tuple[str, list[str]]:
     """Give a leaf's output and, as far as it records them, its rows and what they really had."""
     label = plain(list(leaf.scores or ()) if leaf.label is None else leaf.label)
+    label = arm_text(leaf.label) if purpose.treatment else label
     rows = leaf.rows if leaf.counts is None else sum(leaf.counts)
     if rows is None:
         return output_text(label, purpose), []
@@ -113,9 +118,7 @@ def leaf_parts(leaf: Leaf, labels: Sequence[Value], purpose: Purpose) -> tuple[s
         about += _about_numbers(leaf, observed or Observed())
     elif observed and (effect := observed.effect):
         value, low, high = (rounded(number, 3) for number in effect[2:])
-        about.append(
-            f"{plain(effect.of)} against {plain(effect.against)} {value}, from {low} to {high}"
-        )
+        about.append(f"{compared_arms(effect.of, effect.against)}: {value}, from {low} to {high}")
     elif rows and purpose.loss is None and leaf.label in labels:
         about += _about_labels(leaf, labels, purpose)
     return output_text(label, purpose), about
@@ -168,15 +171,15 @@ def _percent(share: float) -> str:
     return f"{rounded(100 * share, 3)}%"
 
 
-def checklist_lines(
+def checklist(
     nodes: Sequence[Node], domain: Domain, labels: Sequence[Value], purpose: Purpose
-) -> list[str] | None:
-    """Give a checklist as its conditions, or None if the nodes are no such list."""
-    items, node, positive = (
-        [],
-        nodes[0],
-        purpose.positive if purpose.positive in labels else max(labels),
-    )
+) -> tuple[list[tuple[str, Leaf]], Leaf] | None:
+    """Give each condition of a checklist with its leaf, and the leaf of the rows that meet none.
+
+    It is None if the nodes are no such list.
+    """
+    items, node = [], nodes[0]
+    positive = purpose.positive if purpose.positive in labels else max(labels)
     while isinstance(node, Split):
         ends = [
             isinstance(end := nodes[at], Leaf) and end.label == positive for at in node.children
@@ -186,13 +189,34 @@ def checklist_lines(
         leaf: Any = nodes[node.children[side := ends.index(True)]]
         # Whoever ticks the list must know where a gap goes, even if the fit met none.
         feature = replace(domain.by_name[node.feature], missing=True)
-        said = condition(node.test, side == 0, feature)
-        items.append(f"  [ ] {said} → {leaf_text(leaf, labels, purpose)}")
+        items.append((condition(node.test, side == 0, feature, stands_alone=True), leaf))
         node = nodes[node.children[1 - side]]
-    if not (items and isinstance(node, Leaf)):
+    return (items, node) if items and isinstance(node, Leaf) else None
+
+
+def checklist_lines(
+    nodes: Sequence[Node], domain: Domain, labels: Sequence[Value], purpose: Purpose
+) -> list[str] | None:
+    if (found := checklist(nodes, domain, labels, purpose)) is None:
         return None
-    title = f"{plain(positive)} if any of these holds (a row counts under the first that it meets):"
-    return [title, *items, f"If none holds → {leaf_text(node, labels, purpose)}"]
+    items, last = found
+    positive = plain(items[0][1].label)
+    return [
+        f"{positive} if any of these holds (a row counts under the first that it meets):",
+        *(f"  [ ] {said} → {leaf_text(leaf, labels, purpose)}" for said, leaf in items),
+        f"If none holds → {leaf_text(last, labels, purpose)}",
+    ]
+
+
+def arm_text(arm: Value | None) -> str:
+    """An arm that is a number would read as a figure, so it is called an arm."""
+    if isinstance(arm, str) and not _FIGURE.fullmatch(arm):
+        return plain(arm)
+    return f"arm {plain(arm).removesuffix('.0')}"
+
+
+def compared_arms(of: Value, against: Value) -> str:
+    return f"{arm_text(of)} against {arm_text(against)}"
 
 
 def rounded(number: float, digits: int) -> str:

@@ -1,6 +1,7 @@
 """Answers. A result checks itself when it is built, and prints a summary."""
 
 import html
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import (
@@ -12,8 +13,11 @@ from pydantic import (
     WithJsonSchema,
 )
 
+from exactree.model.feature import Value
 from exactree.model.tree import Tree
 from exactree.problem.options import Scope, Splits
+from exactree.statements.kinds import statements_of
+from exactree.statements.statement import Asked, Statement
 
 Status = Literal["optimal", "feasible", "infeasible", "unknown"]
 Answer = Literal["yes", "no", "unknown"]
@@ -92,6 +96,23 @@ FallsShort = Annotated[
 ]
 
 
+class Conditions(Facts):
+    """The options under which a question was put to a model, without which its answer misleads."""
+
+    labels: list[Value] = Field(description="The model's, sorted. A regression has none.")
+    missing: bool = Field(description="Whether inputs with missing values count.")
+    constraints: list[dict[str, Any]] = []
+    cutoff: dict[str, float] | None = None
+    wanted: Value | None = Field(None, description="The label that a counterfactual must have.")
+    rows_left_out: int = Field(0, description="How many rows of the data the options exclude.")
+
+
+UnderConditions = Annotated[
+    Conditions | None,
+    Field(repr=False, description="Null if a limit came before the model was read."),
+]
+
+
 class Timed(Facts):
     """The answer of a verb that runs under limits."""
 
@@ -120,6 +141,20 @@ class Result(Timed):
     scope: Scope
     splits: Splits | None = Field(description="The family of tests on categorical features.")
     statistics: Statistics | None = Field(None, repr=False, description="Null if none searched.")
+
+    def statements(
+        self,
+        *,
+        options: Mapping[str, Any] | None = None,
+        names: Mapping[str, str] | None = None,
+        outcomes: Mapping[str, str] | None = None,
+    ) -> list[Statement]:
+        """Say what the result shows, with every condition, and with values that may be shown.
+
+        `options` are those of the call, for a result that does not record them. `names` says what
+        to call each input, and `outcomes` each label.
+        """
+        return statements_of(self, Asked(options, names or {}, outcomes or {}))
 
     def _run_summary(self) -> str:
         stop = f", stopped by {self.stopped_by}" if self.stopped_by else ""

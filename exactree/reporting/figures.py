@@ -1,6 +1,7 @@
 """The report's figures: measures beside their baselines, calibration, and groups."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
@@ -8,14 +9,12 @@ from exactree.evaluation import measures
 from exactree.evaluation.policies import ASSUMPTION
 from exactree.evaluation.results import Evaluation
 from exactree.model.forest import Model
-from exactree.model.outline import plain
+from exactree.model.outline import arm_text, plain
 from exactree.model.views.purpose import Purpose
 from exactree.problem.fit.results import Estimate
 from exactree.reporting.samples import Sample, has_recorded_weights, single_leaf
-from exactree.reporting.words import counted, number, percent
-
-_SHARES = ("sensitivity", "specificity", "precision", "npv", "share")
-_IN_OWN_UNITS = ("value", "deviance", "mae")
+from exactree.statements.measures import written
+from exactree.statements.words import counted, number
 
 
 class Comparison(NamedTuple):
@@ -42,9 +41,7 @@ class Calibration(NamedTuple):
 
 def figure(figures: Any, name: str) -> tuple[str, str]:
     """A measure and its interval, as text. Either may be empty."""
-    write: Any = number if name in _IN_OWN_UNITS else "{:.3f}".format
-    if "accuracy" in name or name in _SHARES:
-        write = percent
+    write = partial(written, name)
     value, ends = getattr(figures, name, None), getattr(figures, "intervals", {}).get(name, ())
     return "" if value is None else write(value), " to ".join(map(write, ends))
 
@@ -89,8 +86,11 @@ def _of_an_estimate(model: Model, estimate: Estimate) -> Comparison:
     if estimate.folds == 1:
         title, heading = "Set aside by the fit", "This tree"
         caveat = "These rows had no say in the tree."
-    caveat += " CART is the usual greedy tree, with as many leaves. Its leaves are labelled so as"
-    caveat += " to keep any limit on a rate, if need be by picking no row. It obeys no other rule."
+    caveat += " CART is the usual greedy tree, with as many leaves and no rules."
+    if not {"at_least", "at_most"}.isdisjoint(getattr(model, "rules", None) or ()):
+        caveat += (
+            " Its leaves are labelled to keep the limits on rates, if need be by picking none."
+        )
     if Purpose.of(model.meta).treatment:
         caveat += f" {ASSUMPTION}"
     baselines = list(_for_everybody(estimate.always, {})) or _training_guess(model)
@@ -107,7 +107,7 @@ def _for_everybody(
     """Give a column for each arm of a policy, as if every row got that arm."""
     for arm, value in values.items():
         own = {"value": ends} if (ends := intervals.get(f"always {arm}")) else {}
-        yield f"{plain(arm)} for everybody", SimpleNamespace(value=value, intervals=own)
+        yield f"{arm_text(arm)} for everybody", SimpleNamespace(value=value, intervals=own)
 
 
 def _of_a_sample(sample: Sample) -> Comparison:

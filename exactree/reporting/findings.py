@@ -1,71 +1,110 @@
-"""What the solver said of a tree: that it is the best, among which trees, or that it is not sure.
+"""What the solver's results say of a model, each as the statement that the page and terminal give.
 
-These are the solver's word. The report checks only that each result is about this tree.
+These are the solver's word. The report checks that each result is about this model.
 """
 
-from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 from pydantic import ValidationError
 
+from exactree.formats.exporters import digest_of
 from exactree.model.errors import InputError
 from exactree.model.forest import Model
-from exactree.model.views.purpose import Purpose
 from exactree.problem.fit.alternatives import AlternativesResult
-from exactree.problem.fit.results import FitPathResult, FitResult
-from exactree.problem.minimize.frontier import Approximation, FrontierResult
-from exactree.problem.minimize.results import MinimizeResult
+from exactree.problem.fit.results import FitResult
+from exactree.problem.minimize.frontier import Approximation
+from exactree.problem.recourse.results import RecourseResult
+from exactree.reporting.proofs import checks_of
 from exactree.reporting.results import Solved
-from exactree.reporting.words import counted, number, percent, sentence
+from exactree.reporting.samples import Sample
+from exactree.statements.claims import claim_words, judged
+from exactree.statements.fits import doubts_about
+from exactree.statements.statement import Statement, Verdict
+from exactree.statements.words import percent
 
-_LOSSES = {
-    "errors": "share of errors",
-    "brier": "Brier score, relative to a single leaf's,",
-    "log": "log loss, relative to a single leaf's,",
-    "f1": "shortfall of F1 from 1",
-    "squared_error": "share of unexplained variance",
-    "cost_columns": "mean cost",
-    "poisson": "Poisson deviance, relative to a single leaf's,",
-    "gamma": "Gamma deviance, relative to a single leaf's,",
-    "survival": "survival deviance, relative to a single leaf's,",
-}
-_RULES = ("monotone", "fairness", "max_columns", "top", "at_least", "at_most", "min_rows_per_arm")
-_SPLITS = {
-    "value": "one value against the rest",
-    "subset": "any set of values",
-    "multiway": "one branch for each value",
+_WITHOUT_A_RESULT = {
+    "queued": ("Queued", "It is still waiting for a worker."),
+    "running": ("Running", "It is still being decided."),
+    "cancelled": ("Stopped", "It was stopped before it had an answer."),
+    "failed": ("Failed", "Its job failed."),
 }
 
 
 class Finding(NamedTuple):
-    is_proven: bool
-    sentences: list[str]
-    limits: list[str]
-    notes: Sequence[str] = ()
+    """A statement, and how the report checked it."""
+
+    statement: Statement
+    check: str = ""
 
 
-def finding_of(solved: Solved, model: Model, original: str) -> Finding:
+def finding_of(solved: Solved, model: Model, original: str | None) -> Finding:
     """Say what a result shows about the model.
 
     `original` names the model that a minimised tree or a stand-in was made from.
     """
-    result, limits = solved.result, list(_limits(solved.result, solved.options))
-    found = None
-    if isinstance(result, FitResult) and result.tree == model:
-        found = _of_a_fit(result, solved.options, model)
-    elif isinstance(result, MinimizeResult) and result.tree == model:
-        found = _of_a_minimum(result, original)
-    elif isinstance(result, FitPathResult):
-        found = _of_a_step(result, model)
-    elif isinstance(result, AlternativesResult) and model in result.trees:
-        found = _of_an_alternative(result, model)
-    elif isinstance(result, FrontierResult):
-        found = _of_a_stand_in(result, model, original)
-    if found is None:
+    result, asked = solved.result, solved.asked
+    if result is None:
+        raise InputError("is a job that has no result", solved.place)
+    if isinstance(result, RecourseResult):
+        if solved.model not in (None, digest_of(model)):
+            raise InputError("is about another model", solved.place)
+        checked = "its job names this very model" if solved.model else "it does not name its model"
+        return Finding(solved.statements()[0], f"This is what the solver's result says; {checked}.")
+    if original is not None:
+        solved = solved._replace(asked=replace(asked, names={**asked.names, "model": original}))
+    parts = getattr(result, "steps", None) or getattr(result, "points", None) or [result]
+    trees = [getattr(part, "tree", None) for part in parts]
+    trees = list(result.trees) if isinstance(result, AlternativesResult) else trees
+    if model not in trees:
         raise InputError("is about another tree", solved.place)
-    if not isinstance(result, FitResult):
-        return Finding(*found, limits)
-    return Finding(*found, limits, [*result.notes, *map(sentence, result.warnings)])
+    check, statements = (
+        "This is what the solver's result says of this very tree.",
+        solved.statements(),
+    )
+    if isinstance(result, FitResult):
+        proof = statements[-1]
+        return Finding(replace(proof, notes=[*proof.notes, *doubts_about(result)]), check)
+    return Finding(statements[trees.index(model)], check)
+
+
+def statement_of_a_claim(solved: Solved) -> Statement:
+    """Give a claim's statement or, if its job has no result, what became of that job."""
+    if solved.result is not None:
+        return solved.statements()[0]
+    asked = solved.asked
+    words = claim_words(asked.option("claim"), asked.option("keep") or "label", False, asked)
+    rows = [f"It was asked with {asked.name('data', '')}."] if "data" in asked.names else []
+    if solved.verdict is None:
+        label, fate = _WITHOUT_A_RESULT.get(solved.state, _WITHOUT_A_RESULT["failed"])
+        return Statement("open", label, judged("is not settled", words), [fate, *rows])
+    fates = {"yes": "was proven", "no": "was refuted"}
+    fate = fates.get(str(solved.verdict.get("answer")), "was not settled")
+    fate = "was empty" if solved.verdict.get("is_empty") else fate
+    verdict: Verdict = "refuted" if fate == fates["no"] else "open"
+    details = [f"It {fate}, but its job has been deleted or has expired.", *rows]
+    return Statement(verdict, f"Deleted, and {fate}", judged("has lost its job", words), details)
+
+
+def claims_of(claims: Sequence[Solved], model: Model, sample: Sample | None) -> list[Finding]:
+    """Give every claim once, with its state. Those that have a result are checked again."""
+    answered = [each for each in claims if each.result is not None]
+    checks = iter(checks_of(answered, model, sample))
+    findings: list[Finding] = []
+    for solved in claims:
+        check = "" if solved.result is None else next(checks)
+        if (finding := Finding(statement_of_a_claim(solved), check)) not in findings:
+            findings.append(finding)
+    return findings
+
+
+def tally_of(claims: Sequence[Finding]) -> Iterator[str]:
+    """Count the claims by their states, with the proven and the refuted first."""
+    labels = [claim.statement.label.lower() for claim in claims]
+    for label in dict.fromkeys(["proven", "refuted", *labels]):
+        if label in labels:
+            yield f"{labels.count(label)} {label.replace(', and was', ' after it was')}"
 
 
 def approximation_in(model: Model, original: str) -> str | None:
@@ -85,121 +124,3 @@ def approximation_in(model: Model, original: str) -> str | None:
     if model.task == "regression":
         how = f"It misses {share} of the variance of that model's predictions on {whole}."
     return f"This tree only approximates {original}. {how}"
-
-
-def _scored_on(model: Model) -> str:
-    if Purpose.of(model.meta).is_taught:
-        return "against a teacher's predictions for the training rows"
-    return "on the training rows"
-
-
-def _of_a_fit(result: FitResult, options: Any, model: Model) -> tuple[bool, list[str]]:
-    score, bound = number(result.objective or 0), number(result.lower_bound or 0)
-    verdict = f"No tree within the limits below has a lower score {_scored_on(model)}."
-    if result.status != "optimal":
-        verdict = f"A better tree may exist within the limits below, but none is below {bound}."
-    loss, purpose = _LOSSES.get(result.loss, result.loss), Purpose.of(model.meta)
-    if purpose.treatment:
-        loss = "estimated mean outcome" + ("" if purpose.better == "lower" else ", negated,")
-    elif getattr(options, "cost_matrix", None):
-        loss = "mean cost of errors"
-    meaning = f"the {loss} plus {number(result.penalty or 0)} for each leaf"
-    sentences = [verdict, f"The score is {meaning}, and this tree's is {score}."]
-    if result.teacher == "ensemble":
-        sentences.append(
-            "The teacher is an ensemble that was fitted to those rows. The score is about its "
-            "predictions, and not about the targets or new rows."
-        )
-    if result.unrestricted_objective is not None:
-        sentences.append(f"Without the rules, {number(result.unrestricted_objective)} was found.")
-    return result.status == "optimal", sentences
-
-
-def _of_a_minimum(result: MinimizeResult, original: str) -> tuple[bool, list[str]]:
-    kept = "label" if result.keep == "label" else "label and scores"
-    where = "on the rows that it was given" if result.scope == "data" else "on the domain below"
-    measure = {"size": "tests", "leaves": "leaves", "depth": "levels"}[result.minimized]
-    verdict = f"No tree with fewer {measure} does, within the limits below."
-    if result.status != "optimal":
-        verdict = f"A smaller one may exist, but it has at least {result.lower_bound} {measure}."
-    size = counted(result.input_size or 0, "test")
-    same = f"This tree gives the same {kept} as {original}, of {size}, {where}."
-    return result.status == "optimal", [same, verdict]
-
-
-def _of_a_step(result: FitPathResult, model: Model) -> tuple[bool, list[str]] | None:
-    if (step := next((step for step in result.steps if step.tree == model), None)) is None:
-        return None
-    best = f"the best {_scored_on(model)}" if step.proven else "the best that was found"
-    penalties = f"from {number(step.min_penalty)} to {number(step.max_penalty)}"
-    return step.proven, [f"This tree is {best} when each leaf costs {penalties}."]
-
-
-def _of_an_alternative(result: AlternativesResult, model: Any) -> tuple[bool, list[str]]:
-    own, is_whole = result.scores[result.trees.index(model)].objective, result.status == "optimal"
-    best = f"the best{'' if is_whole else ' that was found'} is {number(result.objective or 0)}"
-    count = f"{'' if is_whole else 'at least '}{result.count:,}"
-    return is_whole, [
-        f"This tree scores {number(own)} {_scored_on(model)}, where {best}.",
-        f"The trees within {percent(result.within)} of that number {count}.",
-    ]
-
-
-def _of_a_stand_in(
-    result: FrontierResult, model: Model, original: str
-) -> tuple[bool, list[str]] | None:
-    if (point := next((point for point in result.points if point.tree == model), None)) is None:
-        return None
-    size = counted(point.leaves, "leaf", "leaves")
-    sentences = [
-        f"No tree with at most {size} comes closer to {original}, where that was measured."
-    ]
-    if not point.proven:
-        sentences = [f"A tree of {size} may disagree on as little as {percent(point.lower_bound)}."]
-    if point.fidelity is not None and point.cart_fidelity is not None:
-        sentences.append(
-            f"Found without {result.held_out} of the rows, such a tree follows the model on "
-            f"{percent(point.fidelity)} of them, and CART on {percent(point.cart_fidelity)}."
-            if model.task == "classification"
-            else f"Found without {result.held_out} of the rows, such a tree has an R² of "
-            f"{point.fidelity:.3f} on them, and CART of {point.cart_fidelity:.3f}."
-        )
-    return point.proven, sentences
-
-
-def _limits(result: Any, options: Any) -> Iterable[str]:
-    """Among which trees the solver looked."""
-
-    def option(name: str) -> Any:
-        return getattr(options, name, None)
-
-    if options is None:
-        yield "Any limits that the run was given, which its result does not record."
-    if option("max_depth") is not None:
-        yield f"A depth of at most {option('max_depth')}."
-    if option("max_leaves") and not isinstance(result, FrontierResult):
-        yield f"At most {counted(option('max_leaves'), 'leaf', 'leaves')}."
-    if option("min_samples_leaf"):
-        yield f"At least {counted(option('min_samples_leaf'), 'row')} in each leaf."
-    if option("leaf_exponent"):
-        yield f"At least n^{option('leaf_exponent'):g} of the n rows in each leaf."
-    if option("ignore"):
-        yield f"No test of {', '.join(option('ignore'))}."
-    if any(map(option, ("class_weight", "weight_column", "cost_matrix"))):
-        yield "Rows and errors are weighted as the run was told."
-    if option("shape") not in (None, "tree"):
-        yield f"The shape of a {option('shape')}."
-    if option("set_aside"):
-        yield f"The training rows are those left when {percent(option('set_aside'))} are set aside."
-    if any(map(option, _RULES)):
-        yield "The rules that it was fitted under, which are checked below."
-    if (tests := getattr(result, "tests", None)) is not None:
-        yield f"Only the {counted(tests, 'test')} on a shortlist, and not every possible test."
-    elif option("thresholds") or option("subsets"):
-        yield "Only tests from a list, and not every threshold or set of values."
-    elif covers := getattr(result, "covers", None):
-        yield f"The tests that were tried are {covers}."
-    elif result.splits:
-        yield f"Any threshold on a number, and {_SPLITS[result.splits]} for a category."
-    if bins := getattr(result, "bins", None):
-        yield f"Numbers are cut into {bins} bins."

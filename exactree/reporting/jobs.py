@@ -1,13 +1,12 @@
 """The job that a model was fitted for, which decides what the report says first."""
 
-from typing import Any, NamedTuple
+from collections.abc import Mapping
 
 from exactree.model.forest import Model
 from exactree.model.outline import plain
 from exactree.model.views.purpose import Purpose
+from exactree.statements.statement import Asked
 
-_RATES = ("sensitivity", "specificity", "precision", "npv", "share")
-_OF_LABELS = ("accuracy", "balanced_accuracy", "auc", "brier")
 _PREDICTS = {
     "poisson": "a rate: the count to expect for each unit of exposure",
     "survival": "a hazard ratio: the risk of the event, over that of all the training rows",
@@ -18,63 +17,15 @@ _OF_A_LEAF = {
 }
 
 
-class Measure(NamedTuple):
-    """A row of a table of measures. `name` is the field of an evaluation that holds it."""
-
-    name: str
-    title: str
-    meaning: str
-
-
-def measures_of(model: Model, options: Any, positive: Any) -> list[Measure]:
-    """List the measures that suit the job, with the most telling first.
-
-    `options` are those of the fit, or None if they are not known.
-    """
-    purpose, label = Purpose.of(model.meta), plain(positive)
-    value = "Mean outcome", f"estimated; {purpose.better} is better"
-    if purpose.loss == "cost_columns" and not purpose.treatment:
-        value = "Mean cost", "lower is better"
-    words = {
-        "value": value,
-        "accuracy": ("Accuracy", "the share of rows predicted rightly"),
-        "balanced_accuracy": ("Balanced accuracy", "the mean of that over the labels"),
-        "auc": ("AUC", "how well it ranks rows; 0.5 is chance"),
-        "brier": ("Brier score", "the error of its probabilities; lower is better"),
-        "sensitivity": ("Sensitivity", f"of the rows that have {label}, the share that gets it"),
-        "specificity": ("Specificity", f"of the other rows, the share that does not get {label}"),
-        "precision": ("Precision", f"of the rows that get {label}, the share that has it"),
-        "npv": ("Negative predictive value", f"of the rest, the share that does not have {label}"),
-        "share": ("Share picked", f"of all rows, the share that gets {label}"),
-        "concordance": ("Concordance", "how well it ranks durations; 0.5 is chance"),
-        "deviance": ("Mean deviance", "lower is better"),
-        "r2": ("R²", "the share of the variance explained"),
-        "mae": ("Mean error", "in the target's units; lower is better"),
-    }
-    names = ["concordance", "deviance", "r2", "mae"]
-    if purpose.treatment:
-        names = ["value", "share"]
-    elif model.classes and _is_about_rates(model, options):
-        names = ["value", *_RATES, *_OF_LABELS]
-    elif model.classes:
-        names = ["value", *_OF_LABELS, *(_RATES[:2] if len(model.classes) == 2 else ())]
-    if not has_probabilities(model) and "brier" in names:
-        names.remove("brier")
-    return [Measure(name, *words[name]) for name in names]
-
-
-def has_probabilities(model: Model) -> bool:
-    """Say whether the leaves' scores are meant as probabilities. Class weights change them."""
-    purpose = Purpose.of(model.meta)
-    return not (purpose.is_weighted_by_class or purpose.treatment)
-
-
-def prediction_words(model: Model) -> str:
-    """Say what the model gives for a row."""
+def prediction_words(model: Model, outcomes: Mapping[str, str]) -> str:
+    """Say what the model gives for a row, with any names that its labels were given."""
     purpose = Purpose.of(model.meta)
     if not model.classes:
         return _PREDICTS.get(purpose.loss or "", "a number")
-    labels = ", ".join(map(plain, sorted(model.classes)[:10]))
+    names = {
+        plain(each): Asked(outcomes=outcomes).label(each) for each in sorted(model.classes)[:10]
+    }
+    labels = ", ".join(own if own == name else f"{own} ({name})" for own, name in names.items())
     if len(model.classes) > 10:
         labels += ", …"
     if purpose.treatment:
@@ -90,16 +41,3 @@ def leaf_words(model: Model) -> str:
     if model.classes:
         return "the share of the leaf's rows that have its label"
     return _OF_A_LEAF.get(purpose.loss or "", "the mean target of the leaf's rows")
-
-
-def _is_about_rates(model: Model, options: Any) -> bool:
-    """Say whether the fit traded accuracy for a rate, so that accuracy would mislead."""
-    rules = getattr(model, "rules", None) or {}
-    return (
-        "at_least" in rules
-        or "at_most" in rules
-        or rules.get("shape") == "checklist"
-        or Purpose.of(model.meta).is_weighted_by_class
-        or getattr(options, "loss", None) == "f1"
-        or bool(getattr(options, "cost_matrix", None))
-    )

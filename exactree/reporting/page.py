@@ -1,55 +1,50 @@
 """One self-contained HTML page about a tree or a forest, for a reviewer."""
 
-import hashlib
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any, Literal
 
-import jinja2
 import numpy as np
 from pydantic import Field
 
 from exactree import theory
 from exactree.evaluation.results import Evaluation
-from exactree.formats.exporters import export
+from exactree.formats.exporters import digest_of, export
 from exactree.formats.models import as_model
-from exactree.model import outline
 from exactree.model.columns.codes import label_position
 from exactree.model.document import constraint_to_dict
 from exactree.model.errors import InputError, placed
 from exactree.model.forest import Model, trees_of
 from exactree.model.nodes import Leaf
+from exactree.model.outline import arm_text
 from exactree.model.table import Table, as_table
 from exactree.model.tree import Tree
 from exactree.model.views.purpose import Purpose
-from exactree.problem.forests.prove import ProveResult
+from exactree.problem.fit.results import FitResult
 from exactree.problem.options import Settings
+from exactree.problem.recourse.results import RecourseResult
 from exactree.problem.results import Facts
-from exactree.reporting import figures, jobs, words
+from exactree.reporting import figures, jobs
+from exactree.reporting.charts.held_out import held_out_charts
+from exactree.reporting.charts.leaves import leaf_charts
+from exactree.reporting.charts.outline import label_text, outline_of
 from exactree.reporting.claims import claim_of
-from exactree.reporting.findings import approximation_in, finding_of
-from exactree.reporting.picture import label_text, outline_of
-from exactree.reporting.proofs import proofs_of
+from exactree.reporting.findings import approximation_in, claims_of, finding_of, tally_of
 from exactree.reporting.rechecks import rechecks_of
 from exactree.reporting.results import read_results
 from exactree.reporting.rules import rules_of
 from exactree.reporting.samples import Sample
+from exactree.reporting.templating import PAGES
+from exactree.statements.limits import tightened_limits
+from exactree.statements.measures import has_probabilities, measures_of
 from exactree.theory.guarantees import GuaranteeOptions, Interval, training_intervals
 from exactree.theory.labelled import labelled
 
 _INFLUENCE_SECONDS = 5
 _MOST_DRAWN_LEAVES = 128
 _WIDEST_GUARANTEE = 0.5  # one that leaves more of the shares open tells a reviewer too little
-_PAGES = jinja2.Environment(
-    loader=jinja2.PackageLoader(__package__),
-    autoescape=True,
-    trim_blocks=True,
-    lstrip_blocks=True,
-    undefined=jinja2.StrictUndefined,
-)
-_PAGES.filters |= {"plain": outline.plain, "number": words.number, "percent": words.percent}
-_PAGES.filters |= {"counted": words.counted, "figure": figures.figure}
-_PAGES.globals |= {"label_text": label_text}
+PAGES.filters["figure"] = figures.figure
+PAGES.globals["label_text"] = label_text
 
 
 class ReportOptions(Settings):
@@ -99,26 +94,43 @@ def report(
     if certificate is not None and not isinstance(model, Tree):
         raise InputError("is about a tree, and the model is a forest", "certificate")
     solved = read_results(results)
-    proofs = [each for each in solved if isinstance(each.result, ProveResult)]
-    makers = [each for each in solved if not isinstance(each.result, ProveResult)]
-    original = settings.names.get("original", "the model that it was made from")
-    findings = [finding_of(each, model, original) for each in makers]
-    estimate = next(filter(None, (getattr(each.result, "estimate", None) for each in makers)), None)
-    fitted_under = next((each.options for each in makers), None)
+    makers = [each for each in solved if not each.is_a_claim]
+    findings = [finding_of(each, model, settings.names.get("original")) for each in makers]
+    fit = next((each for each in makers if isinstance(each.result, FitResult)), None)
+    estimate = fit and fit.result.estimate
+    fitted_under = next(
+        (e.options for e in makers if not isinstance(e.result, RecourseResult)), None
+    )
+    asked = None if fitted_under is None else fitted_under.model_dump()
     positive = _positive(model, fitted_under)
     samples = _samples(model, {"held_out": held_out, "data": data}, settings, fitted_under)
-    page = _PAGES.get_template("page.html").render(
+    claims = claims_of([e for e in solved if e.is_a_claim], model, samples[-1] if samples else None)
+    original = settings.names.get("original", "the model that it was made from")
+    page = PAGES.get_template("page.html").render(
         **_about_the_model(model),
+        predicts=jobs.prediction_words(
+            model, {k: v for e in solved for k, v in e.asked.outcomes.items()}
+        ),
         **(_about_a_tree(model, samples, fitted_under) if isinstance(model, Tree) else {}),
         settings=settings,
         samples=samples,
         measured=[sample for sample in samples if isinstance(sample.evaluation, Evaluation)],
         positive=positive,
-        measures=jobs.measures_of(model, fitted_under, positive),
+        measures=measures_of(
+            model, asked, arm_text(positive) if Purpose.of(model.meta).treatment else positive
+        ),
         approximation=approximation_in(model, original),
         findings=findings,
+        of_the_tree=[
+            f
+            for f, each in zip(findings, makers, strict=True)
+            if not isinstance(each.result, RecourseResult)
+        ],
         certified=claim_of(certificate, model, data) if certificate is not None else None,
-        proofs=proofs_of(proofs, model, samples[-1].table if samples else None),
+        claims=claims,
+        tally=", ".join(tally_of(claims)),
+        performance=fit and fit.statements()[0],
+        charts=list(held_out_charts(model, estimate)) if isinstance(model, Tree) else [],
         comparisons=list(figures.comparisons(model, estimate, samples)),
         calibration=figures.calibration(estimate, samples) if _has_shares(model) else None,
     )
@@ -145,9 +157,8 @@ def _samples(
             reading = _read_as_in_the_fit(fitted_under, table)
             reading |= settings.model_dump(exclude={"names"}, exclude_none=True)
             target, positive = reading.pop("target", None), _positive(model, fitted_under)
-            samples.append(
-                Sample(argument, name, table, model, target, positive=positive, **reading)
-            )
+            sample = Sample(argument, name, table, model, target, positive=positive, **reading)
+            samples.append(sample.without_rows_set_aside(getattr(fitted_under, "set_aside", None)))
     return samples
 
 
@@ -158,7 +169,7 @@ def _read_as_in_the_fit(options: Any, table: Table) -> dict[str, Any]:
 
 
 def _has_shares(model: Model) -> bool:
-    if not jobs.has_probabilities(model):
+    if not has_probabilities(model):
         return False
     leaves = (node for node in trees_of(model)[0].nodes if isinstance(node, Leaf))
     return not isinstance(model, Tree) or any(leaf.output().scores for leaf in leaves)
@@ -173,12 +184,11 @@ def _about_the_model(model: Model) -> dict[str, Any]:
     return {
         "model": model,
         "purpose": Purpose.of(model.meta),
-        "predicts": jobs.prediction_words(model),
         "leaf_figure": jobs.leaf_words(model),
         "is_tree": isinstance(model, Tree),
         "members": members,
         "tests": Counter(node.feature for node in nodes if not isinstance(node, Leaf)),
-        "digest": hashlib.sha256(export(model).encode()).hexdigest(),
+        "digest": digest_of(model),
         "constraints": [constraint_to_dict(c, model.domain) for c in model.domain.constraints],
     }
 
@@ -192,6 +202,8 @@ def _about_a_tree(tree: Tree, samples: Sequence[Sample], fitted_under: Any) -> d
         "supports": [np.bincount(sample.reached, minlength=len(tree.nodes)) for sample in samples],
         "guarantees": _guarantees(tree, seen) if seen else {},
         "rechecks": rechecks_of(tree, fitted_under, samples),
+        "tightenings": tightened_limits(tree),
+        "leaf_charts": list(leaf_charts(tree, bool(getattr(fitted_under, "set_aside", None)))),
         "influences": _influences(tree, seen),
     }
 

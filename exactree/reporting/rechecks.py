@@ -13,7 +13,7 @@ from exactree.model.outline import plain
 from exactree.model.tree import Tree
 from exactree.problem.fit.options import LearnOptions
 from exactree.reporting.samples import Sample, has_recorded_weights, rows_of
-from exactree.reporting.words import counted, number, percent
+from exactree.statements.words import counted, number, percent
 
 _MOST_COMPARED_LEAVES = 2000  # each leaf is compared with every other
 _READ_AS_OPTIONS = (

@@ -9,14 +9,15 @@ from numpy.typing import NDArray
 
 from exactree.evaluation.evaluate import evaluate
 from exactree.evaluation.jobs import Job
+from exactree.evaluation.policies import LEAST_ROWS_TO_DEAL, set_aside
 from exactree.evaluation.results import EvaluateOptions, Evaluation
-from exactree.model.columns.codes import gaps_in
+from exactree.model.columns.codes import encode, gaps_in
 from exactree.model.dataset import Dataset
 from exactree.model.errors import InputError, placed
-from exactree.model.feature import Value
+from exactree.model.feature import Feature, Value
 from exactree.model.forest import Model
 from exactree.model.nodes import Leaf, Observed
-from exactree.model.outline import plain
+from exactree.model.outline import compared_arms
 from exactree.model.table import Table
 from exactree.model.tree import Tree
 from exactree.model.views.purpose import Purpose
@@ -53,6 +54,25 @@ class Sample:
     positive: Value | None = None
     weight_column: str | None = None
     propensity: Any = None
+
+    def without_rows_set_aside(self, share: float | None) -> "Sample":
+        """Give a policy's training rows, if these are those and the ones that it set aside."""
+        treatment = Purpose.of(self.model.meta).treatment
+        if not (share and treatment) or not isinstance(self.evaluation, Evaluation):
+            return self
+        known, arms = self._job.known, Feature(treatment, "categorical", tuple(self.model.classes))
+        received = encode(arms, self.table.split_off(treatment)[1][known]).astype(np.intp)
+        if self.is_training or len(known) < LEAST_ROWS_TO_DEAL:
+            return self
+        rows = known[~set_aside(received, self._job.outcomes.weights[known], share)]
+        table = replace(
+            self.table,
+            columns=tuple(column[rows] for column in self.table.columns),
+            height=len(rows),
+            as_written={name: column[rows] for name, column in self.table.as_written.items()},
+        )
+        kept = replace(self, table=table, name=f"{self.name}, less the rows set aside")
+        return kept if kept.is_training else self
 
     @cached_property
     def reached(self) -> NDArray[np.intp]:
@@ -144,7 +164,7 @@ class Sample:
         if found.assumes:
             return {
                 m.leaf: LeafFigure(
-                    m.effect, *m.intervals["effect"], " against ".join(map(plain, m.compared))
+                    m.effect, *m.intervals["effect"], f"{compared_arms(*m.compared)}:"
                 )
                 for m in found.leaves
                 if m.effect is not None and m.compared is not None

@@ -7,7 +7,8 @@ from pydantic import Field
 
 from exactree.model.columns.codes import gaps_in
 from exactree.model.columns.inference import infer
-from exactree.model.dataset import Dataset
+from exactree.model.columns.reading import Unit
+from exactree.model.dataset import Dataset, match_columns
 from exactree.model.errors import InputError
 from exactree.model.feature import FeatureType, Value
 from exactree.model.forest import Model
@@ -30,6 +31,7 @@ class DescribeOptions(Settings):
 class ColumnFacts(Facts):
     name: str
     type: FeatureType | None = Field(description="As the automatic fit has it. Null if it cannot.")
+    unit: Unit | None = Field(None, description="Of numbers that are written with one.")
     missing: int = Field(description="How many rows have no value.")
     distinct: int = 0
     values: list[Value] = Field([], description=f"The first {_MOST_VALUES}, sorted, as labels.")
@@ -70,7 +72,8 @@ class Description(Facts):
 def describe(data: Table, model: Model | None = None, **options: Any) -> Description:
     settings, table = DescribeOptions.of(**options), data
     if model is not None:
-        table = Dataset.within(model.domain, data, model.domain.by_name, False).table()
+        given = model.tested | match_columns(model.domain, data).keys()
+        table = Dataset.within(model.domain, data, given, False).table()
     shown = [column[settings.skip :][: settings.head] for column in table.columns]
     return Description.model_construct(
         rows=table.height,
@@ -89,7 +92,9 @@ def _facts(table: Table, name: str, column: Column) -> ColumnFacts:
         alone = Table((name,), (column,), table.height, repeated=table.repeated)
         typed = infer(alone, choice.type and {name: choice.type}, {name: choice.missing_words})
     except InputError as error:
-        return ColumnFacts(**known, type=None, left_out=f"it cannot be read: {error}")
+        return ColumnFacts(
+            **known, type=None, left_out=choice.left_out or f"it cannot be read: {error}"
+        )
     [feature], codes = typed.domain.features, typed.columns[name]
     known["missing"] = int(np.isnan(codes).sum())
     present = column[~np.isnan(codes)]
@@ -101,6 +106,7 @@ def _facts(table: Table, name: str, column: Column) -> ColumnFacts:
     return ColumnFacts(
         **known,
         type=feature.type,
+        unit=feature.reading.unit,
         distinct=len(values),
         values=np.asarray(values[:_MOST_VALUES], column.dtype).tolist(),
         task="regression" if is_quantity(column) else "classification",

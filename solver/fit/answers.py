@@ -99,7 +99,21 @@ def _purpose(training: Training, options: LearnOptions) -> Purpose:
         treatment=options.treatment,
         better=options.better,
         covariates=list(training.data.columns) if options.treatment else None,
+        asked=None,
         **options.side_columns(),
+    )
+
+
+def with_the_limits_asked_for(tree: Tree, asked: LearnOptions) -> Tree:
+    """Record each limit on a rate that the automatic fit tightened, as the user gave it."""
+    looser: dict[str, dict[str, float]] = {}
+    for option in ("at_least", "at_most"):
+        kept = (tree.rules or {}).get(option, {})
+        for rate, limit in (getattr(asked, option) or {}).items():
+            if kept.get(rate, limit) != limit:
+                looser.setdefault(option, {})[rate] = limit
+    return replace(
+        tree, meta={**tree.meta, **tree.purpose._replace(asked=looser or None).to_meta()}
     )
 
 

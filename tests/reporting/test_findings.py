@@ -15,7 +15,9 @@ def columns_and_target():
 def test_a_minimum_is_called_smallest_only_if_that_is_proven():
     result = exactree.minimize(TREE)
     text = words(report(result.tree, results=result))
-    assert "of 5 tests, on the domain below. No tree with fewer tests does" in text
+    assert (
+        "the model has 5. It gives the same answer as the model that it was made from. No" in text
+    )
     unproven = result.to_dict() | {"status": "feasible", "lower_bound": 3, "stopped_by": "time"}
     text = words(report(result.tree, results=unproven))
     assert "A smaller one may exist, but it has at least 3 tests." in text
@@ -33,7 +35,7 @@ def test_a_step_of_a_path_is_best_for_its_penalties():
 def test_an_alternative_is_set_beside_the_best():
     result = exactree.alternatives(*columns_and_target(), penalty=0.02, max_depth=2)
     text = words(report(result.trees[-1], results=result))
-    assert f"of that number {result.count:,}." in text
+    assert f"{result.count:,} tree scores within 5% of the best." in text
     assert "on the training rows, where the best is" in text
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import exactree
-from exactree.reporting.words import number, percent
+from exactree.statements.words import number, percent
 from tests.jobs import JOBS, features_of, fitted_for, rows
 from tests.reporting.test_report import words
 
@@ -70,7 +70,7 @@ def test_a_policy_stands_beside_each_arm_for_everybody_and_has_no_accuracy():
     text = text_of("policy")
     found = exactree.evaluate(fitted_for("policy").tree, rows(), target="outcome")
     assert "call for everybody wait for everybody" in text
-    assert f"call against wait {number(found.leaves[0].effect)} (" in text
+    assert f"call against wait: {number(found.leaves[0].effect)} (" in text
     assert "at most 50% Holds." in text
     assert found.assumes in text
     assert not re.search("Accuracy|right for|probabilit", text)

@@ -203,7 +203,7 @@ def test_a_forest_s_claims_are_listed_and_a_refutation_is_replayed():
     lines = "\n".join(json.dumps(exactree.prove(model, claim).to_dict()) for claim in claims)
     text = words(report(model, results=lines))
     assert "Proven by the solver The label never falls as p grows." in text
-    assert "Refuted Changing only q never changes the label." in text
+    assert "Refuted This claim is false: changing only q never changes the label." in text
     with pytest.raises(InputError, match=r"results\[1\]: is about another model"):
         report(forest("p(1,0)"), results=lines)
     assert "proved it again" in text

@@ -1,5 +1,6 @@
 """Trees in the forms in which other programs take them."""
 
+import hashlib
 import json
 import pkgutil
 from dataclasses import replace
@@ -16,7 +17,7 @@ from exactree.model.feature import Value
 from exactree.model.nodes import Leaf
 from exactree.model.tree import Tree
 
-__all__ = ["Dialect", "FileFormat", "Returns", "export"]
+__all__ = ["Dialect", "FileFormat", "Returns", "digest_of", "export"]
 
 FileFormat = Literal["json", "rules", "sql", "python", "c", "dot", "svg", "pmml", "onnx"]
 Returns = Literal["label", "probability", "leaf"]
@@ -69,6 +70,11 @@ def export(
     else:
         written = pkgutil.resolve_name(f"{__name__}.{_WRITERS[format]}")(tree)
     return with_remark(written, format, model.purpose, returns)
+
+
+def digest_of(model: Any) -> str:
+    """Give the SHA-256 of a model's tree file, by which reports and jobs name the model."""
+    return hashlib.sha256(export(model).encode()).hexdigest()
 
 
 def _require_readable(tree: Tree, format: str) -> None:

@@ -14,6 +14,7 @@ class Purpose(NamedTuple):
     `loss` is set where the output is no plain label or mean: "poisson", "gamma", "survival" or
     "cost_columns". With `is_weighted_by_class`, leaves' scores are shares of weights, and no
     probabilities. `covariates` are the columns by which a treatment's arms were compared.
+    `asked` has the limits on rates that were asked for, if the automatic fit tightened them.
     """
 
     loss: str | None = None
@@ -25,6 +26,7 @@ class Purpose(NamedTuple):
     treatment: str | None = None
     better: str = "higher"
     covariates: list[str] | None = None
+    asked: dict[str, dict[str, float]] | None = None
 
     @classmethod
     def of(cls, meta: Mapping[str, Any]) -> "Purpose":
@@ -47,4 +49,5 @@ _TYPES: dict[str, Any] = dict.fromkeys(Purpose._fields, str) | {
     "is_taught": bool,
     "is_weighted_by_class": bool,
     "covariates": list,
+    "asked": dict,
 }

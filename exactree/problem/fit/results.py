@@ -1,7 +1,7 @@
 """What `fit` and the verbs that choose its penalty answer."""
 
 import math
-import textwrap
+from collections.abc import Iterator
 from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
@@ -10,6 +10,9 @@ from exactree.model.errors import InternalError
 from exactree.model.feature import Value
 from exactree.problem.fit.losses import LOSSES
 from exactree.problem.results import Bin, Certificate, Facts, FallsShort, Result, Status, TreeField
+from exactree.statements.measures import is_about_rates
+from exactree.statements.statement import wrapped
+from exactree.statements.words import leaves
 
 LOSS_WORDS = {kind.name: kind.title for kind in LOSSES}
 
@@ -27,11 +30,6 @@ _SCORE_WORDS = {
     "r2": "R²",
     "mae": "mean error",
 }
-_TAUGHT = (
-    "The teacher is an ensemble that was fitted to those rows, and the proof is about its "
-    "predictions, not the targets."
-)
-_TAUGHT_LEAVES = " Each leaf predicts the teacher's mean, and shows what its rows really had."
 _FIRST_TERMS = {"errors": "mean cost", "cost_columns": "mean cost"}
 _IN_OWN_UNITS = ("value", "deviance", "mae")
 _OF_RATES = ("sensitivity", "specificity", "precision", "share")
@@ -74,6 +72,30 @@ class Scores(Facts):
         )
 
 
+class Size(Facts):
+    """How trees with at most so many leaves do on held-out rows, by one measure."""
+
+    leaves: int
+    tree: float | None = Field(description="Null if so small a tree would break a rule.")
+    cart: float | None
+
+
+class Sizes(Facts):
+    """Quality against size: the best smaller trees of the folds' trees' tests, beside CART."""
+
+    measure: str = Field(description="The name of the measure, as in `Scores`.")
+    each: list[Size]
+    teacher: float | None = Field(description="The teacher's own figure, if there is one.")
+
+
+class Price(Facts):
+    """The fit beside one that has none of its rules, and may test any column."""
+
+    with_rules: Scores
+    without_rules: Scores | None = Field(description="Null if a limit came first.")
+    is_held_out: bool = Field(description="If not, both are measured on their training rows.")
+
+
 class Estimate(Facts):
     """How the automatic fit does on rows that it has not seen, by cross-validation."""
 
@@ -87,6 +109,12 @@ class Estimate(Facts):
     always: dict[Value, float] = Field(
         {}, description="Of a policy: the value of giving one label to everybody, for each label."
     )
+    curve: list[tuple[float, float]] | None = Field(
+        None,
+        repr=False,
+        description="Specificity and sensitivity, as a cutoff on the scores falls.",
+    )
+    sizes: Sizes | None = Field(None, repr=False)
 
     def __getitem__(self, name: str) -> Any:
         return getattr(self, name)
@@ -123,6 +151,7 @@ class FitResult(Result):
     unrestricted_bound: float | None = Field(
         None, description="Even without those rules, no tree has a smaller objective."
     )
+    price: Price | None = Field(None, repr=False, description="Of rules on the whole tree, if any.")
     chosen: dict[str, Any] | None = Field(
         None, repr=False, description="Of an automatic fit: the options of the problem it solved."
     )
@@ -147,89 +176,63 @@ class FitResult(Result):
         if self.tree is None:
             said = "no tree meets the options" if self.status == "infeasible" else "no tree yet"
             first = f"{status}: {said} {self._run_summary()} {self.uncertified or ''}".rstrip()
-            return "\n".join([first, *(textwrap.fill(note, 96) for note in self.notes)])
+            return "\n".join([first, *(wrapped(note) for note in self.notes)])
         is_counted = self.loss in ("errors", "squared_error") and self.teacher == "none"
         first = "errors" if is_counted else _FIRST_TERMS.get(self.loss, self.loss)
         value = self.errors if is_counted else self._first_term
         facts = f"objective {self.objective:.6g}, leaves {self.leaves}, {first} "
         facts += f"{value:.10g}" if is_counted else f"{value:.6g}"
-        if self.status == "feasible":
+        if self.tree.purpose.treatment:
+            # Its objective is an outcome with the sign turned, which would read as a loss.
+            facts = f"a policy with {leaves(self.tree.leaves)}"
+        elif self.status == "feasible":
             facts += f", lower bound {self.lower_bound:.6g}"
-        sentences = (textwrap.fill(sentence, 96) for sentence in self.in_words())
-        return "\n".join([f"{status}: {facts} {self._run_summary()}", *sentences, str(self.tree)])
+        summary = f"{status}: {facts} {self._run_summary()}"
+        return "\n".join([summary, *self._in_words(), str(self.tree)])
 
-    def in_words(self) -> list[str]:
-        """What was decided, what is proven, and what to expect of new rows."""
-        sentences = list(self.notes)
-        if self.skipped:
-            sentences.append(f"Left out {_counted(self.skipped, 'row')} with no target.")
+    def _in_words(self) -> Iterator[str]:
+        """Whoever gave a penalty stated the problem, and is told only what they do not know."""
+        performance, proof = self.statements()
         if self.chosen is not None:
-            sentences.append(self._claim(self.chosen))
-        if self.teacher == "ensemble":
-            sentences.append(_TAUGHT + ("" if self.loss == "cost_columns" else _TAUGHT_LEAVES))
-        if self.uncertified is not None:
-            sentences.append(str(self.uncertified))
+            yield wrapped(" ".join([performance.headline, *performance.details]))
+            yield from map(wrapped, (*self._beside_cart(), *performance.notes))
+            yield str(proof)
+            return
+        sentences = [*proof.notes, *performance.details]
+        sentences += proof.details[bool(self.stopped_by) :] if self._needs_a_meaning else ()
         if self.covers:
             sentences.append(f"The tests that were tried are {self.covers}.")
         if self.objective is not None and self.unrestricted_bound is not None:
             sentences.append(self._price(self.objective, self.unrestricted_bound))
-        if (estimate := self.estimate) is not None:
-            of_rates = self.loss in ("errors", "f1") and estimate.tree.sensitivity is not None
-            of_rates &= (
-                not {"at_least", "at_most", "shape"}.isdisjoint(self.chosen or ())
-                or self.loss == "f1"
-            )
-            ours, theirs = (each.in_words(of_rates) for each in (estimate.tree, estimate.cart))
-            if self.loss == "cost_columns" and "treatment" not in (self.chosen or ()):
-                ours, theirs = (
-                    each.replace("mean outcome", "mean cost") for each in (ours, theirs)
-                )
-            if not {"at_least", "at_most"}.isdisjoint(self.chosen or ()):
-                theirs += ", with its leaves labelled to keep the same limits"
-            where = f"{estimate.folds} folds" if estimate.folds > 1 else "set aside"
-            sentences.append(
-                f"On unseen rows ({where}): {ours}. CART with as many leaves: {theirs}."
-            )
-        return sentences
+        yield from map(wrapped, sentences)
+
+    @property
+    def _needs_a_meaning(self) -> bool:
+        return self.teacher == "ensemble" or bool(self.tree and self.tree.purpose.treatment)
+
+    def _beside_cart(self) -> Iterator[str]:
+        if (estimate := self.estimate) is None or self.tree is None:
+            return
+        of_rates = estimate.tree.sensitivity is not None and is_about_rates(self.tree, self.chosen)
+        ours, theirs = (each.in_words(of_rates) for each in (estimate.tree, estimate.cart))
+        if self.loss == "cost_columns" and not self.tree.purpose.treatment:
+            ours, theirs = (each.replace("mean outcome", "mean cost") for each in (ours, theirs))
+        if not {"at_least", "at_most"}.isdisjoint(self.chosen or ()):
+            theirs += ", with its leaves labelled to keep the same limits"
+        yield f"On unseen rows: {ours}. CART with as many leaves: {theirs}."
 
     @property
     def _first_term(self) -> float:
         return (self.objective or 0) - (self.penalty or 0) * (self.leaves or 0)
-
-    def _claim(self, chosen: dict[str, Any]) -> str:
-        trees = f"{chosen.get('shape', 'tree')} of depth {chosen['max_depth']} or less, "
-        trees += f"with at most {chosen['max_leaves']} leaves"
-        if least := chosen.get("min_samples_leaf"):
-            trees += f" of at least {_counted(least, 'row')} each"
-        if self.tests is not None:
-            trees += f", on the {_counted(self.tests, 'test')} that were shortlisted"
-        rules = {
-            "monotone",
-            "fairness",
-            "max_columns",
-            "top",
-            "at_least",
-            "at_most",
-            "min_rows_per_arm",
-        }
-        trees += "," if rules.isdisjoint(chosen) else ", that obeys the rules"
-        against = "against the teacher's predictions for" if self.teacher == "ensemble" else "on"
-        measure = "mean cost of errors" if "cost_matrix" in chosen else LOSS_WORDS[self.loss]
-        if "treatment" in chosen:
-            sign = "" if chosen.get("better") == "lower" else "−"
-            measure = f"{sign}(estimated mean outcome)"
-        rows = "the rows that were not set aside" if chosen.get("set_aside") else "these rows"
-        goal = f"{measure} + {self.penalty:g} × leaves {against} {rows}"
-        if (self.uncertified or self).status == "optimal":
-            return f"Proven: no {trees} has a lower {goal}."
-        return f"Not proven best: a {trees} might reach {self.lower_bound:.4g} in {goal}."
 
     def _price(self, objective: float, bound: float) -> str:
         best = bound if self.unrestricted_objective is None else self.unrestricted_objective
         proven = (self.uncertified or self).lower_bound or 0
         least, most = max(proven - best, 0), objective - bound
         price = f"{most:.4g}" if least >= most - 1e-12 else f"between {least:.4g} and {most:.4g}"
-        return f"The rules cost {price}: without them the best objective found is {best:.6g}."
+        return (
+            f"The rules cost {price} of the objective: without them the best found is {best:.6g}."
+        )
 
 
 class PathStep(Facts):
@@ -299,7 +302,3 @@ class FitCVResult(FitResult):
 
 def _qualified(status: Status, bins: int | None) -> str:
     return status if bins is None else f"{status} for {bins} bins"
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

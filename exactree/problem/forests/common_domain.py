@@ -15,6 +15,19 @@ _MOST_NAMED = 5
 
 
 def on_common_domain(a: Model, b: Model) -> tuple[Model, Model, list[str]]:
+    """Give the two models on the inputs that both take, with notes on what bears on comparing."""
+    a, b, notes = _on_common_inputs(a, b)
+    if a.task != b.task:
+        notes.append("one model gives labels and the other numbers, so they can hardly agree")
+    elif a.classes and set(a.classes).isdisjoint(b.classes):
+        ours, theirs = (", ".join(map(quote, m.classes[:_MOST_NAMED])) for m in (a, b))
+        notes.append(
+            f"the models have no label in common: one gives {ours}, and the other {theirs}"
+        )
+    return a, b, notes
+
+
+def _on_common_inputs(a: Model, b: Model) -> tuple[Model, Model, list[str]]:
     """Models that state their own domains, as tree files do, are only paired by name."""
     is_deployed, is_trained = (
         any(mark.items() <= model.meta.items() for model in (a, b))

@@ -10,7 +10,7 @@ from exactree.model.feature import Value
 from exactree.model.outline import plain
 from exactree.problem.forests.prove import EngineOptions
 from exactree.problem.options import FunctionOptions, Keep, WantsCertificate
-from exactree.problem.results import Certificate, Facts, YesOrNo
+from exactree.problem.results import Certificate, Facts, UnderConditions, YesOrNo
 
 
 class EquivalentOptions(FunctionOptions, EngineOptions):
@@ -42,17 +42,15 @@ class EquivalentResult(YesOrNo):
     differing_rows: int | None = Field(description="On how many rows of the data they differ.")
     keep: Keep
     tolerance: float = 0
+    conditions: UnderConditions = None
     certificate: Certificate = None
     notes: list[str] = Field([], repr=False, description="What else bears on the answer.")
 
     def __str__(self) -> str:
-        lines = [f"{self.answer} {self._run_summary()}"]
+        lines = [f"{self.answer} {self._run_summary()}", *map(str, self.statements())]
         if self.counterexample is not None:
             point = (f"{plain(name)} = {plain(v)}" for name, v in self.counterexample.items())
             lines.append(f"They differ at: {', '.join(point) or 'every point'}")
-        if self.differing_rows is not None:
-            lines.append(f"Rows on which they differ: {self.differing_rows}")
-        lines += [f"Note: {note}." for note in self.notes]
         for region in self.regions:
             rows = "" if region.rows is None else f", {region.rows} row{'s' * (region.rows != 1)}"
             lines.append(

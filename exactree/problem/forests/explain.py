@@ -7,9 +7,9 @@ from pydantic import Field, model_validator
 from exactree.model.errors import InternalError
 from exactree.model.feature import Value
 from exactree.model.outline import plain
-from exactree.problem.forests.prove import NARROWED, EngineOptions, Point, SubjectOptions, written
+from exactree.problem.forests.prove import EngineOptions, Point, SubjectOptions, written
 from exactree.problem.options import WantsCertificate
-from exactree.problem.results import Certificate, Result, Status
+from exactree.problem.results import Certificate, Result, Status, UnderConditions
 
 Norm = Literal["l1", "l0", "linf"]
 Scale = Annotated[float, Field(ge=1e-100, le=1e100)]
@@ -59,6 +59,7 @@ class ExplainResult(Result):
     domain: dict[str, Any] | None = Field(
         repr=False, description="With data, the features and constraints that the answer is about."
     )
+    conditions: UnderConditions = None
     certificate: Certificate = None
     notes: list[str] = Field([], repr=False, description="What else bears on the answer.")
 
@@ -76,33 +77,14 @@ class ExplainResult(Result):
     def __str__(self) -> str:
         if self.label is None:
             return f"unknown: the input was not yet read {self._run_summary()}"
-        where = f", {NARROWED}" if self.domain else ""
-        reason = written({name: self.row[name] for name in self.reason})
+        reason, change = self.statements()
+        forcing = written({name: self.row[name] for name in self.reason})
         lines = [
-            f"{self.status}: the label is {plain(self.label)}{where} {self._run_summary()}",
+            f"{self.status}: the label is {plain(self.label)} {self._run_summary()}",
             f"Reason{'' if self.reason_is_minimal else ', perhaps not minimal'}: "
-            + (reason if self.reason else "none is needed, since every point has this label"),
+            + (forcing if self.reason else reason.details[0]),
+            str(change),
         ]
-        lines += [f"Note: {note}." for note in self.notes]
-        if self.fixed:
-            lines.append(f"Fixed: {', '.join(map(plain, self.fixed))}")
-        if self.counterfactual is None:
-            lines.append(f"No counterfactual {'was found' if self.stopped_by else 'exists'}.")
-            return "\n".join(lines)
-        bound = (
-            "" if self.status == "optimal" else f" (the least is at least {self.lower_bound:.6g})"
-        )
-        lines.append(
-            f"It becomes {plain(self.counterfactual_label)} at {self.norm} distance "
-            f"{self.distance:.6g}{bound}:"
-        )
-        lines += [
-            f"  {plain(name)}: {_shown(self.row[name])} → {_shown(self.changes.get(name, value))}"
-            for name, value in self.counterfactual.items()
-            if value != self.row[name]
-        ]
+        changes = change.values[0].rows[:-1] if change.values else ()
+        lines += [f"  {name}: {old} → {new}" for name, old, new in changes if old != new]
         return "\n".join(lines)
-
-
-def _shown(value: Value | None) -> str:
-    return "missing" if value is None else plain(value)

@@ -8,10 +8,10 @@ from exactree.model.errors import InternalError
 from exactree.model.feature import Value
 from exactree.model.outline import plain
 from exactree.problem.options import DomainOptions, EngineName, Keep, Options, WantsCertificate
-from exactree.problem.results import Certificate, Facts, YesOrNo
+from exactree.problem.results import Certificate, Facts, UnderConditions, YesOrNo
+from exactree.statements.inputs import is_about_every_input
 
 Point = dict[str, Value | None]
-NARROWED = "within the ranges, types and categories of the data"
 
 
 class EngineOptions(Options):
@@ -72,6 +72,8 @@ class ProveResult(YesOrNo):
         repr=False, description="With data, the features and constraints for which a yes holds."
     )
     keep: Keep
+    conditions: UnderConditions = None
+    is_empty: bool = Field(False, description="Whether it holds only as no point passes its tests.")
     certificate: Certificate = None
     notes: list[str] = Field([], repr=False, description="What else bears on the answer.")
 
@@ -82,21 +84,19 @@ class ProveResult(YesOrNo):
         return self
 
     def __str__(self) -> str:
-        if self.counterexample is None:
-            where = NARROWED if self.domain else "on the whole domain"
-            said = "holds" if self.answer == "yes" else "is neither proven nor refuted"
-            summary = f"{self.answer}: the claim {said} {where} {self._run_summary()}"
-            return "\n".join([summary, *(f"Note: {note}." for note in self.notes)])
-        where = f", {NARROWED}" if self.domain else ""
-        lines = [
-            f"no: the claim fails{where} {self._run_summary()}",
-            f"At: {written(self.counterexample)}",
-            f"the model gives {self.outputs[0]}.",
-        ]
-        if self.versus is not None:
+        [statement] = self.statements()
+        said = {"yes": "holds", "no": "fails", "unknown": "is neither proven nor refuted"}
+        where = (
+            "on the whole domain" if is_about_every_input(self) else "under the conditions below"
+        )
+        verdict = "is empty" if self.is_empty else f"{said[self.answer]} {where}"
+        lines = [f"{self.answer}: the claim {verdict} {self._run_summary()}", str(statement)]
+        if self.counterexample is not None:
+            lines += [f"At: {written(self.counterexample)}", f"the model gives {self.outputs[0]}."]
+        if self.counterexample is not None and self.versus is not None:
             changed = {n: v for n, v in self.versus.items() if v != self.counterexample[n]}
             lines.append(f"With {written(changed)} it gives {self.outputs[1]}.")
-        return "\n".join([*lines, *(f"Note: {note}." for note in self.notes)])
+        return "\n".join(lines)
 
 
 def written(point: Point) -> str:

@@ -4,6 +4,7 @@ import csv
 import io
 import math
 from collections import Counter
+from dataclasses import replace
 from typing import Any, Self
 
 from pydantic import Field, model_validator
@@ -173,7 +174,8 @@ class RecourseResult(Result):
 
     def __str__(self) -> str:
         others = [(n, row) for n, row in enumerate(self.rows, 1) if row.label != self.label]
-        lines = [self.summary(), *(f"warning: {plain(warning)}" for warning in self.warnings)]
+        lines = [self.summary(), *(str(replace(each, notes=())) for each in self.statements())]
+        lines += [f"warning: {plain(warning)}" for warning in self.warnings]
         lines += [f"Row {n}: {row.text(quote(self.label))}" for n, row in others[:_ROWS_SHOWN]]
         if len(others) > _ROWS_SHOWN:
             lines.append(f"… and {len(others) - _ROWS_SHOWN} more; table() has them all.")

@@ -1,5 +1,6 @@
 """scikit-learn's CART, given the same rows, weights and costs as a fit, as a tree of ours."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from exactree.evaluation.matrix import Matrix
 from exactree.model.nodes import Leaf, Node, Split, Test
 from exactree.model.tree import Tree
 from exactree.problem.fit.described import described_tree
@@ -17,20 +19,37 @@ from exactree.problem.fit.restrictions.rate_limits import RateLimits
 from exactree.problem.fit.rows import MergedRows
 from exactree.problem.fit.subproblem import Limits
 from exactree.problem.fit.training import Training
-from exactree.solver.fit.validation.samples import matrix_of
 
 
 class Cart:
-    """Grows CARTs of any size on one table. Their leaves are labelled as the fit's loss would."""
+    """Grows CARTs of any size on one table. Their leaves are labelled as the fit's loss would.
+
+    They may test every column, even that of a fairness rule, since they stand for having no rules.
+    """
 
     def __init__(self, training: Training, options: LearnOptions) -> None:
         self._training, self._options = replace(training, taught=None), options
-        self._matrix = matrix_of(training, options)
+        self._matrix = Matrix.of(training.data)
         self._values = self._matrix.values(training.data)
 
     def tree(self, leaves: int, min_rows: int = 1) -> Tree:
         """Grow best first, to at most so many leaves of at least so many rows."""
-        training, nodes = self._training, self._nodes(leaves, min_rows)
+        return self._labelled(self._nodes(leaves, min_rows))
+
+    def trees(self, counts: Sequence[int], min_rows: int = 1) -> list[Tree]:
+        """Give a tree for each count of leaves, from one growth.
+
+        Nodes are numbered as they are grown, so the tree of k leaves is the first 2k - 1 of them.
+        """
+        nodes, trees = self._nodes(max(counts), min_rows), []
+        for count in counts:
+            kept = nodes[: 2 * count - 1]
+            ends = (n if max(n.children, default=0) < len(kept) else Leaf(0) for n in kept)
+            trees.append(self._labelled(tuple(ends)))
+        return trees
+
+    def _labelled(self, nodes: tuple[Node, ...]) -> Tree:
+        training = self._training
         shape = Tree(training.data.domain, nodes)
         reached = shape.leaf_indices(training.data.columns, training.data.height)
         places, merged = np.unique(reached, return_inverse=True)

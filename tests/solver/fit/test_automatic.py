@@ -54,9 +54,9 @@ def test_it_says_what_it_did_and_proved(automatic):
         "it is an id",
         "free text",
         "2 rows with no target",
-        "Proven: no tree",
+        "Proven best: No tree",
         "CART",
-        "tests that were shortlisted",
+        "tests on a shortlist",
     ):
         assert words in said
 

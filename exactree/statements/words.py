@@ -1,8 +1,14 @@
-"""Numbers and lists as the report writes them."""
+"""Numbers and lists as people read them."""
 
 from collections.abc import Sequence
 
-from exactree.model.outline import rounded
+from exactree.model.outline import plain, rounded
+
+_STOPS = {
+    "time": "The time limit was reached",
+    "memory": "The memory limit was reached",
+    "cancel": "It was stopped",
+}
 
 
 def number(value: float, digits: int = 4) -> str:
@@ -27,3 +33,17 @@ def listed(words: Sequence[str]) -> str:
 
 def sentence(text: str) -> str:
     return text[:1].upper() + text[1:].removesuffix(".") + "."
+
+
+def leaves(amount: int) -> str:
+    return counted(amount, "leaf", "leaves")
+
+
+def exact(value: object) -> str:
+    """Write a value so that, typed back in, it is the same value."""
+    return "missing" if value is None else plain(value)
+
+
+def stop_of(stopped_by: str | None) -> str:
+    """Say what ended a run, as the start of a sentence."""
+    return _STOPS.get(stopped_by or "", "It ended")

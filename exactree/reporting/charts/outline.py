@@ -5,7 +5,7 @@ from typing import NamedTuple
 from exactree.model import outline
 from exactree.model.nodes import Leaf, Multiway, Node
 from exactree.model.tree import Tree
-from exactree.reporting.words import number
+from exactree.statements.words import number
 
 _MOST_NODES, _MOST_LEVELS = 255, 12
 _COLOURS = ("#4269d0", "#efb118", "#ff725c", "#6cc5b0", "#3ca951", "#ff8ab7", "#a463f2", "#97bbf5")
@@ -55,6 +55,8 @@ def outline_of(tree: Tree) -> Box:
 
 
 def label_text(tree: Tree, label: object) -> str:
+    if tree.purpose.treatment:
+        return outline.arm_text(label)  # type: ignore[arg-type]
     if tree.task != "regression":
         return outline.plain(label)
     return outline.output_text(number(label, 5), tree.purpose)  # type: ignore[arg-type]

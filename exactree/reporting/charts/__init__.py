@@ -1,0 +1,1 @@
+"""Charts as SVG, which the web page and the report both show."""
