@@ -17,6 +17,7 @@ from exactree.model.forest import Model, on_domain
 from exactree.model.tree import Tree
 from exactree.problem.forests.common_domain import on_common_domain
 from exactree.problem.forests.equivalent import Difference, EquivalentOptions, EquivalentResult
+from exactree.problem.results import Conditions
 from exactree.solver.forests.certifying import certified_comparison
 from exactree.solver.forests.comparing import Comparing
 from exactree.solver.inputs import (
@@ -85,6 +86,11 @@ def equivalent(
             differing_rows=None if differing is None else len(differing),
             keep=settings.keep,
             tolerance=settings.tolerance,
+            conditions=Conditions(
+                labels=sorted(a.classes),
+                missing=settings.missing,
+                constraints=settings.constraints or [],
+            ),
             notes=notes + ([] if complete else comparing.notes),
             engine=engine,
             seconds=run.seconds,

@@ -159,6 +159,7 @@ class Explaining:
             changes=changes,
             fixed=[name for name in self._subject.domain.by_name if name in self._fixed],
             whole=self._whole,
+            conditions=self._subject.conditions(self._wanted),
             distance=distance,
             lower_bound=distance if self._is_settled else min(self._lower, distance or 0),
             norm=self._options.norm,

@@ -14,7 +14,7 @@ from exactree.model.forest import Model
 from exactree.problem.forests.cells import Cells
 from exactree.problem.forests.claims import OnePoint, TwoPoints
 from exactree.problem.forests.prove import ProveOptions, ProveResult
-from exactree.problem.forests.query import Atoms
+from exactree.problem.forests.query import Atoms, Query
 from exactree.problem.results import StoppedBy
 from exactree.solver.forests.certifying import certified_proof
 from exactree.solver.forests.finder import Finder
@@ -56,6 +56,8 @@ def prove(
             outputs=[output for _, output in checked],
             domain=subject.narrowing.to_dict(),
             keep=settings.keep,
+            conditions=subject.conditions(),
+            is_empty=proving.is_empty,
             notes=proving.notes,
             engine=proving.finder.engine,
             seconds=run.seconds,
@@ -95,6 +97,7 @@ class _Proving:
         self.stopped_by: StoppedBy | None = None
         self.notes: list[str] = []
         self.broken: Claim | None = None
+        self.is_empty = False
 
     def counterexample(self, parts: list[Claim]) -> list[Columns]:
         """One point, or two, or none if there is none or a limit was reached."""
@@ -128,8 +131,9 @@ class _Proving:
 
     def _anywhere(self, claim: Claim, cells: Cells) -> list[Columns]:
         statement = statement_of(claim, self._subject, cells)
-        if not (isinstance(claim, Change) or all(statement.within)):
+        if isinstance(statement, OnePoint) and self._has_no_point(statement, cells):
             self.notes = ['no point passes all the tests of "if", so the claim says nothing']
+            self.is_empty = True
 
         def points(atoms: Atoms) -> list[Columns]:
             return [cells.columns([cells.plain_codes(side)]) for side in statement.points(atoms)]
@@ -141,6 +145,15 @@ class _Proving:
         found = self.finder.first(statement.queries(), breaks)
         self.stopped_by = self.stopped_by or found.stopped_by
         return [] if found.point is None else points(found.point)
+
+    def _has_no_point(self, premise: OnePoint, cells: Cells) -> bool:
+        """Say whether the claim's tests contradict each other, the ranges or the constraints."""
+        if not all(premise.within):
+            return True
+        if not (rules := list(cells.goals_of_the_domain())):
+            return False
+        found = self.finder.first([Query(cells.grid, premise.within, rules, [])], lambda _: True)
+        return found.point is None and found.stopped_by is None
 
 
 def _tries(claim: Claim, model: Model, rows: Dataset) -> Iterator[tuple[Columns, Columns, int]]:

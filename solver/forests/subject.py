@@ -25,6 +25,7 @@ from exactree.problem.forests.narrowing import Narrowing
 from exactree.problem.forests.prove import Output, Point, SubjectOptions
 from exactree.problem.forests.whole_numbers import whole_features
 from exactree.problem.options import Poll
+from exactree.problem.results import Conditions
 from exactree.solver.inputs import require_a_point
 
 
@@ -110,6 +111,22 @@ class Subject:
             kept = {name: column for name, column in given.items() if name not in unreadable}
             table = Table(tuple(kept), tuple(kept.values()), table.height)
         return Dataset.within(domain, table, needed)
+
+    def conditions(self, wanted: Value | None = None) -> Conditions:
+        """Give what a result must record of the options, so that it is never read without them."""
+        left_out = 0
+        if (rows := self.rows) is not None:
+            columns = self.completed(rows.columns, rows.height)
+            left_out = int((~self.narrowing.holds(columns, rows.height)).sum())
+        cutoff = {str(label): p for label, p in (self._options.cutoff or {}).items()}
+        return Conditions(
+            labels=sorted(self.model.classes),
+            missing=self._options.missing,
+            constraints=self._options.constraints or [],
+            cutoff=cutoff or None,
+            wanted=wanted,
+            rows_left_out=left_out,
+        )
 
     def cells(self, poll: Poll, also: Collection[Test] = ()) -> Cells:
         domain = self.narrowing.domain
