@@ -13,6 +13,11 @@ from exactree.problem.fit.training import Training
 from exactree.solver.fit.answers import plans_from, result_of, watching
 from exactree.solver.fit.automatic.choice import Choice
 from exactree.solver.fit.automatic.columns import is_quantity
+from exactree.solver.fit.automatic.price import (
+    priced_on_its_rows,
+    priced_on_new_rows,
+    with_every_column,
+)
 from exactree.solver.fit.certifying.certified import certified, require_certifiable, uncertified
 from exactree.solver.fit.nearest import with_the_nearest_limits
 from exactree.solver.fit.preparing import begun, prepared, read_training
@@ -48,7 +53,8 @@ def fit(
     require_certifiable(settings)
     with Run(settings, cancel) as run:
         if penalty is None:
-            return _automatic(Choice(X, y, sample_weight, options, run), settings, progress, run)
+            result = _automatic(Choice(X, y, sample_weight, options, run), settings, progress, run)
+            return priced_on_new_rows(result, (X, y, sample_weight), options, run)
         training = read_training(X, y, sample_weight, settings, run)
         result = _solved(training, settings, start, progress, run)
         doubts = (*_doubts_about_the_task(training, settings), *result.warnings)
@@ -75,8 +81,9 @@ def _solved(
         if watch and options.certificate:
             watch = partial(uncertified, watch)
         solution = solve(problem, stage, options.engine, plans, watch)
-    solution = _priced(solution, run.seconds - began, run)
+    solution = _priced(solution, run.seconds - began, run, options)
     result = with_the_nearest_limits(result_of(solution, options, run), solution, options, run)
+    result = priced_on_its_rows(result, solution, options)
     if options.certificate and has_all_tests:
         return certified(result, solution, options, run)
     return result
@@ -102,10 +109,14 @@ def _automatic(
     return result
 
 
-def _priced(solution: Solution, seconds: float, run: Run) -> Solution:
+def _priced(
+    solution: Solution, seconds: float, run: Run, stated: FitOptions | None = None
+) -> Solution:
     """The price of the rules is worth as much time as solving under them took."""
     with run.stage(max(seconds, _LEAST_PRICING_SECONDS)) as stage:
         stage.team = None
+        if stated is not None and stated.fairness:
+            return with_every_column(solution, stated, stage)
         return with_the_price_of_the_rules(solution, stage)
 
 

@@ -15,7 +15,7 @@ from exactree.problem.fit.results import Estimate, FitResult
 from exactree.problem.options import Options
 from exactree.problem.results import StoppedBy
 from exactree.solver import kernels
-from exactree.solver.fit.answers import result_of
+from exactree.solver.fit.answers import result_of, with_the_limits_asked_for
 from exactree.solver.fit.automatic import limits as rates
 from exactree.solver.fit.automatic.columns import reading_of
 from exactree.solver.fit.automatic.defaults import (
@@ -25,7 +25,7 @@ from exactree.solver.fit.automatic.defaults import (
     leak_notes,
     sets_the_costs,
 )
-from exactree.solver.fit.automatic.estimate import estimate_of, on_the_rows_set_aside
+from exactree.solver.fit.automatic.estimate import estimate_of, on_the_rows_set_aside, speaks_for
 from exactree.solver.fit.automatic.learner import Attempt, Learner
 from exactree.solver.fit.automatic.study import Study
 from exactree.solver.fit.preparing import read_training, without_tests
@@ -107,19 +107,18 @@ class Choice:
             rules, own = dict(tree.rules or {}), self._given.get("thresholds", ())
             if cuts := {k: v for k, v in rules.pop("thresholds", {}).items() if k in own}:
                 rules["thresholds"] = cuts
-            tree = replace(tree, rules=rules or None)
+            tree = with_the_limits_asked_for(replace(tree, rules=rules or None), self._asked)
             notes += leak_notes(Sample.of(self._training, _FIRST_ROWS).training, tree.tested)
             estimate = estimate and on_the_rows_set_aside(estimate, tree, training, options)
+            estimate = estimate if estimate and speaks_for(estimate, tree) else None
         if limits := rates.limits_of(self._asked):
             notes += rates.notes_on(limits, estimate, self._training)
         if self.stopped_by:
             notes.append(f"The choosing was stopped by {self.stopped_by}; {_ANOTHER_TREE}.")
+        elif estimate is None and self._estimate is not None:
+            notes.append("It has no figures for unseen rows: the folds' trees were too unlike it.")
         elif estimate is None:
             notes.append("There were too few rows to test it on unseen ones.")
-        if len(set(training.class_weight)) > 1:
-            notes.append(
-                "Class weights have changed the leaves' scores, so those are no probabilities."
-            )
         facts = {
             "tree": tree,
             "chosen": options.model_dump(exclude=_HOW_TO_RUN, exclude_defaults=True)

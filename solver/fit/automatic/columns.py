@@ -194,6 +194,8 @@ def _reason_to_leave_out(name: str, column: Column) -> str | None:
         if len(words) <= max(_ENOUGH_ROWS - 1, len(present) / 2):
             is_id = _ID_NAME.search(name) and len(words) > max(_ENOUGH_ROWS, len(present) / 20)
             return "it is an id" if is_id else None
+        if all(map(str.isdigit, words)):  # leading zeros made it text
+            return "it is an id, as most of its values occur once"
         if sum(word.lstrip("+-").replace(".", "", 1).isdigit() for word in words) > len(words) / 2:
             return "it is mostly numbers, but holds text as well; mend it to have it used"
         is_prose = sum(" " in word for word in words) > len(words) / 2

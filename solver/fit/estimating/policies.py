@@ -5,13 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from exactree.evaluation.ensemble import deal
 from exactree.evaluation.matrix import Matrix
 from exactree.evaluation.outcomes import Outcomes
-from exactree.evaluation.policies import ASSUMPTION, effect_in, scored
+from exactree.evaluation.policies import (
+    ASSUMPTION,
+    LEAST_ROWS_TO_DEAL,
+    effect_in,
+    scored,
+    set_aside,
+)
 from exactree.model.errors import InputError, quote
 from exactree.model.nodes import Leaf, Observed
-from exactree.model.outline import rounded
+from exactree.model.outline import arm_text, rounded
 from exactree.model.tree import Tree
 from exactree.polling import polling
 from exactree.problem.fit.options import LearnOptions
@@ -19,7 +24,6 @@ from exactree.problem.fit.training import Training
 from exactree.solver.fit.validation.samples import load_scikit_learn, outcomes_of
 from exactree.solver.runtime.run import Run
 
-_PARTS = 20  # into which the rows are dealt, so that those set aside have their share of each arm
 _MOST_NAMED_ARMS = 6
 
 
@@ -37,9 +41,9 @@ def with_scores(training: Training, options: LearnOptions, run: Run) -> Training
     )
     if not options.set_aside:
         return training
-    if training.data.height < _PARTS:
-        raise InputError(f"it needs at least {_PARTS} rows", "set_aside")
-    is_aside = deal(training.target, weights, _PARTS, 1) < max(round(options.set_aside * _PARTS), 1)
+    if training.data.height < LEAST_ROWS_TO_DEAL:
+        raise InputError(f"it needs at least {LEAST_ROWS_TO_DEAL} rows", "set_aside")
+    is_aside = set_aside(training.target, weights, options.set_aside)
     aside = training.take(np.flatnonzero(is_aside))
     return replace(training.take(np.flatnonzero(~is_aside)), aside=aside)
 
@@ -76,14 +80,20 @@ def policy_notes(tree: Tree, training: Training, options: LearnOptions) -> tuple
     always = sorted(
         outcomes.always().items(), key=lambda entry: entry[1], reverse=options.better == "higher"
     )
-    others = [f"{quote(arm)} {rounded(each.value, 4)}" for arm, each in always[:_MOST_NAMED_ARMS]]
+    others = [
+        f"{rounded(each.value, 4)} for {_arm(arm)}" for arm, each in always[:_MOST_NAMED_ARMS]
+    ]
     where = f"On {len(outcomes.said):,} rows that were set aside"
     if training.aside is None:
         where = "On the rows that chose it, which flatter it and its leaves' effects"
-    positive = quote((training.labels or ())[training.positive])
+    positive = _arm((training.labels or ())[training.positive])
     return (
         f"{where}, the policy gives {positive} to {found['share'].value:.1%}, and its mean outcome "
         f"is {value} (95% interval {low} to {high}; {options.better} is better). With one arm for "
-        f"everybody it is: {', '.join(others)}.",
+        f"everybody it is {', '.join(others)}.",
         ASSUMPTION,
     )
+
+
+def _arm(arm: Any) -> str:
+    return quote(arm) if isinstance(arm, str) else arm_text(arm)
