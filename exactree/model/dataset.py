@@ -22,6 +22,11 @@ from exactree.model.feature import (
 from exactree.model.table import Column, Table, as_column, as_table
 from exactree.polling import poll
 
+_UNNAMED = (
+    "the model was trained without names, so give it just its columns, in their order, with no "
+    "header or under the names x0, x1 and so on"
+)
+
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
@@ -55,6 +60,8 @@ class Dataset:
             constrained = check_domain and feature.name in domain.constrained
             if feature.name not in given and (feature.name in needed or constrained):
                 cause = f"the table has no column {quote(feature.name)}"
+                if list(domain.by_name) == [f"x{at}" for at in range(len(domain.features))]:
+                    cause += f"; {_UNNAMED}"
                 raise InputError(f"{cause}; {table.hint}" if table.hint else cause)
         columns = {
             name: encode(domain.by_name[name], column, check_domain)
