@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 from exactree.api import openapi
 from exactree.api.observer import Observer
 from exactree.api.problems import INTERNAL_FAULT, Problem
-from exactree.api.routes import datasets, jobs, operations, page, verbs
+from exactree.api.routes import datasets, jobs, models, operations, page, verbs
 from exactree.api.routes.responses import problem_response
 from exactree.api.service import Service
 from exactree.api.store.database import UNAVAILABLE
@@ -26,7 +26,7 @@ def create_app(service: Service) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.service = service
-    for routes in (operations, verbs, jobs, datasets):
+    for routes in (operations, verbs, jobs, datasets, models):
         app.include_router(routes.router)
     page.add_to(app)
     for fault in (Problem, HTTPException, RequestValidationError, *UNAVAILABLE, Exception):

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
 from exactree.api.problems import MEDIA_TYPE
-from exactree.api.schemas import REQUESTS, BatchRequest
+from exactree.api.schemas import REQUESTS, AddedColumns, BatchRequest, ModelUpload
 from exactree.envelope import ProblemDocument
 
 _REFERENCE = "#/components/schemas/{model}"
@@ -25,6 +25,7 @@ _SUMMARY = {
     "ended_at": None,
     "progress": {"seconds": 1.5, "incumbent": 44, "lower_bound": 33, "gap": 0.25},
     "error": None,
+    "question": {"title": "The smallest tree", "options": {"time_limit": 10}},
 }
 _DATASET = {"id": _ID, "columns": ["age", "buys"], "rows": 2, "bytes": 22}
 _EXAMPLES = {
@@ -53,6 +54,7 @@ def complete(document: dict[str, Any]) -> None:
     """Add the request schemas and the examples, and make every error a problem document."""
     schemas = document["components"]["schemas"]
     models: list[type[BaseModel]] = [*REQUESTS.values(), BatchRequest, ProblemDocument]
+    models += [ModelUpload, AddedColumns]
     _, added = models_json_schema([(m, "validation") for m in models], ref_template=_REFERENCE)
     schemas |= added["$defs"]
     del schemas["HTTPValidationError"], schemas["ValidationError"]
@@ -73,7 +75,7 @@ def _errors(operation: Mapping[str, Any]) -> dict[int, str]:
     if "security" in operation:
         errors[401] = "The server has keys, and the request has none of them."
         errors[403] = "The request comes from a page on another site."
-        errors[404] = "There is no such job or dataset, or it belongs to another key."
+        errors[404] = "There is no such job, dataset or model, or it belongs to another key."
         errors[422] = "The request is wrong, or asks for more than a limit allows."
     if "requestBody" in operation:
         errors[408] = "The body stopped arriving."

@@ -6,12 +6,16 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, create_model
 
-from exactree.envelope import Job
+from exactree.envelope import Job, Question, State
+from exactree.model.feature import Value
 from exactree.problem.options import Settings
+from exactree.statements.statement import Statement
 from exactree.verbs import VERBS, Input, Verb
 from exactree.verbs.verb import ReadOptions
 
 ID_PATTERN = "^[0-9a-f]{32}$"
+HASH_PATTERN = "^[0-9a-f]{64}$"
+Caption = Annotated[str, Field(max_length=1000)]
 JOB_VERBS = tuple(name for name, verb in VERBS.items() if verb.is_job)
 
 
@@ -35,6 +39,40 @@ class JobOptions(Settings):
         le=256,
         description="How many workers may share a fit or its folds. Other jobs use one.",
     )
+    title: Caption | None = Field(None, description="What the list of jobs calls this one.")
+    names: dict[Caption, Caption] = Field(
+        {}, max_length=16, description='What to call each input, such as {"data": "loans.csv"}.'
+    )
+    outcomes: dict[Caption, Caption] = Field(
+        {}, max_length=1000, description='What to call each label, such as {"0": "declined"}.'
+    )
+
+
+class ModelUpload(Settings):
+    model: dict[str, Any] | str = Field(description="A model, in any form that a verb takes.")
+    name: Caption = Field("a model", description="What to call it.")
+    features: list[str] | None = Field(None, description="New names for its features, in order.")
+
+
+class AddedColumns(ReadOptions):
+    columns: dict[str, list[Value | None]] = Field(
+        min_length=1, description="Each new column, with a value for each of the table's rows."
+    )
+
+
+class Claim(BaseModel):
+    """A job of `prove` about a stored model, or what is left of one that was deleted."""
+
+    id: str
+    verb: Literal["prove"]
+    state: Literal[State, "deleted"]
+    question: Question
+    result: dict[str, Any] | None = Field(description="Of a deleted job, only its verdict.")
+    statement: Statement
+
+
+class Claims(BaseModel):
+    claims: list[Claim] = Field(description="The oldest first.")
 
 
 class BatchRequest(Settings):

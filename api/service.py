@@ -14,6 +14,7 @@ from exactree.api.store.datasets import Datasets
 from exactree.api.store.health import WriteProbe
 from exactree.api.store.heartbeats import Heartbeats
 from exactree.api.store.jobs import Jobs
+from exactree.api.store.models import Models
 from exactree.api.store.queue import Queue
 
 
@@ -23,6 +24,7 @@ class Service:
         self.owners = settings.owners
         self.jobs = Jobs(engine, Queue(engine))
         self.datasets = Datasets(engine)
+        self.models = Models(engine)
         self.heartbeats = Heartbeats(engine)
         self.probe = WriteProbe(engine)
         self.watch = Watch(self.jobs)

@@ -22,7 +22,7 @@ class Limits(BaseModel):
     max_batch: int = Field(1000, ge=1, description="Most jobs in one batch.")
     max_queue: int = Field(10_000, ge=1, description="Most unfinished jobs of one key.")
     max_datasets: int = Field(
-        10_240, ge=1, description="Most that the datasets of one key may hold, in MiB."
+        10_240, ge=1, description="Most that the datasets and models of one key may hold, in MiB."
     )
     max_time: float = Field(86_400, gt=0, description="Largest time_limit, in seconds.")
     max_memory: int = Field(65_536, ge=1, description="Largest memory_limit, in MiB.")
@@ -43,7 +43,7 @@ class WorkerSettings(BaseSettings, Limits):
     )
     drain: float = Field(5, ge=0, description="Seconds that running jobs get to end after SIGTERM.")
     retention: float = Field(
-        7 * 86_400, gt=0, description="Seconds that ended jobs and unused datasets are kept."
+        7 * 86_400, gt=0, description="Seconds that ended jobs and unused uploads are kept."
     )
     log_level: Literal["debug", "info", "warning", "error"] = Field(
         "info", description="The least level that is logged."

@@ -1,7 +1,7 @@
 """What the server says about jobs and datasets. The API's schemas and the client share these."""
 
 from datetime import datetime
-from typing import Generic, Literal, TypeVar, get_args
+from typing import Any, Generic, Literal, TypeVar, get_args
 
 from pydantic import BaseModel, Field
 
@@ -36,6 +36,24 @@ class JobProgress(BaseModel):
     gap: int | float | None
 
 
+class Question(BaseModel):
+    """What a job was asked. Its models and tables are named here, and not held."""
+
+    title: str | None = None
+    target: str | None = None
+    options: dict[str, Any] | None = Field(
+        None, description="Null for a job that ended before the server kept them."
+    )
+    tables: dict[str, dict[str, str]] = Field(
+        {}, description="For each input that is an uploaded dataset: its id, and how it is read."
+    )
+    models: dict[str, str] = Field(
+        {}, description="For each input that is a model: the SHA-256 of its tree file."
+    )
+    names: dict[str, str] = Field({}, description="What the request called each input.")
+    outcomes: dict[str, str] = Field({}, description="What the request called each label.")
+
+
 class JobSummary(BaseModel):
     id: str
     verb: str
@@ -45,6 +63,7 @@ class JobSummary(BaseModel):
     ended_at: datetime | None
     progress: JobProgress | None
     error: ProblemDocument | None = Field(description="Why the job failed.")
+    question: Question = Question()
 
 
 class Job(JobSummary, Generic[ResultT]):
@@ -70,3 +89,9 @@ class Dataset(BaseModel):
 class DatasetPage(BaseModel):
     datasets: list[Dataset]
     next: str | None = Field(description="The `cursor` of the next page, if there is one.")
+
+
+class StoredModel(BaseModel):
+    id: str = Field(description="The SHA-256 of its tree file.")
+    name: str
+    content: str = Field(description="The text of its tree file.")

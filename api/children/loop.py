@@ -34,11 +34,11 @@ def serve_tasks(pipe: Connection, flag: c_bool, niceness: int) -> None:
 
 def _do_next_task(pipe: Connection, flag: c_bool) -> Returned | Problem | Fault:
     # The parent imports this module too, and must never load the solver.
-    from exactree.api.children import tasks
+    from exactree.api.children import documents, tasks
 
     name, arguments, blob_names = pipe.recv()
     parent = Parent({blob: pipe.recv_bytes() for blob in blob_names}, pipe, flag)
-    task = getattr(tasks, name)
+    task = getattr(tasks if hasattr(tasks, name) else documents, name)
     try:
         return Returned(task(parent, *arguments))
     except Problem as problem:

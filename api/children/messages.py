@@ -26,6 +26,9 @@ class Admitted:
     must_repeat: bool
     # An automatic fit makes its choices to suit its time, so a short trial is no answer to it.
     suits_its_time: bool
+    question: bytes
+    # The SHA-256 of the tree file of its first model, if it has one.
+    model: str | None
 
 
 @dataclass(frozen=True)

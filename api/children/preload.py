@@ -3,6 +3,7 @@
 import importlib
 import pkgutil
 
+import exactree.api.children.documents
 import exactree.api.children.loop
 import exactree.api.children.tasks  # noqa: F401
 from exactree.formats import exporters, importers

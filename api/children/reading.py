@@ -8,6 +8,7 @@ from typing import Any
 from exactree.api.problems import Problem
 from exactree.api.schemas import DatasetName, JobOptions, Rows
 from exactree.api.settings import Limits
+from exactree.envelope import Question
 from exactree.formats import expect, strict_json
 from exactree.formats.models import as_model
 from exactree.formats.tables import read_table
@@ -45,10 +46,10 @@ class Request:
         reading = ReadOptions.model_fields.keys() & document if self.verb.reads_tables else set()
         self._reading = ReadOptions.of(**{name: document[name] for name in reading})
         names |= reading
-        sharing = JobOptions.model_fields.keys() & document if self.verb.is_job else set()
-        workers = JobOptions.of(**{name: document[name] for name in sharing}).workers
-        self.workers = workers if self.verb.name in SHARED_VERBS else 1
-        names |= sharing
+        of_the_job = JobOptions.model_fields.keys() & document if self.verb.is_job else set()
+        self._job = JobOptions.of(**{name: document[name] for name in of_the_job})
+        self.workers = self._job.workers if self.verb.name in SHARED_VERBS else 1
+        names |= of_the_job
         self.options = {name: value for name, value in document.items() if name not in names}
         self.checked = validate(self.verb.options, self.options)
         for name, most in (("time_limit", limits.max_time), ("memory_limit", limits.max_memory)):
@@ -63,6 +64,21 @@ class Request:
     def time_limit(self) -> float:
         return min(getattr(self.checked, "time_limit", 0), self._limits.max_time)
 
+    def question(self, models: dict[str, str]) -> Question:
+        """`models` has the digest of each input that is a model."""
+        reading = self._reading.model_dump(exclude_none=True)
+        return Question(
+            target=self.options.get("target"),
+            options={name: value for name, value in self.options.items() if name != "target"},
+            tables={
+                name: reading | raw.model_dump(exclude_none=True)
+                for name, raw in self.inputs.items()
+                if isinstance(raw, DatasetName)
+            },
+            models=models,
+            **self._job.model_dump(exclude={"workers"}),
+        )
+
     def read(self, name: str, blobs: Mapping[str, bytes]) -> Model | Table | str:
         raw = self.inputs[name]
         kind = next(given.kind for given in self.verb.inputs if given.name == name)
@@ -70,7 +86,7 @@ class Request:
             if kind in ("text", "word", "document"):
                 return raw
             if kind == "model":
-                return _read_model(raw, self._limits)
+                return read_model(raw, self._limits)
             if isinstance(raw, Rows):
                 _require_at_most(len(raw.rows), self._limits.max_rows, "rows")
                 return from_rows(raw.rows, raw.columns)
@@ -101,7 +117,7 @@ def _shaped(kind: str, raw: Any, name: str) -> Any:
         return raw
 
 
-def _read_model(raw: dict[str, Any] | str, limits: Limits) -> Model:
+def read_model(raw: dict[str, Any] | str, limits: Limits) -> Model:
     if isinstance(raw, dict) and isinstance(raw.get("nodes"), list):
         _require_at_most(len(raw["nodes"]), limits.max_nodes, "nodes")  # before the slow part
     is_binary = isinstance(raw, dict) and raw.keys() == {"base64"}

@@ -16,19 +16,22 @@ from exactree.api.problems import Problem
 from exactree.api.schemas import BatchRequest, DatasetName
 from exactree.api.settings import Limits
 from exactree.envelope import Dataset
+from exactree.formats.exporters import digest_of
 from exactree.formats.models import as_model
+from exactree.model.forest import Model
 from exactree.problem.options import MIB, validate
 from exactree.solver.runtime.machine import available_cores, available_memory
 from exactree.verbs.verb import ReadOptions
 
 _VERSION = version("exactree")
 # A proven answer is the same under any limits.
-_NOT_OF_THE_PROBLEM = ("time_limit", "memory_limit", "workers")
+_LIMITS = ("time_limit", "memory_limit", "workers")
+_CAPTIONS = ("title", "names", "outcomes")
 
 
 def admit(parent: Parent, limits: Limits, verb: str) -> Admitted:
     document = parse_object(parent.blobs["request"])
-    return _admit(Request(verb, document, limits), _digests(document), set())
+    return _admit(Request(verb, document, limits), _digests(document), {})
 
 
 def admit_batch(parent: Parent, limits: Limits) -> AdmittedBatch:
@@ -36,7 +39,7 @@ def admit_batch(parent: Parent, limits: Limits) -> AdmittedBatch:
     if len(batch.items) > limits.max_batch:
         raise Problem(413, f"a batch may have at most {limits.max_batch} items", "items")
     shared_digests = _digests(batch.shared)
-    items, read = [], set[bytes]()
+    items, read = [], dict[bytes, str | None]()
     for at, item in enumerate(batch.items):
         with placed(f"items[{at}]"):
             request = Request(batch.verb, batch.shared | item, limits)
@@ -117,20 +120,30 @@ def _request(parent: Parent, limits: Limits, verb: str) -> Request:
     return Request(verb, shared | parse_object(parent.blobs["request"]), limits)
 
 
-def _admit(request: Request, digests: dict[str, bytes], read: set[bytes]) -> Admitted:
-    """Read each input that is in the request itself, unless an earlier item of its batch had it."""
+def _admit(request: Request, digests: dict[str, bytes], read: dict[bytes, str | None]) -> Admitted:
+    """Read each input that is in the request itself, unless an earlier item of its batch had it.
+
+    `read` has those that were, and for a model the digest of its tree file.
+    """
     for name, raw in request.inputs.items():
         if not isinstance(raw, DatasetName) and digests[name] not in read:
-            request.read(name, {})
-            read.add(digests[name])
+            found = request.read(name, {})
+            read[digests[name]] = digest_of(found) if isinstance(found, Model) else None
+    models = {name: digest for name in request.inputs if (digest := read.get(digests[name]))}
     suits_its_time = getattr(request.checked, "penalty", 0) is None
-    left_out = () if suits_its_time else _NOT_OF_THE_PROBLEM
+    left_out = _CAPTIONS if suits_its_time else (*_CAPTIONS, *_LIMITS)
     problem = [digests[name] for name in sorted(digests) if name not in left_out]
     fingerprint = hashlib.sha256(to_json([_VERSION, request.verb.name]) + b"".join(problem))
     options = request.options
     must_repeat = options.get("engine", "auto") != "auto" and options.get("threads") == 1
     return Admitted(
-        fingerprint.hexdigest(), request.datasets, request.time_limit, must_repeat, suits_its_time
+        fingerprint.hexdigest(),
+        request.datasets,
+        request.time_limit,
+        must_repeat,
+        suits_its_time,
+        to_json(request.question(models).model_dump()),
+        next(iter(models.values()), None),
     )
 
 

@@ -5,7 +5,7 @@ A job is answered from the cache if it can be, else by a short trial, and only t
 
 import contextlib
 import secrets
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
@@ -18,8 +18,9 @@ from exactree.api.logs import log
 from exactree.api.metrics import Metrics
 from exactree.api.problems import Problem
 from exactree.api.settings import ServerSettings
-from exactree.api.store.datasets import DatasetRow, Datasets, OverQuota, dataset_id
+from exactree.api.store.datasets import DatasetRow, Datasets, dataset_id
 from exactree.api.store.jobs import Caller, JobRow, Jobs, NewJob, stopped
+from exactree.api.store.queries import OverQuota
 from exactree.problem.options import MIB
 from exactree.solver.runtime.machine import available_cores
 
@@ -104,15 +105,25 @@ class Intake:
             id = dataset_id(owner, content)
             if not self._datasets.get(owner, id):
                 description = self._call("describe_table", id, reading, blobs={"table": content})
-                quota = self._limits.max_datasets
-                try:
-                    self._datasets.add(owner, id, content, description, quota * MIB)
-                except OverQuota:
-                    cause = f"the datasets of a key may hold at most {quota} MiB; delete some"
-                    raise Problem(413, cause) from None
+                with self.quota() as quota:
+                    self._datasets.add(owner, id, content, description, quota)
             return self._use(owner, [id])[0]
 
         return await self._in_turn(_is_small(content), add)
+
+    async def in_a_child(self, task: str, *arguments: Any, **blobs: bytes) -> Any:
+        is_small = sum(map(len, blobs.values())) <= SMALL
+        return await self._in_turn(is_small, lambda: self._call(task, *arguments, blobs=blobs))
+
+    @contextlib.contextmanager
+    def quota(self) -> Iterator[int]:
+        """Give the bytes that a key may store, and refuse an upload that would pass them."""
+        most = self._limits.max_datasets
+        try:
+            yield most * MIB
+        except OverQuota:
+            cause = f"the datasets and models of a key may hold at most {most} MiB; delete some"
+            raise Problem(413, cause) from None
 
     async def _in_turn(self, small: bool, work: Callable[[], T]) -> T:
         turns = self._small_turns if small else self._large_turns
@@ -140,11 +151,12 @@ class Intake:
         self, owner: str, verb: str, admitted: Admitted, request: bytes
     ) -> tuple[NewJob, dict[str, bytes]]:
         """The job, done if the cache has its answer, and the new blobs that it would need."""
-        inputs = {id: id for id in admitted.datasets}
+        job = NewJob(verb, admitted.fingerprint, question=admitted.question, model=admitted.model)
         if result := self._jobs.proven_result(owner, admitted.fingerprint):
-            return NewJob(verb, admitted.fingerprint, done=True, cached=True, result=result), {}
-        inputs["request"] = secrets.token_hex(16)
-        return NewJob(verb, admitted.fingerprint, inputs=inputs), {inputs["request"]: request}
+            job.done, job.cached, job.result = True, True, result
+            return job, {}
+        job.inputs = {id: id for id in admitted.datasets} | {"request": secrets.token_hex(16)}
+        return job, {job.inputs["request"]: request}
 
     def _try(
         self, job: NewJob, admitted: Admitted, blobs: Mapping[str, bytes], quick: float

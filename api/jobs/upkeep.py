@@ -12,6 +12,7 @@ from exactree.api.store.blobs import drop_unused_blobs
 from exactree.api.store.datasets import Datasets
 from exactree.api.store.heartbeats import Heartbeats
 from exactree.api.store.jobs import Jobs
+from exactree.api.store.models import Models
 from exactree.api.store.queue import Queue, job_of
 
 LIVE = ["ENQUEUED", "PENDING"]
@@ -60,4 +61,5 @@ class Upkeep:
         cutoff = time.time() - self._settings.retention
         self._jobs.expire(cutoff)
         Datasets(self._engine).expire(cutoff)
+        Models(self._engine).expire(cutoff)
         drop_unused_blobs(self._engine)

@@ -2,13 +2,16 @@
 
 from typing import Annotated, Literal
 
+from anyio import to_thread
 from fastapi import APIRouter, Query, Request, Response
 
 from exactree.api.access import Owner
+from exactree.api.openapi import json_body
 from exactree.api.problems import Problem
 from exactree.api.routes.requests import Body, Cursor, Id, PageSize
 from exactree.api.routes.responses import json_response, page_response
-from exactree.api.service import ServiceOf
+from exactree.api.schemas import AddedColumns
+from exactree.api.service import Service, ServiceOf
 from exactree.envelope import Dataset, DatasetPage
 from exactree.verbs.verb import ReadOptions
 
@@ -26,6 +29,12 @@ router = APIRouter(prefix="/v1/datasets", tags=["Datasets"])
 
 def _missing() -> Problem:
     return Problem(404, "there is no such dataset", "id")
+
+
+def content_of(service: Service, owner: str, id: str) -> bytes:
+    if service.datasets.use(owner, id) and (content := service.datasets.content(id)):
+        return content
+    raise _missing()
 
 
 @router.post(
@@ -63,6 +72,20 @@ def get_dataset(service: ServiceOf, owner: Owner, id: Id) -> Response:
     if dataset := service.datasets.get(owner, id):
         return json_response(dataset.description)
     raise _missing()
+
+
+@router.post(
+    "/{id}/extended",
+    summary="A dataset's file with columns added, and its own cells unchanged.",
+    response_class=Response,
+    responses={200: {"content": {"application/octet-stream": {}}}},
+    openapi_extra=json_body(AddedColumns, {"columns": {"prediction": ["no", "yes"]}}),
+)
+async def extend_dataset(service: ServiceOf, owner: Owner, id: Id, body: Body) -> Response:
+    table = await to_thread.run_sync(content_of, service, owner, id)
+    ending, content = await service.intake.in_a_child("extend_table", table=table, request=body)
+    saved_as = {"Content-Disposition": f'attachment; filename="{id}.{ending}"'}
+    return Response(content, 200, saved_as, "application/octet-stream")
 
 
 @router.delete("/{id}", summary="Delete a dataset. Jobs that use it still end.", status_code=204)

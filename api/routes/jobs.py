@@ -6,17 +6,19 @@ from typing import Annotated, Any
 
 from anyio import to_thread
 from fastapi import APIRouter, Query, Response
-from fastapi.responses import StreamingResponse
+from fastapi.responses import HTMLResponse, StreamingResponse
 from fastapi.sse import format_sse_event
 
 from exactree.api.access import Owner
 from exactree.api.problems import Problem
+from exactree.api.routes.datasets import content_of
 from exactree.api.routes.requests import Cursor, Id, PageSize, Prefer, seconds_to_wait
 from exactree.api.routes.responses import job_envelope, job_summary, json_response, page_response
-from exactree.api.schemas import AnyJob
+from exactree.api.schemas import HASH_PATTERN, AnyJob
 from exactree.api.service import Service, ServiceOf
 from exactree.api.store.jobs import UNFINISHED, JobRow
 from exactree.envelope import JobPage, State
+from exactree.reporting.shown import Shown
 
 CANCEL_WAIT = 10
 KEEP_ALIVE_SECONDS = 15
@@ -40,18 +42,59 @@ def list_jobs(
     service: ServiceOf,
     owner: Owner,
     state: Annotated[State | None, Query(description="Only jobs in this state.")] = None,
+    model: Annotated[
+        str | None, Query(pattern=HASH_PATTERN, description="Only jobs about this model.")
+    ] = None,
     cursor: Cursor = "",
     limit: PageSize = 100,
 ) -> Response:
-    jobs = service.jobs.page(owner, state, cursor, limit + 1)
+    jobs = service.jobs.page(owner, state, cursor, limit + 1, model)
     return page_response("jobs", jobs, limit, job_summary)
 
 
 @router.get(
     "/{id}", summary="A job, with its best result so far.", responses={200: {"model": AnyJob}}
 )
-async def get_job(service: ServiceOf, owner: Owner, id: Id, prefer: Prefer) -> Response:
-    return await _awaited(service, owner, id, seconds_to_wait(prefer, 0))
+async def get_job(
+    service: ServiceOf,
+    owner: Owner,
+    id: Id,
+    prefer: Prefer,
+    brief: Annotated[bool, Query(description="Leave out the result until it is final.")] = False,
+) -> Response:
+    return await _awaited(service, owner, id, seconds_to_wait(prefer, 0), brief)
+
+
+@router.get(
+    "/{id}/answer",
+    summary="A job's result in words and charts, as the web page shows it.",
+    responses={200: {"model": Shown}},
+)
+async def show_answer(service: ServiceOf, owner: Owner, id: Id) -> Response:
+    job = await _answered(service, owner, id)
+    return json_response(await service.intake.in_a_child("show_job", job=job_envelope(job)))
+
+
+@router.get(
+    "/{id}/handout",
+    summary="Pages to print: the notices of a recourse, or the card of a fitted checklist.",
+    response_class=HTMLResponse,
+)
+async def write_handout(
+    service: ServiceOf,
+    owner: Owner,
+    id: Id,
+    row: Annotated[int | None, Query(ge=1, description="Only this row's notice.")] = None,
+    by: Annotated[str | None, Query(description="The column that names each person.")] = None,
+) -> Response:
+    job = await _answered(service, owner, id)
+    blobs = {"job": job_envelope(job)}
+    if by is not None:
+        people = json.loads(job.question or b"{}").get("tables", {}).get("rows")
+        if people is None:
+            raise Problem(422, "the job's rows were no uploaded dataset", "by")
+        blobs["table"] = await to_thread.run_sync(content_of, service, owner, people["dataset"])
+    return HTMLResponse(await service.intake.in_a_child("write_handout", row, by, **blobs))
 
 
 @router.get(
@@ -96,9 +139,21 @@ def delete_job(service: ServiceOf, owner: Owner, id: Id) -> None:
         raise _missing()
 
 
-async def _awaited(service: Service, owner: str, id: str, seconds: float) -> Response:
+async def _answered(service: Service, owner: str, id: str) -> JobRow:
     job = found(await to_thread.run_sync(service.jobs.get, owner, id))
-    return json_response(job_envelope(found(await service.watch.end(job, seconds))))
+    if job.state in UNFINISHED or job.result is None:
+        raise Problem(404, "the job has no answer: it has not ended, or ended without one", "id")
+    return job
+
+
+async def _awaited(
+    service: Service, owner: str, id: str, seconds: float, is_brief: bool = False
+) -> Response:
+    job = found(await to_thread.run_sync(service.jobs.get, owner, id))
+    job = found(await service.watch.end(job, seconds))
+    if is_brief and job.state in UNFINISHED:
+        return json_response(job_summary(job, result=None))
+    return json_response(job_envelope(job))
 
 
 async def _events(service: Service, job: JobRow | None) -> AsyncIterator[bytes]:

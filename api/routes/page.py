@@ -35,7 +35,9 @@ def _only_our_own(index: str) -> str:
     """Give a content security policy that allows only the page's own scripts.
 
     An import map has to stand in the page itself, so the policy names it by its digest.
+    Charts arrive as data, and are shown as images, in which nothing can run.
     """
     import_map = index.partition('<script type="importmap">')[2].partition("</script>")[0]
     digest = base64.b64encode(hashlib.sha256(import_map.encode()).digest()).decode()
-    return f"default-src 'self'; script-src 'self' 'sha256-{digest}'; base-uri 'none'"
+    sources = f"script-src 'self' 'sha256-{digest}'; img-src 'self' data:"
+    return f"default-src 'self'; {sources}; base-uri 'none'"

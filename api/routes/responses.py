@@ -10,8 +10,10 @@ from fastapi import Response
 
 from exactree.api.problems import MEDIA_TYPE, Problem
 from exactree.api.store.jobs import JobRow
+from exactree.envelope import Question
 
 RETRY_SECONDS = 1
+_UNKNOWN_QUESTION = Question().model_dump_json().encode()
 
 
 def json_response(
@@ -43,7 +45,8 @@ def job_summary(job: JobRow, **stored: bytes | None) -> bytes:
         "created_at": _timestamp(job.created_at),
         "ended_at": job.ended_at and _timestamp(job.ended_at),
     }
-    return splice(plain, progress=job.progress, error=job.error, **stored)
+    question = job.question or _UNKNOWN_QUESTION
+    return splice(plain, question=question, progress=job.progress, error=job.error, **stored)
 
 
 def job_envelope(job: JobRow) -> bytes:

@@ -6,17 +6,12 @@ from collections.abc import Sequence
 from typing import Any
 
 import sqlalchemy as sa
-from sqlalchemy.dialects import postgresql, sqlite
 
 from exactree.api.store.blobs import drop_unused_blobs
-from exactree.api.store.queries import owned, page_of
+from exactree.api.store.queries import owned, page_of, upsert, within_quota
 from exactree.api.store.tables import blobs, datasets
 
 DatasetRow = sa.Row[Any]
-
-
-class OverQuota(Exception):
-    pass
 
 
 def dataset_id(owner: str, content: bytes) -> str:
@@ -35,22 +30,12 @@ class Datasets:
 
     def add(self, owner: str, id: str, content: bytes, description: bytes, quota: int) -> None:
         """Store a dataset, or raise OverQuota if its owner would then hold over `quota` bytes."""
-        insert = sqlite.insert if self._engine.dialect.name == "sqlite" else postgresql.insert
-        row = {"owner": owner, "size": len(content), "description": description}
-        with self._engine.begin() as connection:
-            if self._engine.dialect.name != "sqlite":
-                # One upload of an owner at a time, as SQLite has by itself.
-                connection.execute(
-                    sa.select(sa.func.pg_advisory_xact_lock(sa.func.hashtext(owner)))
-                )
+        row = {"id": id, "owner": owner, "size": len(content), "description": description}
+        with within_quota(self._engine, owner, quota) as connection:
             blob = {"id": id, "content": content}
-            connection.execute(insert(blobs).on_conflict_do_nothing(), blob)
-            connection.execute(
-                insert(datasets).on_conflict_do_nothing(), {"id": id, "used_at": time.time(), **row}
-            )
-            held = sa.select(sa.func.sum(datasets.c.size)).where(datasets.c.owner == owner)
-            if (connection.scalar(held) or 0) > quota:
-                raise OverQuota
+            connection.execute(upsert(connection, blobs).on_conflict_do_nothing(), blob)
+            row["used_at"] = time.time()
+            connection.execute(upsert(connection, datasets).on_conflict_do_nothing(), row)
 
     def get(self, owner: str, id: str) -> DatasetRow | None:
         with self._engine.connect() as connection:

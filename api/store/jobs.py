@@ -10,6 +10,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from exactree.api.store.blobs import drop_unused_blobs
+from exactree.api.store.models import record_claims
 from exactree.api.store.queries import owned, page_of
 from exactree.api.store.queue import Queue
 from exactree.api.store.tables import blobs, inputs, jobs, parts
@@ -50,6 +51,8 @@ class NewJob:
     cached: bool = False
     result: bytes | None = None
     inputs: dict[str, str] = field(default_factory=dict)
+    question: bytes | None = None
+    model: str | None = None
 
 
 @dataclass(frozen=True)
@@ -84,6 +87,8 @@ class Jobs:
                     "fingerprint": job.fingerprint,
                     "cached": job.cached,
                     "result": job.result,
+                    "question": job.question,
+                    "model": job.model,
                     **vars(caller),
                 }
                 row = connection.execute(_INSERT, values).one()
@@ -107,11 +112,17 @@ class Jobs:
             return connection.scalar(_PROVEN, {"owner": owner, "fingerprint": fingerprint})
 
     def page(
-        self, owner: str, state: str | None, before: str | None, count: int
+        self,
+        owner: str,
+        state: str | None,
+        before: str | None,
+        count: int,
+        model: str | None = None,
     ) -> Sequence[JobRow]:
         """The newest jobs first, without their results."""
         columns = (column for column in jobs.c if column.name != "result")
         query = page_of(jobs, owner, before, count).with_only_columns(*columns)
+        query = query.where(jobs.c.model == model) if model else query
         return self._read(query.where(jobs.c.state == state) if state else query)
 
     def revisions(self, ids: Collection[str]) -> dict[str, int]:
@@ -147,12 +158,14 @@ class Jobs:
 
     def delete(self, owner: str, id: str) -> bool:
         with self._engine.begin() as connection:
+            record_claims(connection, owned(jobs, owner, id))
             found = connection.execute(jobs.delete().where(owned(jobs, owner, id))).rowcount
         drop_unused_blobs(self._engine)
         return bool(found)
 
     def expire(self, ended_before: float) -> None:
         with self._engine.begin() as connection:
+            record_claims(connection, jobs.c.ended_at < ended_before)
             connection.execute(jobs.delete().where(jobs.c.ended_at < ended_before))
 
     def _read(self, query: sa.Select[*tuple[Any, ...]]) -> Sequence[JobRow]:

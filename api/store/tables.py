@@ -29,11 +29,15 @@ jobs = sa.Table(
     sa.Column("cancel_requested", sa.Boolean, nullable=False, default=False),
     # How many parts its workers have posted.
     sa.Column("parts", sa.Integer, nullable=False, server_default="0"),
+    # The SHA-256 of the tree file of the model that it is about.
+    sa.Column("model", sa.Text),
     # JSON, kept as the bytes that are sent.
+    sa.Column("question", sa.LargeBinary),
     sa.Column("progress", sa.LargeBinary),
     sa.Column("error", sa.LargeBinary),
     sa.Column("result", sa.LargeBinary),
     sa.Index("exactree_jobs_by_owner", "owner", "id"),
+    sa.Index("exactree_jobs_by_model", "owner", "model", "id"),
     sa.Index("exactree_jobs_by_state", "state", "owner"),
     sa.Index("exactree_jobs_by_end", "ended_at"),
     sa.Index("exactree_jobs_by_problem", "owner", "fingerprint", "state"),
@@ -82,6 +86,32 @@ datasets = sa.Table(
     sa.Column("used_at", sa.Double, nullable=False),
     sa.Column("description", sa.LargeBinary, nullable=False),
     sa.Index("exactree_datasets_by_owner", "owner", "id"),
+)
+
+# A model's id is the SHA-256 of its tree file, which is how jobs name it.
+models = sa.Table(
+    "exactree_models",
+    metadata,
+    sa.Column("owner", sa.Text, primary_key=True),
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("size", sa.BigInteger, nullable=False),
+    sa.Column("used_at", sa.Double, nullable=False),
+    sa.Column("document", sa.LargeBinary, nullable=False),
+)
+
+# What is left of a claim about a stored model once its job has gone. It goes with the model.
+deleted_claims = sa.Table(
+    "exactree_deleted_claims",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("owner", sa.Text, nullable=False),
+    sa.Column("model", sa.Text, nullable=False),
+    sa.Column("question", sa.LargeBinary, nullable=False),
+    sa.Column("result", sa.LargeBinary),
+    sa.ForeignKeyConstraint(
+        ["owner", "model"], ["exactree_models.owner", "exactree_models.id"], ondelete="CASCADE"
+    ),
+    sa.Index("exactree_deleted_claims_by_model", "owner", "model"),
 )
 
 workers = sa.Table(

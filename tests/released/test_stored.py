@@ -15,6 +15,8 @@ import pytest
 from sklearn.base import clone
 
 import exactree
+from exactree.api.store.database import open_database
+from exactree.api.store.models import Models
 from exactree.encodings.cnf import Cnf
 from exactree.formats.tables import read_table
 from tests.service import Api
@@ -90,10 +92,27 @@ def test_a_job_database_keeps_its_results_and_runs_its_waiting_jobs(path, launch
         listed = api.get("/v1/jobs").json()["jobs"]
         jobs = {job["verb"]: api.job(job["id"], wait=120) for job in listed}
         [dataset] = api.get("/v1/datasets").json()["datasets"]
+        [said] = api.get(f"/v1/jobs/{jobs['minimize']['id']}/answer").json()["statements"]
+    assert said["label"] == "Proven smallest"
     assert {verb: job["state"] for verb, job in jobs.items()} == {
         "minimize": "done",
         "decide": "cancelled",
         "fit": "done",
     }
+    # That job was still waiting, so even an old database had its request.
+    question = jobs["fit"]["question"]
+    assert (question["target"], question["options"]) == ("buys", {"penalty": 0.1})
+    assert question["tables"] == {"data": {"dataset": dataset["id"]}}
     assert exactree.verify(jobs["minimize"]["result"]["certificate"]).optimal
     assert (jobs["fit"]["result"]["leaves"], dataset["columns"]) == (2, ["age", "buys"])
+
+
+def test_a_stored_model_keeps_its_name_and_its_deleted_claim(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "jobs.sqlite")) as connection:
+        connection.executescript((FOLDER / "databases/0003.sql").read_text())
+    models = Models(open_database(str(tmp_path / "jobs.sqlite")))
+    id = "ffaac6111352247e5226fba931004fe25be2e45f94e83a3ac4d5c9c147cf25a1"
+    stored = json.loads(models.use("anonymous", id))
+    assert (stored["name"], exactree.parse(stored["content"]).size) == ("five tests", 5)
+    [claim] = models.claims("anonymous", id)
+    assert (claim.state, json.loads(claim.result)["answer"]) == ("deleted", "no")
