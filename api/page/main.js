@@ -15,7 +15,7 @@ function Screen({ kind, id, part }) {
   if (fault) return html`<${Alert} error=${new Error(`This screen cannot be shown: ${fault.message}`)} />`;
   if (kind === "tables" && id) return html`<${TableScreen} id=${id} />`;
   if (kind === "models" && id) return html`<${ModelScreen} id=${id} question=${part} />`;
-  if (kind === "jobs") return id ? html`<${JobScreen} id=${id} />` : html`<${JobsScreen} />`;
+  if (kind === "jobs") return id ? html`<${JobScreen} id=${id} part=${part} />` : html`<${JobsScreen} />`;
   return html`<${Home} />`;
 }
 

@@ -1,41 +1,33 @@
 // Whether two models agree. Where they differ, each is asked as a whole what it says.
 
-import { Loading, Notes } from "../parts/controls.js";
+import { Loading } from "../parts/controls.js";
 import { useLoaded } from "../parts/hooks.js";
-import { Card, Verdict } from "../parts/layout.js";
+import { Card } from "../parts/layout.js";
 import { html } from "../parts/ui.js";
-import { count, percent, sentence } from "../parts/words.js";
-import { recallModel } from "../service/memory.js";
+import { loadIfStored } from "../service/models.js";
 import { labelsOf } from "../trees/nodes.js";
 import { outputAt } from "../trees/row.js";
 import { TreeView } from "../trees/view.js";
-import { Points } from "./points.js";
-import { Unanswered, pointsOf } from "./shared.js";
+import { SavePoints, Verdict } from "./statement.js";
 
-export function Comparison({ result, about }) {
-  const { answer, counterexample, differing_rows: differing } = result, { table } = about;
-  const onRows = differing != null && (table
-    ? `They differ on ${differing} of the ${count(table.rows, "row")} of ${table.name} (${percent(differing / table.rows)}).`
-    : `They differ on ${count(differing, "row")} of the table.`);
-  const facts = html`${onRows && html`<p>${onRows}</p>`}<${Notes} notes=${result.notes?.map(sentence)} />`;
-  if (answer === "unknown") return html`<${Unanswered} result=${result}>${onRows || undefined}<//>`;
-  if (answer === "yes") return html`<${Verdict} kind="proven" badge="Proven" headline=${`The models agree ${pointsOf(result, about)}.`}>${facts}<//>`;
+const SIDES = { a: "The first model", b: "The other model" };
+
+export function Comparison({ job, result: { counterexample: point }, shown: { statements: [statement] } }) {
   return html`
-    <${Verdict} kind="refuted" badge="They differ" headline="The models differ, for example at this point.">
-      ${facts}<${Points} points=${[["Value", counterexample]]} />
-    <//>
-    <${Outputs} ids=${[about.modelId, about.otherId]} point=${counterexample} />`;
+    <${Verdict} statement=${statement}>${point && html`<${SavePoints} statement=${statement} points=${[point]} hasOutputs=${false} />`}<//>
+    ${point && html`<${Outputs} question=${job.question} point=${point} />`}`;
 }
 
-function Outputs({ ids, point }) {
-  const state = useLoaded(async () => {
-    const models = (await Promise.all(ids.filter(Boolean).map(recallModel))).filter(Boolean);
-    return Promise.all(models.map(async (model) => ({ ...model, ...(await outputAt(model.text, model.file, point)) })));
-  }, [point]);
-  const side = ({ name, file, words, leaf }, at, both) => html`
-    <${Card} title=${`${at ? "The other model" : "The first model"}, ${name}`}>
+function Outputs({ question: { models, names, outcomes }, point }) {
+  async function asked([input, side]) {
+    const model = await loadIfStored(models[input]);
+    return model && { ...model, title: `${side}, ${names[input] ?? model.name}`, ...(await outputAt(model.text, model.file, point, outcomes)) };
+  }
+  const state = useLoaded(async () => (await Promise.all(Object.entries(SIDES).map(asked))).filter(Boolean), [point]);
+  const side = ({ title, file, words, leaf }, _, both) => html`
+    <${Card} title=${title}>
       <p class="says">${file.trees ? "All its trees together say" : "It says"} <strong>${words}</strong>.</p>
       ${file.nodes && html`<${TreeView} file=${file} reached=${leaf} labels=${d3.sort(new Set(both.flatMap((each) => labelsOf(each.file))))} />`}
     <//>`;
-  return html`<${Loading} state=${state}>${(models) => html`<div class="columns">${models.map(side)}</div>`}<//>`;
+  return html`<${Loading} state=${state}>${(both) => html`<div class="columns">${both.map(side)}</div>`}<//>`;
 }

@@ -1,4 +1,4 @@
-// Step lines, drawn with D3.
+// Step lines that change as a job runs or a tree is picked. Other charts come from the server.
 
 import { useWidth } from "./hooks.js";
 import { html, useLayoutEffect } from "./ui.js";

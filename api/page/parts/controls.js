@@ -1,7 +1,11 @@
 // Fields, buttons and messages. A control takes a `value`, and gives the new one to `onChange`.
 
+import { Unreachable } from "../service/failures.js";
+import { pause, untilItAnswers } from "../service/http.js";
 import { useAction } from "./hooks.js";
-import { html, useEffect, useId, useRef } from "./ui.js";
+import { html, useEffect, useId, useRef, useState } from "./ui.js";
+
+const FEW_NAMES = 12, MOST_NAMES = 200;
 
 function Field({ label, hint, control }) {
   const id = useId();
@@ -48,24 +52,42 @@ export function Check({ label, hint, value, onChange }) {
     </div>`;
 }
 
+// A list that starts with nothing chosen, since no default would be safe.
+export const unchosen = (options) => [[undefined, "Choose…"], ...options];
 export const named = (names) => names.map((name) => [name, name]);
 
-// A few of many names, added one at a time.
+// A few of many names. They are ticked, since a closed list would choose one at every key press.
 export function Several({ label, hint, names, value = [], onChange }) {
-  const options = [[undefined, "Add one…"], ...named(names.filter((name) => !value.includes(name)))];
+  const [isOpen, setOpen] = useState(false), [sought, setSought] = useState(""), id = useId();
+  const matching = names.filter((name) => name.toLowerCase().includes(sought.toLowerCase()));
+  const toggle = (name) => (event) => onChange(event.target.checked ? [...value, name] : value.filter((each) => each !== name));
   return html`
-    <div>
-      <${Select} label=${label} hint=${hint} options=${options} onChange=${(name) => onChange([...value, name])} />
-      <div class="chips">
-        ${value.map((name) => html`
-          <button type="button" aria-label=${`Remove ${name}`} onClick=${() => onChange(value.filter((each) => each !== name))}>${name} ×</button>`)}
-      </div>
+    <div class="field" role="group" aria-labelledby=${id}>
+      <span id=${id}>${label}</span>
+      <details class="several" onToggle=${(event) => setOpen(event.target.open)}>
+        <summary>${value.length ? value.join(", ") : "None"}</summary>
+        ${isOpen && names.length > FEW_NAMES && html`
+          <input type="search" aria-label="Find a name" placeholder="Find…" value=${sought} onInput=${(event) => setSought(event.target.value)}
+            onKeyDown=${(event) => event.key === "Enter" && event.preventDefault()} />`}
+        <div>
+          ${isOpen && matching.slice(0, MOST_NAMES).map((name) => html`
+            <label class="check" key=${name}><input type="checkbox" checked=${value.includes(name)} onChange=${toggle(name)} /><span>${name}</span></label>`)}
+        </div>
+      </details>
+      ${hint && html`<small>${hint}</small>`}
     </div>`;
 }
 
+// A message that the server is away is taken back once it answers again.
 export function Alert({ error, children }) {
-  const ref = useRef();
-  useEffect(() => void ref.current?.scrollIntoView({ block: "nearest" }), [error]);
+  const ref = useRef(), [outlived, setOutlived] = useState();
+  useEffect(() => {
+    let isShown = true;
+    ref.current?.scrollIntoView({ block: "nearest" });
+    if (error instanceof Unreachable) pause(1).then(() => untilItAnswers(() => isShown)).then(() => setOutlived(error));
+    return () => (isShown = false);
+  }, [error]);
+  if (error && error === outlived) return html`<div class="notice" role="status">The server is answering again, so try once more. ${children}</div>`;
   return error && html`<div class="alert" role="alert" ref=${ref}><p>${error.message || "Something went wrong."}</p>${children}</div>`;
 }
 

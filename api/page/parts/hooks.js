@@ -21,12 +21,18 @@ export function useAction(action) {
   return { ...state, run };
 }
 
-// The same, started whenever one of `inputs` changes. A value is never given for other inputs.
+// The same, started whenever one of `inputs` changes. Nothing is ever given for other inputs.
 export function useLoaded(load, inputs) {
-  const { value: loaded, error, run } = useAction(async () => ({ inputs, value: await load() }));
+  const { value: loaded, run } = useAction(async () => {
+    try {
+      return { inputs, value: await load() };
+    } catch (error) {
+      return { inputs, error };
+    }
+  });
   useEffect(() => void run(), inputs);
-  const isCurrent = loaded?.inputs.every((input, at) => input === inputs[at]);
-  return { value: isCurrent ? loaded.value : undefined, busy: !isCurrent && !error, error, run };
+  const { value, error, inputs: given } = loaded?.inputs.every((input, at) => input === inputs[at]) ? loaded : {};
+  return { value, error, busy: !given, run };
 }
 
 // A form's values, which the browser remembers under `id`. `bind` gives a control its props.

@@ -21,14 +21,6 @@ export const Card = ({ title, children, ...rest }) =>
 // `set` is how many of its fields have a value, which would else be out of sight.
 export const Fold = ({ title, set, children }) => html`<details><summary>${title}${set > 0 && ` (${set} set)`}</summary>${children}</details>`;
 
-// `kind` is proven, refuted or open.
-export const Verdict = ({ kind, badge, headline, children }) => html`
-  <section class=${`card verdict ${kind}`} aria-label="Answer">
-    <span class=${`badge ${kind}`}>${badge}</span>
-    <h2>${headline}</h2>
-    ${children}
-  </section>`;
-
 // The first cell of each row is its heading. A table that is too wide scrolls sideways by itself.
 export const Grid = ({ name, head, rows, kind = "" }) => html`
   <div class="scrolls" role="group" aria-label=${name} tabindex="0">

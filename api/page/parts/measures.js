@@ -1,6 +1,6 @@
-// How well a model predicts, as a table.
+// How well a model predicts some rows, as a table.
 
-import { hasProbabilities, positiveOf } from "../trees/purpose.js";
+import { armText, hasProbabilities, positiveOf } from "../trees/purpose.js";
 import { Grid } from "./layout.js";
 import { html } from "./ui.js";
 import { number, percent, plain } from "./words.js";
@@ -24,12 +24,12 @@ const ratesOf = (label) => ({
   share: ["Share picked", `Of all rows, the share that gets ${label}`, percent],
 });
 
-export const isAboutRates = ({ rules = {} }) => Boolean(rules.at_least || rules.at_most || rules.shape === "checklist");
-export const forEverybody = (always = {}) => Object.entries(always).map(([arm, value]) => [`${arm} for everybody`, { value }]);
+const isAboutRates = ({ rules = {} }) => Boolean(rules.at_least || rules.at_most || rules.shape === "checklist");
+export const forEverybody = (always = {}) => Object.entries(always).map(([arm, value]) => [`${armText(arm)} for everybody`, { value }]);
 
 // `columns` are [heading, measures]. The first says which measures there are. `file` is the model's.
-export function Measures({ columns, file, ofRates = isAboutRates(file) }) {
-  const rates = file.labels && (ofRates || columns[0][1].value != null) ? ratesOf(plain(positiveOf(file))) : {};
+export function Measures({ columns, file }) {
+  const rates = file.labels && (isAboutRates(file) || columns[0][1].value != null) ? ratesOf(plain(positiveOf(file))) : {};
   const shown = { value: MEASURES.value, ...rates, ...MEASURES };
   if (!hasProbabilities(file)) delete shown.brier;
   const cell = (measures, name, write) => {

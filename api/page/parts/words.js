@@ -34,10 +34,9 @@ export const count = (amount, one, many = `${one}s`) => `${amount.toLocaleString
 export const leaves = (amount) => count(amount, "leaf", "leaves");
 export const listed = (words) => new Intl.ListFormat("en-GB").format(words);
 export const sentence = (text) => `${text[0].toUpperCase()}${text.slice(1)}${text.endsWith(".") ? "" : "."}`;
-export const output = (task, label) => (task === "regression" ? number(label, 5) : plain(label));
-
-const STOPS = { time: "The time limit was reached", memory: "The memory limit was reached", cancel: "It was stopped" };
-export const stopOf = (result) => STOPS[result.stopped_by] ?? "It ended";
 
 // A field's text as a request wants it.
 export const numeric = (text) => (text === undefined || text === "" ? undefined : Number(text));
+
+// What a label is called: the name that was given to that outcome, or else the label itself.
+export const outcome = (label, outcomes = {}) => (Object.hasOwn(outcomes, String(label)) ? outcomes[String(label)] : plain(label));

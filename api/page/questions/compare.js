@@ -3,21 +3,19 @@
 import { Form } from "../parts/controls.js";
 import { Picker } from "../parts/picker.js";
 import { html } from "../parts/ui.js";
-import { importModel } from "../service/files.js";
-import { recallModel } from "../service/memory.js";
+import { loadModel, storeModel } from "../service/models.js";
 import { MoreOptions, domainOptions } from "./domain.js";
 
 export function Compare({ model, table, draft, ask }) {
   const { other } = draft.values;
   async function given(name, content) {
     draft.change({ other: undefined });
-    draft.change({ other: { name, id: await importModel(name, content) } });
+    draft.change({ other: { name, id: (await storeModel(name, content)).id } });
   }
   async function compare() {
-    const b = other && (await recallModel(other.id));
-    if (!b) throw new Error("Choose the other model first.");
-    const fields = { a: model.text, b: b.text, data: table?.data, ...domainOptions(draft.values) };
-    return ask("equivalent", fields, `Compare ${model.name} with ${b.name}`, { otherId: b.id });
+    if (!other) throw new Error("Choose the other model first.");
+    const fields = { a: model.text, b: (await loadModel(other.id)).text, data: table?.data, ...domainOptions(draft.values) };
+    return ask("equivalent", fields, `Compare ${model.name} with ${other.name}`, { a: model.name, b: other.name });
   }
   return html`
     <p class="muted">Either they give the same answer at every point, or you see a point where they do not.</p>

@@ -5,7 +5,7 @@ import { Fold } from "../parts/layout.js";
 import { html } from "../parts/ui.js";
 import { numeric } from "../parts/words.js";
 
-export const domainOptions = ({ isComplete, time_limit }) => ({ missing: !isComplete, time_limit: numeric(time_limit) });
+export const domainOptions = ({ isComplete, time_limit }) => ({ missing: isComplete ? false : undefined, time_limit: numeric(time_limit) });
 
 export const MoreOptions = ({ draft }) => html`
   <${Fold} title="More options" set=${[draft.values.isComplete, draft.values.time_limit].filter(Boolean).length}>

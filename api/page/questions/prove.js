@@ -2,7 +2,7 @@
 
 import { Form, Input, Select, Several, named } from "../parts/controls.js";
 import { html } from "../parts/ui.js";
-import { listed, plain, sentence } from "../parts/words.js";
+import { listed, outcome, plain, sentence } from "../parts/words.js";
 import { isOrdered, labelsOf, valuesOf } from "../trees/nodes.js";
 import { claimWords } from "./claims.js";
 import { MoreOptions, domainOptions } from "./domain.js";
@@ -12,9 +12,10 @@ const WAYS = [["increasing", "Never falls"], ["decreasing", "Never rises"]];
 
 export function Prove({ model, table, draft, ask }) {
   const { file } = model, { values, bind } = draft, labels = labelsOf(file), kind = values.kind ?? "monotone";
+  const called = (label) => outcome(label, model.outcomes);
   const ordered = file.features.filter(({ type }) => type !== "categorical").map(({ name }) => name);
   const hasScore = labels.length === 2, keep = kind !== "rule" && values.keep === "output" ? "output" : "label";
-  const thens = [...labels.map((label, at) => [at, `The label is ${plain(label)}`]),
+  const thens = [...labels.map((label, at) => [at, `The label is ${called(label)}`]),
     ...(hasScore || !labels.length ? [["at_least", "The score is at least"], ["at_most", "The score is at most"]] : [])];
   const then = values.then ?? thens[0][0], conditions = values.conditions ?? [], isBound = typeof then === "string";
   const claim = {
@@ -23,13 +24,13 @@ export function Prove({ model, table, draft, ask }) {
     rule: () => conditions.every((each) => each.value !== "") && (!isBound || values.bound)
       && { if: conditions.map((each) => testOf(each, file)), ...(isBound ? { [then]: Number(values.bound) } : { then: labels[then] }) },
   }[kind]();
+  const words = claim && claimWords(claim, keep, file.task, model.outcomes);
 
   function prove() {
     if (!claim) throw new Error(kind === "monotone" ? "No feature of this model has an order." : "The claim is not complete yet.");
-    const about = { task: file.task, detail: claimWords(claim, keep, file.task) };
-    return ask("prove", { model: model.text, data: table?.data, claim, keep, ...domainOptions(values) }, `A claim about ${model.name}`, about);
+    return ask("prove", { model: model.text, data: table?.data, claim, keep, ...domainOptions(values) }, `A claim about ${model.name}: ${words}`);
   }
-  const scoreHint = hasScore ? `The score grows with the model's belief in ${plain(labels[1])}.` : undefined;
+  const scoreHint = hasScore ? `The score grows with the model's belief in ${called(labels[1])}.` : undefined;
   return html`
     <${Form} action=${prove} button="Prove it" more=${html`<${MoreOptions} draft=${draft} />`}>
       <div class="fields">
@@ -37,7 +38,7 @@ export function Prove({ model, table, draft, ask }) {
         ${kind === "monotone" && html`
           <${Select} label="As this grows" options=${named(ordered)} ...${bind("grows")} />
           <${Select} label="The output" options=${WAYS} ...${bind("way")}
-            hint=${labels.length > 0 ? `The labels rise in the order ${listed(labels.slice(0, 5).map(plain))}${labels.length > 5 ? "…" : "."}` : undefined} />`}
+            hint=${labels.length > 0 ? `The labels rise in the order ${listed(labels.slice(0, 5).map(called))}${labels.length > 5 ? "…" : "."}` : undefined} />`}
         ${kind === "ignores" && html`<${Several} label="Features" names=${file.features.map(({ name }) => name)} ...${bind("ignored")} />`}
         ${kind !== "rule" && hasScore && html`<${Select} label="About" options=${[["label", "The label"], ["output", "The score"]]} ...${bind("keep")} hint=${scoreHint} />`}
       </div>
@@ -47,7 +48,7 @@ export function Prove({ model, table, draft, ask }) {
           <${Select} label="Then" options=${thens} ...${bind("then")} />
           ${isBound && html`<${Input} label="That bound" required ...${bind("bound")} hint=${scoreHint} />`}
         </div>`}
-      ${claim && html`<p class="claim">${sentence(claimWords(claim, keep, file.task))}</p>`}
+      ${claim && html`<p class="claim">${sentence(words)}</p>`}
     <//>`;
 }
 

@@ -1,55 +1,41 @@
-// The report on a model, with the claims that were put to it.
+// The report on a model, with every claim that was put to it.
 
+import { Badge } from "../answers/statement.js";
 import { Check, Form, Loading, Select, named } from "../parts/controls.js";
 import { useLoaded } from "../parts/hooks.js";
 import { html } from "../parts/ui.js";
-import { sentence } from "../parts/words.js";
-import { save } from "../service/files.js";
-import { call } from "../service/http.js";
-import { read } from "../service/jobs.js";
-import { allNotes } from "../service/memory.js";
+import { saveReport } from "../service/files.js";
+import { claimsAbout } from "../service/models.js";
 import { testCounts } from "../trees/nodes.js";
-import { claimWords } from "./claims.js";
-
-const ANSWERS = { yes: ["proven", "Proven"], no: ["refuted", "Refuted"], unknown: ["open", "Open"] };
-
-// A claim that was asked again in the same way is listed once, and a settled answer comes first.
-async function claimsAbout(model) {
-  const notes = [...(await allNotes())].filter(([, note]) => note.modelId === model.id && note.options?.claim);
-  const unlessGone = (error) => (error.status === 404 ? null : Promise.reject(error));
-  const jobs = await Promise.all(notes.map(async ([id, { options }]) => ({ ...(await read(id).catch(unlessGone)), options })));
-  const asked = ({ options: { claim, keep, missing, data } }) => JSON.stringify([claim, keep, missing, data]);
-  const settled = (same) => same.find(({ result }) => result.answer !== "unknown") ?? same[0];
-  return [...d3.rollup(jobs.filter((job) => job.ended_at && job.result), settled, asked).values()];
-}
 
 export function Report({ model, table, draft }) {
-  const claims = useLoaded(() => claimsAbout(model), []), { values, bind } = draft, tested = testCounts(model.file);
+  const claims = useLoaded(() => claimsAbout(model.id), []), { values, bind } = draft, tested = testCounts(model.file);
   const target = table && values.target, none = [undefined, "No column"], role = target && values.isUnseen ? "held_out" : "data";
-  async function saveReport() {
-    const { html: page } = await call("report", {
-      model: model.text, [role]: table?.data, target, group: target && values.group, names: { model: model.name, [role]: table?.name },
-      results: claims.value.map(({ result, options }) => ({ ...result, options })),
-    });
-    save("report.html", page);
-  }
-  const entry = ({ id, result }) => html`
+  // The claims are read again, since one may have ended, or been put by someone else, meanwhile.
+  const report = async () => saveReport({
+    model: model.text, [role]: table?.data, target, group: target && values.group, names: { model: model.name, [role]: table?.name },
+    results: await claimsAbout(model.id),
+  });
+  const entry = ({ id, state, statement }) => html`
     <li>
-      <a href=${`#/jobs/${id}`}>${sentence(claimWords(result.claim, result.keep, model.file.task))}</a>
-      <span class=${`badge ${ANSWERS[result.answer][0]}`}>${ANSWERS[result.answer][1]}</span>
+      <div>
+        ${state === "deleted" ? statement.headline : html`<a href=${`#/jobs/${id}`}>${statement.headline}</a>`}
+        <small>${(statement.conditions.length ? statement.conditions : statement.details).join(" ")}</small>
+      </div>
+      <${Badge} statement=${statement} />
     </li>`;
+  const untested = table?.columns.map(({ name }) => name).filter((name) => !tested.has(name));
   return html`
-    <${Loading} state=${claims}>
-      ${(jobs) => html`
-        <${Form} action=${saveReport} button="Save the report">
-          <p class="muted">One file that says what the model is, how it does on its rows, and which claims are proven or refuted.</p>
-          ${jobs.length ? html`<ul class="jobs">${jobs.map(entry)}</ul>` : html`<p>No claim has been put to this model yet.</p>`}
-          ${table && html`
-            <div class="fields">
-              <${Select} label="Column with the right answers" options=${[none, ...named(table.columns.filter((name) => !tested.has(name)))]} ...${bind("target")} />
-              ${target && html`<${Select} label="Also report on each group of" options=${[none, ...named(table.groups.filter((name) => name !== target))]} ...${bind("group")} />`}
-              ${target && html`<${Check} label="The model has never seen these rows" ...${bind("isUnseen")} hint="The report then calls them held out." />`}
-            </div>`}
-        <//>`}
+    <${Form} action=${report} button="Save the report">
+      <p class="muted">One file that says what the model is, how it does on its rows, and what became of every claim that was put to it.</p>
+      <${Loading} state=${claims}>
+        ${(all) => (all.length ? html`<ul class="jobs claims">${all.map(entry)}</ul>` : html`<p>No claim has been put to this model yet.</p>`)}
+      <//>
+      ${table && html`
+        <div class="fields">
+          <${Select} label="Column with the right answers" options=${[none, ...named(untested)]} ...${bind("target")} />
+          ${target && html`<${Select} label="Also report on each group of" options=${[none, ...named(table.groups.filter((name) => name !== target))]} ...${bind("group")} />`}
+          ${target && html`<${Check} label="The model has never seen these rows" ...${bind("isUnseen")} hint="The report then calls them held out." />`}
+        </div>`}
     <//>`;
 }

@@ -3,9 +3,9 @@
 import { Card, Title } from "../parts/layout.js";
 import { Picker } from "../parts/picker.js";
 import { html } from "../parts/ui.js";
-import { importModel } from "../service/files.js";
 import { upload } from "../service/http.js";
 import { remember } from "../service/memory.js";
+import { storeModel } from "../service/models.js";
 import { EXAMPLE_MODEL, EXAMPLE_TABLE } from "./examples.js";
 import { JobList } from "./jobs.js";
 
@@ -18,18 +18,18 @@ async function openTable(name, content, reading) {
 }
 
 async function openModel(name, content) {
-  location.hash = `#/models/${await importModel(name, content)}`;
+  location.hash = `#/models/${(await storeModel(name, content)).id}`;
 }
 
 export const Home = () => html`
   <${Title} text="Decision trees, proven to be the best possible" />
   <div class="columns">
     <${Card} title="From a table to a tree">
-      <p>Pick the column to predict. You get a small tree, how well it does on rows that it has not seen, and what is proven about it.</p>
+      <p>Say what the tree is for: to predict, to catch cases, to choose a treatment, to rate counts or to time an event. You get a small tree, how well it does on rows that it has not seen, and what is proven about it.</p>
       <${Picker} kind="table" label="Choose a table" example=${EXAMPLE_TABLE} onGiven=${openTable} />
     <//>
     <${Card} title="From a model to its audit">
-      <p>Bring a tree or a forest. Prove a claim about it, explain a row, compare it with another, or get a tree that people can read.</p>
+      <p>Bring a tree or a forest. Prove a claim about it, explain a row, advise those whom it declines, compare it with another, or get a tree that people can read.</p>
       <${Picker} kind="model" label="Choose a model" example=${EXAMPLE_MODEL} onGiven=${openModel} />
     <//>
   </div>

@@ -48,7 +48,7 @@ export function KeyButton({ onChange }) {
           <button class="main">Use this key</button>
           <button type="button" onClick=${() => dialog.current.close()}>Cancel</button>
         </div>
-        <button type="button" class="link" onClick=${forgetAll}>Forget the key, and the models that this browser keeps</button>
+        <button type="button" class="link" onClick=${forgetAll}>Forget the key, and the forms that this browser keeps</button>
       </form>
     </dialog>`;
 }

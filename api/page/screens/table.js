@@ -4,106 +4,96 @@ import { Form, Loading, Notes, Select, named } from "../parts/controls.js";
 import { useDraft, useLoaded } from "../parts/hooks.js";
 import { Card, Grid, Title } from "../parts/layout.js";
 import { DECIMALS } from "../parts/picker.js";
-import { html, useState } from "../parts/ui.js";
+import { nameOf } from "../parts/tables.js";
+import { html, useRef, useState } from "../parts/ui.js";
 import { count, listed, number, plain } from "../parts/words.js";
-import { JobOptions, jobColumn, jobOptions } from "../questions/fit-job.js";
 import { ExpertOptions, Rules, fitOptions } from "../questions/fit-options.js";
+import { PURPOSES, Purposes } from "../questions/purposes.js";
+import { TYPE_ADVICE } from "../service/failures.js";
 import { call } from "../service/http.js";
 import { start } from "../service/jobs.js";
 import { recall, remember } from "../service/memory.js";
-import { Columns, MOST_COLUMNS, groupsIn, isUsed, typeOf } from "./columns.js";
+import { Columns, MOST_COLUMNS, isUsed, typeOf } from "./columns.js";
 
-const TASKS = [["classification", "A label"], ["regression", "A number"]];
 const FIRST_ROWS = 5, MOST_WARNINGS = 5;
 
 export function TableScreen({ id }) {
-  const [changes, setChanges] = useState(0);
-  const note = useLoaded(async () => ({ name: "A table", reading: {}, ...(await recall(id)) }), [changes]);
-  const reread = (changed) => remember(id, changed).then(() => setChanges(changes + 1));
-  return html`<${Loading} state=${note}>${(value) => html`<${Reading} key=${changes} id=${id} ...${value} reread=${reread} />`}<//>`;
+  const note = useLoaded(async () => ({ name: "A table", reading: {}, sheets: [], ...(await recall(id)) }), []);
+  return html`<${Loading} state=${note}>${(value) => html`<${Reading} id=${id} note=${value} />`}<//>`;
 }
 
-function Reading({ id, name, reading, sheets = [], draft, reread }) {
-  const data = { dataset: id, ...reading };
-  const described = useLoaded(() => call("describe", { data, head: FIRST_ROWS }), []), table = described.value;
+// The sheet and the decimal mark stay in place while the table is read again, and so keep the focus.
+function Reading({ id, note }) {
+  const [reading, setReading] = useState(note.reading), sheets = useRef(note.sheets), data = { dataset: id, ...reading };
+  const described = useLoaded(() => Promise.all([call("describe", { data, head: FIRST_ROWS }), recall(id)]), [reading]);
+  const [table, latest] = described.value ?? [], sheet = reading.sheet ?? table?.sheet;
   // The sheets are remembered, so that one which cannot be read can be left again.
-  const allSheets = table?.sheets ?? sheets;
-  const bind = (field, value) => ({
-    value, onChange: (given) => reread({ reading: { ...reading, [field]: given }, sheets: allSheets }),
-  });
-  const sheet = allSheets.length > 0 && html`<${Select} label="Sheet" options=${named(allSheets)} ...${bind("sheet", table?.sheet ?? reading.sheet)} />`;
-  const decimal = html`<${Select} label="Decimal mark" options=${DECIMALS} ...${bind("decimal", reading.decimal)} />`;
-  const firstRows = html`
-    <${Card} title="The first rows">
-      ${table && html`<${FirstRows} table=${table} />`}
-      <div class="fields">${!table && sheet}${decimal}</div>
-    <//>`;
+  sheets.current = table?.sheets ?? sheets.current;
+  const reread = (field) => (given) => {
+    setReading({ ...reading, [field]: given });
+    remember(id, { reading: { ...reading, [field]: given }, sheets: sheets.current });
+  };
   return html`
-    <${Title} text=${name}>${table && `${count(table.rows, "row")}, ${count(table.columns.length, "column")}`}<//>
+    <div class="heading">
+      <${Title} text=${note.name}>${table ? `${count(table.rows, "row")}, ${count(table.columns.length, "column")}` : "\u00a0"}<//>
+      ${sheets.current.length > 1 && html`<${Select} label="Sheet" options=${named(sheets.current)} value=${sheet} onChange=${reread("sheet")} />`}
+      <${Select} label="Decimal mark" options=${DECIMALS} value=${reading.decimal} onChange=${reread("decimal")} />
+    </div>
     <${Loading} state=${described} saying="Reading the table…">
-      ${() => html`<${Fit} id=${id} name=${name} data=${data} table=${table} first=${draft} sheet=${sheet}>${firstRows}<//>`}
-    <//>
-    ${described.error?.status === 422 && firstRows}`;
+      ${() => (table.rows ? html`<${Fit} id=${id} name=${nameOf(note.name, sheet, table.sheets)} data=${{ ...data, sheet: sheet ?? undefined }} table=${table} first=${latest?.draft} />`
+        : html`<p class="alert" role="alert">This table has a header, but no rows.</p>`)}
+    <//>`;
 }
 
-function Fit({ id, name, data, table, first, sheet, children }) {
+function Fit({ id, name, data, table, first }) {
   // What was chosen for another sheet may not suit this one.
   const suits = first?.sheet === table.sheet && table.columns.some((column) => column.name === first.target);
   const draft = useDraft(id, suits ? first : { sheet: table.sheet, target: table.columns.at(-1).name, uses: new Map(), types: new Map() });
-  const { values } = draft, target = table.columns.find((column) => column.name === values.target);
-  const task = values.task ?? target.task, others = table.columns.filter((column) => column !== target);
-  const ofTheJob = jobColumn(values, { task, others }), features = others.filter(({ name }) => name !== ofTheJob);
+  const { values } = draft, purpose = PURPOSES.find((each) => each.name === values.purpose) ?? PURPOSES[0];
+  const target = table.columns.find((column) => column.name === values.target), others = table.columns.filter((column) => column !== target);
+  const { options, lacking, ...job } = purpose.read(values, { target, others }), features = others.filter((column) => column.name !== job.side);
   const used = features.filter((column) => isUsed(column, values)).map((column) => ({ ...column, type: typeOf(column, values) }));
-  const subject = { target, task, used, others };
+  const subject = { ...job, purpose: purpose.name, target, used, others };
 
   function fit() {
-    // Naming its type keeps a column that the automatic fit would leave out.
-    const typed = used.filter((column) => values.types.has(column.name) || (column.left_out && column.type) || column.type === "date");
-    const fields = {
-      data, target: target.name, task, skip_unlabelled: true, ...fitOptions(values, subject), ...jobOptions(values, subject),
+    if (lacking) throw new Error(`Choose ${lacking}.`);
+    // Naming its type keeps a column that the automatic fit would leave out. A penalty would not find dates.
+    const typed = used.filter((column) => values.types.has(column.name) || (column.left_out && column.type) || ["date", "datetime"].includes(column.type));
+    return start("fit", {
+      title: `${purpose.title(target.name)} from ${name}`, names: { data: name },
+      data, target: target.name, skip_unlabelled: true, ...fitOptions(values, subject), ...options,
       ignore: features.filter((column) => !isUsed(column, values)).map((column) => column.name),
       types: Object.fromEntries(typed.map((column) => [column.name, column.type])),
-    };
-    return start("fit", fields, {
-      title: `Predict ${target.name} from ${name}`, from: { address: `#/tables/${id}`, words: "Change the columns or the rules" },
-      table: { name, data, groups: groupsIn(others) }, target: target.name,
     });
   }
-  const more = html`
-    <${Rules} draft=${draft} ...${subject} />
-    <${JobOptions} draft=${draft} ...${subject} />
-    <${ExpertOptions} draft=${draft} task=${task} />`;
+  const more = html`<${Rules} draft=${draft} ...${subject} /><${ExpertOptions} draft=${draft} ...${subject} />`;
   return html`
-    <${Card} title="What to predict">
+    <${Card} aria-label="The question">
       <${Form} action=${fit} button="Fit a tree" more=${more}>
+        <${Purposes} ...${draft.bind("purpose", purpose.name)} />
         <div class="fields">
-          ${sheet}
-          <${Select} label="Column to predict" options=${named(table.columns.map((column) => column.name))} value=${target.name}
+          <${Select} label=${purpose.target} options=${named(table.columns.map((column) => column.name))} value=${target.name}
             onChange=${(chosen) => draft.change({ target: chosen, task: undefined, positive: undefined })} />
-          <${Select} label="It is" options=${TASKS} ...${draft.bind("task", task)} hint=${aboutTarget(target, task)} />
+          <${purpose.Fields} draft=${draft} ...${subject} />
         </div>
         <${Notes} kind="warnings" notes=${warnings(subject, values)} />
       <//>
     <//>
-    ${children}
-    <${Columns} columns=${table.columns} target=${target} draft=${draft} />`;
+    <${Card} title="The first rows"><${FirstRows} table=${table} /><//>
+    <${Columns} columns=${table.columns} target=${target} side=${job.side} draft=${draft} />`;
 }
 
-function aboutTarget({ distinct, values, min, max }, task) {
-  if (task === "regression") return typeof min === "number" ? `From ${number(min)} to ${number(max)}.` : undefined;
-  return distinct <= 5 ? `One of ${values.map(plain).join(", ")}.` : `One of ${count(distinct, "value")}.`;
-}
-
-function warnings({ target, task, used, others }, values) {
+function warnings({ target, task, purpose, used, others, side }, values) {
+  const hasLabels = task === "classification" && purpose !== "treat";
   const about = [
     target.left_out && `${target.name} may be a poor column to predict: ${target.left_out}.`,
-    task === "classification" && !target.left_out && target.warning && `${target.name} ${target.warning}.`,
-    task === "classification" && target.task === "regression" && `Each of the ${target.distinct} numbers in ${target.name} will be a label of its own.`,
-    task === "regression" && !["integer", "real", "boolean"].includes(target.type) && `${target.name} does not hold numbers.`,
+    hasLabels && !target.left_out && target.warning && `${target.name} ${target.warning}.`,
+    hasLabels && target.task === "regression" && `Each of the ${target.distinct} numbers in ${target.name} will be a label of its own.`,
+    !hasLabels && !["integer", "real", "boolean"].includes(target.type) && `${target.name} does not hold numbers.`,
     target.missing > 0 && `Rows with no ${target.name} are left out: ${target.missing}.`,
     !used.length && "No column is left to predict from.",
-    ...others.filter((column) => column.left_out).map((column) =>
-      `${column.name} is ${isUsed(column, values) ? "used, although" : "left out, because"} ${column.left_out}.`),
+    ...others.filter((column) => column.left_out && column.name !== side).map((column) =>
+      `${column.name} is ${isUsed(column, values) ? "used, although" : "left out, because"} ${column.left_out.replace(...TYPE_ADVICE)}.`),
   ].filter(Boolean);
   const doubted = used.filter((column) => column.warning && !column.left_out && !values.types.has(column.name)).map(({ name }) => name);
   const rest = about.length > MOST_WARNINGS || doubted.length > MOST_WARNINGS ? "Other columns have warnings, below."

@@ -1,7 +1,6 @@
 // Files on their way in and out.
 
-import { call } from "./http.js";
-import { keepModel } from "./memory.js";
+import { call, send } from "./http.js";
 
 // A browser reads a chosen file from disk at each use, and fails once it has changed. So copy it.
 export async function copyOf(file) {
@@ -10,21 +9,6 @@ export async function copyOf(file) {
   } catch {
     throw new Error(`“${file.name}” could not be read. If it has changed or moved, choose it again.`);
   }
-}
-
-// The server recognises the format, and gives the model as a tree file. Gives its id in this browser.
-export async function importModel(name, content) {
-  const model = typeof content === "string" ? content : { base64: await base64Of(content) };
-  return keepModel(name, (await call("export", { model, format: "json" })).content);
-}
-
-function base64Of(blob) {
-  return new Promise((resolve, reject) => {
-    const reader = new FileReader();
-    reader.onload = () => resolve(blob.size ? reader.result.slice(reader.result.lastIndexOf(",") + 1) : "");
-    reader.onerror = () => reject(reader.error);
-    reader.readAsDataURL(blob);
-  });
 }
 
 export function save(name, content) {
@@ -43,3 +27,13 @@ export function saveRows(name, rows) {
   const asText = (cell) => (typeof cell === "string" && /^\s*[=+\-@]/.test(cell) ? `'${cell}` : cell);
   save(name, `\ufeff${d3.csvFormatRows(rows.map((row) => row.map(asText)))}\n`);
 }
+
+// The server adds the `columns`, each a heading and its values, to the user's own file.
+export async function saveExtended({ name, data: { dataset, ...reading } }, suffix, columns) {
+  const body = JSON.stringify({ ...reading, columns: Object.fromEntries(columns) });
+  const response = await send("POST", `v1/datasets/${dataset}/extended`, { body });
+  const [, ending] = response.headers.get("Content-Disposition").match(/\.(\w+)"$/);
+  save(`${name.replace(/\.\w+(?=$|, sheet )/, "")}-${suffix}.${ending}`, await response.blob());
+}
+
+export const saveReport = async (fields) => save("report.html", (await call("report", fields)).html);

@@ -41,3 +41,7 @@ export async function upload(content, reading = {}) {
 }
 
 export const pause = (seconds) => new Promise((resolve) => setTimeout(resolve, 1000 * seconds));
+
+export async function untilItAnswers(isWanted) {
+  while (isWanted() && !(await fetch("healthz").then((response) => response.ok, () => false))) await pause(1);
+}

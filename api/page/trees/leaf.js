@@ -49,7 +49,7 @@ function asShares(amounts = []) {
 }
 
 // A fitted leaf shows what its rows really had: the share of one label throughout or, of more than two, its own.
-function sharesOf(leaf, file, label) {
+export function sharesOf(leaf, file, label) {
   const { is_taught, is_weighted_by_class, loss, positive } = purposeOf(file);
   const predicted = !file.meta?.link && file.labels && !loss && asShares(leaf.scores ?? leaf.counts);
   if (!predicted) return {};

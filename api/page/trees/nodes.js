@@ -1,7 +1,6 @@
 // What a tree file says.
 
 import { distinctly, plain } from "../parts/words.js";
-import { purposeOf } from "./purpose.js";
 
 const SECONDS_IN_A_DAY = 86_400;
 
@@ -74,23 +73,3 @@ export function unitWriter({ reading: { unit } = {} }, write = plain) {
 // For each feature, what writes its thresholds so that no two look alike.
 export const thresholdWriters = (nodes) =>
   d3.rollup(nodes.filter((node) => "le" in node), (tests) => distinctly(tests.map((test) => test.le)), (test) => test.feature);
-
-// What a fitted tree's leaves record of its rows: how it does on them, and how a single leaf would.
-export function trainingFigures(tree) {
-  const leaves = tree.nodes.filter(isLeaf), rows = d3.sum(leaves, rowsOf);
-  if (purposeOf(tree).loss) return { rows }; // its leaves do not record what its measures need
-  if (tree.task === "regression") {
-    const weight = (leaf) => leaf.weight ?? leaf.rows;
-    // A taught leaf predicts its teacher's mean, and its spread is about its rows' own.
-    const ownMean = (leaf) => leaf.meta?.observed?.mean ?? leaf.label;
-    const mean = d3.sum(leaves, (leaf) => weight(leaf) * ownMean(leaf)) / d3.sum(leaves, weight);
-    const squares = (about) => d3.sum(leaves, (leaf) => weight(leaf) * (leaf.spread ** 2 + (ownMean(leaf) - about(leaf)) ** 2));
-    const within = squares((leaf) => leaf.label), total = squares(() => mean);
-    return { rows, own: { r2: total ? 1 - within / total : 1 }, guess: mean, baseline: { r2: 0 } };
-  }
-  const shares = tree.labels.map((_, at) => d3.sum(leaves, (leaf) => leaf.counts[at]) / rows);
-  const right = d3.sum(leaves, (leaf) => leaf.counts[tree.labels.indexOf(leaf.label)]);
-  const brier = (1 - d3.sum(shares, (share) => share ** 2)) / (shares.length === 2 ? 2 : 1);
-  const baseline = { accuracy: d3.max(shares), auc: 0.5, brier };
-  return { rows, own: { accuracy: right / rows }, guess: tree.labels[d3.maxIndex(shares)], baseline };
-}

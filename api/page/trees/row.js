@@ -34,16 +34,16 @@ export function rowFrom(features, entries) {
 }
 
 // The server is asked, so that a forest answers as a whole and in its own arithmetic.
-export async function outputAt(model, file, row) {
+export async function outputAt(model, file, row, outcomes) {
   const data = { columns: Object.keys(row), rows: [Object.values(row)] };
   const ask = (returns) => call("predict", { model, data, returns });
   const hasShares = file.task !== "regression" && hasProbabilities(file) && (file.trees || file.nodes.some((node) => node.counts));
   const [said, shares, leaf] = await Promise.all([ask("label"), hasShares && ask("probability"), file.nodes && ask("leaf")]);
   const [label] = said.predictions, share = shares && shares.predictions[0][shares.labels.indexOf(label)];
-  return { words: outputWords(file, label) + (shares ? `, with probability ${percent(share)}` : ""), leaf: leaf?.predictions[0] };
+  return { words: outputWords(file, label, outcomes) + (shares ? `, with probability ${percent(share)}` : ""), leaf: leaf?.predictions[0] };
 }
 
 export function useOutput(file, features, entries) {
   const { row, lacking } = rowFrom(features, entries);
-  return useLoaded(async () => entries.size > 0 && !lacking.length && outputAt(file, file, row), [file, entries]);
+  return { lacking, ...useLoaded(async () => entries.size > 0 && !lacking.length && outputAt(file, file, row), [file, entries]) };
 }

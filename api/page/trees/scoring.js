@@ -1,60 +1,56 @@
 // New rows: their predictions, to see and to save, and the measures if their answers are known.
 
-import { Action, Alert, Notes, Select, named } from "../parts/controls.js";
+import { Action, Alert, Loading, Notes, Select, named } from "../parts/controls.js";
 import { useLoaded } from "../parts/hooks.js";
 import { Grid } from "../parts/layout.js";
 import { Measures, forEverybody } from "../parts/measures.js";
-import { Picker } from "../parts/picker.js";
+import { TableChooser } from "../parts/tables.js";
 import { html, useState } from "../parts/ui.js";
-import { count, percent, plain, sentence } from "../parts/words.js";
-import { saveRows } from "../service/files.js";
-import { call, upload } from "../service/http.js";
+import { count, outcome, percent, sentence } from "../parts/words.js";
+import { saveExtended } from "../service/files.js";
+import { call } from "../service/http.js";
 import { testCounts } from "./nodes.js";
-import { hasProbabilities, outputWords, purposeOf } from "./purpose.js";
+import { WEIGHTED, hasProbabilities, outputWords, purposeOf } from "./purpose.js";
 
-const SHOWN_ROWS = 5, SHOWN_LABELS = 4, EVERY_ROW = 2 ** 31 - 1;
+const SHOWN_ROWS = 5, SHOWN_LABELS = 4;
 
-async function score(model, file, data) {
-  const [said, table] = await Promise.all([call("predict", { model, data }), call("describe", { data, head: EVERY_ROW })]);
+async function score(model, file, { data }) {
+  const [said, { columns }] = await Promise.all([call("predict", { model, data }), call("describe", { data, head: 0 })]);
   // Some models keep scores that are no probabilities. Their labels are worth having all the same.
   const withoutShares = (error) => (error.status === 422 ? null : Promise.reject(error));
   const shares = file.task === "regression" || purposeOf(file).treatment ? null : await call("predict", { model, data, returns: "probability" }).catch(withoutShares);
-  return { said, shares, columns: table.columns.map(({ name }) => name), rows: table.head };
+  return { said, shares, columns: columns.map(({ name }) => name) };
 }
 
-// `onRows` is told of the table, or of null when it is replaced, and whether it has the `target`.
+// The `value` is the chosen table, which is scored again whenever the model changes.
 // `own` is a table that is uploaded already.
-export function Scoring({ model, file, target, own, onRows }) {
-  const [scored, setScored] = useState();
-  async function use(name, uploading) {
-    setScored();
-    onRows?.(null);
-    const data = await uploading, found = await score(model, file, data);
-    setScored({ name, data, ...found });
-    onRows?.({ name, data, hasTarget: found.columns.includes(target) });
-  }
+export function Scoring({ model, file, target, outcomes, own, value: table, onChange }) {
+  const state = useLoaded(() => table && score(model, file, table), [model, table]);
   return html`
     <p class="muted">A table with the columns that the model tests. If it has the right answers too, they are compared.</p>
-    <${Picker} kind="table" label="Choose rows to score" onGiven=${(name, ...file) => use(name, upload(...file))} />
-    ${own && html`<div class="actions"><${Action} action=${() => use(own.name, own.data)}>Score ${own.name}<//></div>`}
-    ${scored && html`
-      <${Predictions} ...${scored} file=${file} />
-      <${Evaluation} model=${model} file=${file} table=${scored} target=${target} />`}`;
+    <${TableChooser} label="Choose rows to score" value=${table} onChange=${onChange} />
+    ${own && html`<button type="button" onClick=${() => onChange(own)}>Score ${own.name}</button>`}
+    ${table && html`
+      <${Loading} state=${state} saying="Scoring…">
+        ${(scored) => html`
+          <${Predictions} ...${scored} table=${table} file=${file} outcomes=${outcomes} />
+          <${Evaluation} model=${model} file=${file} table=${{ ...table, columns: scored.columns }} target=${target} />`}
+      <//>`}`;
 }
 
-function Predictions({ name, said, shares, columns, rows, file }) {
-  const labels = shares?.labels ?? [], headings = labels.map((label) => `${hasProbabilities(file) ? "probability" : "score"} of ${plain(label)}`);
-  const saveAll = () => saveRows(`${name.replace(/\.\w+$/, "")}-scored.csv`, [
-    [...columns, "prediction", ...headings],
-    ...rows.map((row, at) => [...row, said.predictions[at], ...(shares?.predictions[at] ?? [])]),
+function Predictions({ table, said: { predictions, warnings = [] }, shares, file, outcomes = {} }) {
+  const headings = (shares?.labels ?? []).map((label) => `${hasProbabilities(file) ? "probability" : "score"} of ${outcome(label, outcomes)}`);
+  const saveAll = () => saveExtended(table, "scored", [
+    ["prediction", predictions.map((label) => (Object.hasOwn(outcomes, String(label)) ? outcome(label, outcomes) : label))],
+    ...headings.map((heading, at) => [heading, shares.predictions.map((row) => row[at])]),
   ]);
-  const shown = said.predictions.slice(0, SHOWN_ROWS).map((label, at) =>
-    [at + 1, outputWords(file, label), ...(shares?.predictions[at] ?? []).slice(0, SHOWN_LABELS).map(percent)]);
+  const shown = predictions.slice(0, SHOWN_ROWS).map((label, at) =>
+    [at + 1, outputWords(file, label, outcomes), ...(shares?.predictions[at] ?? []).slice(0, SHOWN_LABELS).map(percent)]);
   return html`
-    <h3>${count(rows.length, "row")} of ${name}</h3>
-    <${Notes} kind="warnings" notes=${said.warnings?.map(sentence)} />
+    <h3>${count(predictions.length, "row")} of ${table.name}</h3>
+    <${Notes} kind="warnings" notes=${[...warnings.map(sentence), ...(purposeOf(file).is_weighted_by_class ? [WEIGHTED] : [])]} />
     <${Grid} name="First predictions" head=${["Row", "Prediction", ...headings.slice(0, SHOWN_LABELS)]} rows=${shown} />
-    <div class="actions"><button type="button" class="main" onClick=${saveAll}>Save the scored rows</button></div>`;
+    <div class="actions"><${Action} class="main" action=${saveAll}>Save the scored rows<//></div>`;
 }
 
 function Evaluation({ model, file, table, target: known }) {

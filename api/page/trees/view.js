@@ -24,7 +24,7 @@ export function TreeView({ file, nodes = file.nodes, labels, reached, table }) {
     () => ({ items: itemsOf(nodes), writers: thresholdWriters(nodes), style: leafStyle(file, nodes, labels) }), [nodes]);
   const [top, setTop] = useState(items[0]), [open, setOpen] = useState(() => opened(items[0], NODES_AT_FIRST));
   const [isExact, setExact] = useState(false), [ref, width] = useWidth(), hasMoved = useRef(false);
-  const { value: counts } = useLoaded(async () => table && !nodes.some(rowsOf) && rowsByLeaf(file, table), [table]);
+  const { value: counts } = useLoaded(async () => table && !nodes.some(rowsOf) && rowsByLeaf(file, table), [JSON.stringify(table?.data)]);
   const path = useMemo(() => pathTo(items.find((item) => item.at === reached)), [reached]);
   useLayoutEffect(() => setOpen((old) => new Set([...old, ...path])), [path]);
   useLayoutEffect(() => void (hasMoved.current && ref.current.querySelector(".node button").focus()), [top]);
@@ -52,7 +52,7 @@ export function TreeView({ file, nodes = file.nodes, labels, reached, table }) {
       return html`
         <li key=${item.at}>
           <div class=${`node leaf${marks}`} style=${{ "--colour": style.colour(labelOf(node, style)) }}>
-            ${branch}<div><${LeafText} leaf=${node} style=${style} counted=${counts ? [counts.get(item.at) ?? 0, table.rows] : undefined} /></div>
+            ${branch}<div><span class="position">leaf ${item.at}</span><${LeafText} leaf=${node} style=${style} counted=${counts ? [counts.get(item.at) ?? 0, d3.sum(counts.values())] : undefined} /></div>
           </div>
         </li>`;
     }

@@ -2,11 +2,15 @@
 
 import { Action, Alert, Check, Select, named } from "../parts/controls.js";
 import { Card, Fold } from "../parts/layout.js";
+import { useDescribed } from "../parts/tables.js";
 import { html, useState } from "../parts/ui.js";
-import { save, saveExport } from "../service/files.js";
-import { call } from "../service/http.js";
-import { certificateOf } from "../service/jobs.js";
-import { testedFeatures } from "./nodes.js";
+import { count, listed } from "../parts/words.js";
+import { save, saveExport, saveReport } from "../service/files.js";
+import { certificateOf, tableOf } from "../service/jobs.js";
+import { storeModel } from "../service/models.js";
+import { sharesOf } from "./leaf.js";
+import { rowsOf, testedFeatures } from "./nodes.js";
+import { WEIGHTED, purposeOf } from "./purpose.js";
 import { RowFields, useOutput } from "./row.js";
 import { Scoring } from "./scoring.js";
 import { TreeView } from "./view.js";
@@ -20,52 +24,75 @@ const DIALECTS = Object.entries({
   standard: "Standard SQL", sqlite: "SQLite", postgresql: "PostgreSQL", mysql: "MySQL", sqlserver: "SQL Server", bigquery: "BigQuery",
 });
 
-// Give a new tree a new `key`. `about` is empty if the job was started elsewhere.
-export function Workbench({ tree, job, about, labels, title = "The tree", children }) {
-  const [entries, setEntries] = useState(new Map()), [fresh, setFresh] = useState(null);
-  const features = testedFeatures(tree), said = useOutput(tree, features, entries);
+// The row and the table that were given stay when the `tree` and its `title` change.
+export function Workbench({ tree, job, labels, title = "The tree", children }) {
+  const [entries, setEntries] = useState(new Map()), [fresh, setFresh] = useState();
+  const features = testedFeatures(tree), said = useOutput(tree, features, entries), { target, outcomes } = job.question;
   return html`
     <${Card} title=${title}>
-      <${TreeView} file=${tree} labels=${labels} reached=${said.value?.leaf} table=${about.table} />
+      <${TreeView} key=${title} file=${tree} labels=${labels} reached=${said.value?.leaf} table=${tableOf(job)} />
       ${features.length > 0 && html`
         <${Fold} title="Try one row">
           <${RowFields} features=${features} value=${entries} onChange=${setEntries} />
-          <p role="status">${said.value ? html`The tree says <strong>${said.value.words}</strong>. Its path is marked above.` : "Fill in the row to see its path."}</p>
+          <p role="status">${said.value ? html`<${Said} tree=${tree} ...${said.value} />` : `Fill in ${listed(said.lacking) || "the row"} to see its path.`}</p>
           <${Alert} error=${said.error} />
         <//>`}
     <//>
     ${children}
     <div class="columns">
-      <${Card} title="Score new rows"><${Scoring} model=${tree} file=${tree} target=${about.target} onRows=${setFresh} /><//>
+      <${Card} title="Score new rows">
+        <${Scoring} model=${tree} file=${tree} target=${target} outcomes=${outcomes} value=${fresh} onChange=${setFresh} />
+      <//>
       <${Card} title="Take it with you">
-        <${Report} tree=${tree} job=${job} about=${about} fresh=${fresh} />
+        <${Report} tree=${tree} job=${job} chosen=${fresh} />
         <${Export} tree=${tree} job=${job} />
       <//>
     </div>`;
 }
 
-function Report({ tree, job, about, fresh }) {
-  const [group, setGroup] = useState(about.options?.fairness?.column), [wasSeen, setSeen] = useState(false);
-  const { table, target, options } = about;
-  const canHoldOut = fresh?.hasTarget && fresh.data.dataset !== table?.data.dataset, heldOut = canHoldOut && !wasSeen ? fresh : undefined;
-  const groups = (target && table?.groups?.filter((name) => name !== target)) || [];
-  async function saveReport() {
+function Said({ tree, words, leaf: at }) {
+  const leaf = tree.nodes[at], real = leaf.counts && tree.meta?.new_rows === "routed" && sharesOf(leaf, tree, leaf.label).words;
+  return html`
+    The tree says <strong>${words}</strong>. Its path is marked above.
+    ${real && ` Its leaf has ${count(rowsOf(leaf), "training row")}: ${real}.`}
+    ${purposeOf(tree).is_weighted_by_class && ` ${WEIGHTED}`}`;
+}
+
+function Report({ tree, job, chosen }) {
+  const { target, options, names } = job.question;
+  const [group, setGroup] = useState(options?.fairness?.column), [wasSeen, setSeen] = useState(false);
+  const { value: table, busy, error } = useDescribed(tableOf(job)), { value: fresh } = useDescribed(chosen);
+  const isNew = fresh && (fresh.data.dataset !== table?.data.dataset || fresh.data.sheet !== table.data.sheet);
+  const canHoldOut = isNew && fresh.columns.some(({ name }) => name === target), heldOut = canHoldOut && !wasSeen ? fresh : undefined;
+  const groups = (target && table?.groups.filter((name) => name !== target)) || [];
+  async function report() {
+    // Only a table that has gone is done without.
+    const rows = error?.status === 422 ? undefined : tableOf(job), hasRows = Boolean(rows || heldOut);
     const { certificate, ...result } = job.result;
-    const { html: page } = await call("report", {
-      model: tree, results: { ...result, options }, data: table?.data, held_out: heldOut?.data, target, group,
+    await saveReport({
+      model: tree, results: { ...job, result }, data: rows?.data, held_out: heldOut?.data,
+      target: hasRows ? target : undefined, group: rows && group,
       certificate: certificate ? await certificateOf(job.id) : undefined,
-      names: { data: table?.name, held_out: heldOut?.name, original: about.modelName },
+      names: { data: rows?.name, held_out: heldOut?.name, original: names.model },
     });
-    save("report.html", page);
   }
   return html`
     <p class="muted">The report is one file for a reviewer: the figures, every leaf, and what is proven.</p>
+    ${!busy && error?.status === 422 && html`<p class="notice">${tableOf(job).name} is no longer on the server, so the report goes without its rows.</p>`}
     ${groups.length > 0 && html`
       <${Select} label="Also report on each group of" options=${[[undefined, "No column"], ...named(groups)]} value=${group} onChange=${setGroup} />`}
     ${canHoldOut && html`
       <${Check} label=${`Use ${fresh.name} as held-out rows`} hint="Only if none of them was used to make the tree."
         value=${!wasSeen} onChange=${(isUsed) => setSeen(!isUsed)} />`}
-    <div class="actions"><${Action} class="main" action=${saveReport}>Save the report<//></div>`;
+    <div class="actions" key="actions">
+      <${Action} class="main" action=${report}>Save the report<//>
+      <${Action} action=${() => audit(tree, job)}>Put questions to this tree<//>
+    </div>`;
+}
+
+async function audit(tree, { question: { target, names } }) {
+  const { id } = await storeModel(`The tree for ${target ?? names.model ?? "a job"}`, tree);
+  location.hash = `#/models/${id}/prove`;
 }
 
 function Export({ tree, job }) {

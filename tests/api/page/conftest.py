@@ -1,5 +1,6 @@
 """The web page, in a real browser against a real server."""
 
+import html
 import json
 import re
 import shutil
@@ -8,6 +9,11 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 expect.set_options(timeout=60_000)
+
+
+def words_of(content):
+    page = content.decode().partition("</style>")[2]
+    return html.unescape(" ".join(re.sub(r"<[^>]+>", " ", page).split()))
 
 
 class Analyst:
@@ -35,6 +41,12 @@ class Analyst:
 
     def choose(self, label, option):
         self.field(label, exact=True).select_option(label=option)
+
+    def tick(self, label, name):
+        """Tick one of the names that the field `label` lists."""
+        group = self.page.get_by_role("group", name=label)
+        group.locator("summary").click()
+        group.get_by_label(name, exact=True).check()
 
     def card(self, name):
         return self.page.get_by_role("region", name=name, exact=True)
@@ -69,11 +81,58 @@ class Analyst:
         return download.value.path().read_bytes()
 
     def report(self):
-        page = self.saved("Save the report").decode().partition("</style>")[2]
-        return " ".join(re.sub(r"<[^>]+>", " ", page).split())
+        return words_of(self.saved("Save the report"))
 
     def fits_the_screen(self):
         return self.page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
+class Typist(Analyst):
+    """Has no pointer, so each control must be reached with Tab, and worked with other keys."""
+
+    def reach(self, control):
+        expect(control).to_be_visible()
+        for _ in range(150):
+            if control.evaluate("control => control === document.activeElement"):
+                return
+            self.page.keyboard.press("Tab")
+        pytest.fail(f"Tab does not lead to {control}")
+
+    def hit(self, control):
+        self.reach(control)
+        self.page.keyboard.press("Enter")
+
+    def press(self, name):
+        self.hit(self.page.get_by_role("button", name=name))
+
+    def go(self, name):
+        self.hit(self.page.get_by_role("link", name=name, exact=True))
+
+    def unfold(self, name):
+        self.hit(self.find("summary", has_text=name))
+
+    def choose(self, label, option):
+        field = self.field(label, exact=True)
+        self.reach(field)
+        self.page.keyboard.press("Home")
+        for _ in range(field.locator("option").all_inner_texts().index(option)):
+            self.page.keyboard.press("ArrowDown")
+        expect(field.locator(":checked")).to_have_text(option)
+
+    def write(self, label, text):
+        self.reach(self.field(label))
+        self.page.keyboard.type(text)
+
+    def give(self, label, content, name="file.txt"):
+        self.reach(self.field(label))
+        super().give(label, content, name)
+
+    def pick_purpose(self, words):
+        self.reach(self.find(".purposes :checked"))
+        for _ in range(5):
+            if not self.field(words).is_checked():
+                self.page.keyboard.press("ArrowDown")
+        expect(self.field(words)).to_be_checked()
 
 
 @pytest.fixture(scope="package")
@@ -89,8 +148,8 @@ def visit(browser):
     """Each visit has a browser profile of its own."""
     analysts = []
 
-    def opened(url, **device):
-        analysts.append(Analyst(browser.new_context(**device), url))
+    def opened(url, kind=Analyst, **device):
+        analysts.append(kind(browser.new_context(**device), url))
         return analysts[-1]
 
     yield opened
@@ -100,11 +159,19 @@ def visit(browser):
 
 
 @pytest.fixture
-def analyst(visit, server, api):
-    """`api` is here to end the jobs that a test leaves behind."""
+def tidy(api):
+    """A model's screen goes on from its last job, so no test may leave one to the next."""
+    yield
+    for job in api.get("/v1/jobs").json()["jobs"]:
+        if job["question"]["title"]:
+            api.delete(f"/v1/jobs/{job['id']}")
+
+
+@pytest.fixture
+def analyst(visit, server, tidy):
     return visit(server.url)
 
 
 @pytest.fixture
-def on_a_phone(visit, server, api):
+def on_a_phone(visit, server, tidy):
     return visit(server.url, viewport={"width": 390, "height": 800}, has_touch=True)

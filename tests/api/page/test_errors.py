@@ -56,10 +56,25 @@ def test_a_file_that_went_before_it_was_read_is_asked_for_again(analyst, tmp_pat
     expect(analyst.field("Column to predict")).to_be_visible()
 
 
-def test_a_server_that_is_away_is_said_to_be(analyst):
+def test_a_server_that_is_away_is_said_to_be_until_it_is_back(analyst):
     analyst.page.context.set_offline(True)
     analyst.give("Choose a table", ROWS)
     expect(analyst.alert).to_contain_text("The server is not answering")
+    analyst.page.context.set_offline(False)
+    expect(analyst.find("main")).not_to_contain_text("not answering")
+
+
+def test_only_a_job_that_is_not_there_is_called_no_such_job(analyst):
+    analyst.page.route(
+        "**/v1/jobs/*", lambda route: route.fulfill(status=500, json={"status": 500})
+    )
+    analyst.page.goto(f"{analyst.url}/#/jobs/{'0' * 32}")
+    expect(analyst.find("h1")).to_have_text("This job cannot be shown")
+
+
+def test_a_table_with_only_a_header_says_so(analyst):
+    analyst.give("Choose a table", "age,buys\n")
+    expect(analyst.alert).to_have_text("This table has a header, but no rows.")
 
 
 def test_an_address_whose_job_table_or_model_is_gone_says_so(analyst):

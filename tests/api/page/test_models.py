@@ -4,6 +4,7 @@ import json
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 import xgboost
 from playwright.sync_api import expect
@@ -39,10 +40,11 @@ def test_a_tree_is_minimised_followed_and_saved(analyst):
     analyst.field("With a certificate").check()
     analyst.press("Minimise")
     expect(analyst.answer).to_contain_text(
-        re.compile("Proven smallest.*4 tests.*5.*every possible")
+        re.compile("Proven smallest.*4 tests.*5.*For every input")
     )
     expect(analyst.card("Before").locator(".test")).to_have_count(5)
     analyst.unfold("Try one row")
+    expect(analyst.card("After").get_by_role("status")).to_contain_text("Fill in p, q and r")
     for name in "pqr":
         analyst.choose(name, "true")
     expect(analyst.card("After").locator(".leaf.followed")).to_contain_text("3")
@@ -63,9 +65,11 @@ def test_a_booster_is_described_questioned_and_reported(analyst, booster):
     analyst.choose("As this grows", "debt")
     analyst.press("Prove it")
     expect(analyst.answer).to_contain_text(
-        "This claim is false.The label never falls as debt grows"
+        "This claim is false: the label never falls as debt grows"
     )
-    expect(analyst.find(".points strong")).to_have_text([re.compile("^1 "), re.compile("^0 ")])
+    expect(analyst.find(".points").first.locator("tr").last).to_contain_text(
+        re.compile(r"says\s*1 .*0 ")
+    )
     analyst.page.go_back()
     analyst.choose("Kind of claim", "If some tests hold, then…")
     analyst.press("Add a test")
@@ -74,24 +78,23 @@ def test_a_booster_is_described_questioned_and_reported(analyst, booster):
     analyst.field("Value", exact=True).fill("0.9")
     analyst.press("Prove it")
     expect(analyst.answer).to_contain_text(
-        re.compile(r"holds within.*If debt >\s0.9, then the label is 0")
+        re.compile(r"If debt > 0.9, then the label is 0.*holds.*within the ranges")
     )
 
     analyst.go("All the claims about this model, and its report")
     analyst.choose("Column with the right answers", "repaid")
     report = analyst.report()
     assert "Claims 1 proven, 1 refuted" in report
-    assert "Refuted The label never falls as debt grows." in report
+    assert "Refuted This claim is false: the label never falls as debt grows." in report
     assert "loans.ubj : 6 trees" in report
 
     analyst.go("Explain a row")
     analyst.field("Row of rows.csv").fill("2")
-    analyst.press("Fill in from that row")
     expect(analyst.field("income", exact=True)).to_have_value(
         booster[1].split("\n")[2].split(",")[0]
     )
     analyst.press("Explain this row")
-    expect(analyst.answer).to_contain_text("The model says 0 for this row")
+    expect(analyst.answer).to_contain_text("The model says 0 for row 2 of rows.csv")
     expect(analyst.find(".verdict").last).to_contain_text(re.compile("Proven nearest.*makes it 1"))
 
 
@@ -101,6 +104,7 @@ def test_a_stand_in_says_what_its_percentage_is_a_share_of(analyst, booster):
     expect(analyst.alert).to_contain_text("Choose its rows first")
     analyst.give("Choose its rows", booster[1], "rows.csv")
     expect(analyst.page.get_by_role("button", name="Remove these rows")).to_be_visible()
+    expect(analyst.alert).to_have_count(0)
     analyst.press("Find stand-ins")
     expect(analyst.answer).to_contain_text(
         "3 leaves, the stand-in agrees with the model on 100% of the 120 rows of rows.csv"
@@ -146,7 +150,7 @@ def test_missing_values_can_be_left_out(analyst):
     analyst.unfold("More options")
     analyst.field("No value is ever missing").check()
     analyst.press("Minimise")
-    expect(analyst.answer).to_contain_text(re.compile("0 tests.*every point with no missing value"))
+    expect(analyst.answer).to_contain_text(re.compile("0 tests.*Only where no value is missing"))
 
 
 def test_a_date_is_followed(analyst):
@@ -158,3 +162,44 @@ def test_a_date_is_followed(analyst):
     for day, label in (("2024-02-29", "early"), ("2024-03-01", "late")):
         analyst.field("day", exact=True).fill(day)
         expect(analyst.find(".leaf.followed strong")).to_have_text(label)
+
+
+def test_a_model_without_names_takes_those_of_its_table(analyst):
+    X = np.random.default_rng(0).random((60, 2)).round(2)
+    rows = xgboost.DMatrix(X, X[:, 1] > 0.5)
+    trained = xgboost.train({"objective": "binary:logistic", "nthread": 1}, rows, 2)
+    table = "\n".join(["id,age,debt", *(f"c{at},{a},{b}" for at, (a, b) in enumerate(X))])
+    analyst.open_model(bytes(trained.save_raw("ubj")), "array.ubj", rows=table)
+    expect(analyst.find("main")).to_contain_text("trained without names")
+    analyst.tick("Columns that it was not trained on", "id")
+    analyst.field("debt", exact=True).uncheck()
+    analyst.press("Give it these names")
+    expect(analyst.find("main")).not_to_contain_text("trained without names")
+    expect(analyst.find("main form")).to_contain_text("on the rows of rows.csv")
+    analyst.press("Find stand-ins")
+    expect(analyst.find(".test")).to_contain_text("if debt ≤")
+
+
+def test_boosters_that_list_other_categories_are_compared_with_a_note(analyst):
+    def trained(homes):
+        home = pd.Categorical(homes * 20)
+        X, y = pd.DataFrame({"home": home}), np.asarray(home == "owner")
+        model = xgboost.XGBClassifier(n_estimators=2, enable_categorical=True, n_jobs=1)
+        return bytes(model.fit(X, y).get_booster().save_raw("json"))
+
+    analyst.open_model(trained(["boat", "owner", "rent"]), "old.json")
+    analyst.go("Compare")
+    analyst.give("Choose the other model", trained(["owner", "rent"]), "new.json")
+    expect(analyst.find("main form")).to_contain_text("new.json")
+    analyst.press("Compare them")
+    expect(analyst.answer).to_contain_text(re.compile('old.json and new.json.* of "home"'))
+
+
+def test_labels_are_not_compared_with_numbers_without_a_word(analyst):
+    numbers = exactree.fit({"p": [True, False]}, [2.5, 7.5], task="regression", penalty=0.01).tree
+    analyst.open_model("p(1,0)")
+    analyst.go("Compare")
+    analyst.give("Choose the other model", numbers.to_dict(), "numbers.json")
+    expect(analyst.find("main form")).to_contain_text("numbers.json")
+    analyst.press("Compare them")
+    expect(analyst.answer).to_contain_text("One model gives labels and the other numbers")

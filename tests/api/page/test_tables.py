@@ -27,16 +27,16 @@ def churn(rows=200, seed=0):
 
 def test_a_table_is_fitted_browsed_scored_and_reported(analyst):
     analyst.open_table(churn(), "churn.csv")
-    expect(analyst.card("What to predict")).to_contain_text(
+    expect(analyst.card("The question")).to_contain_text(
         "customer_id is left out, because it is an id"
     )
     expect(analyst.field("Type of joined").locator(":checked")).to_have_text("Date")
     expect(analyst.card("The first rows").locator("tbody tr").first).to_contain_text("1000")
     analyst.fit()
     expect(analyst.answer).to_contain_text(re.compile(r"On new rows, .* be right 8\d(\.\d)?% of"))
-    expect(analyst.answer.locator("thead th")).to_contain_text(["This tree", "CART", "Always"])
+    expect(analyst.answer.locator("thead th")).to_contain_text(["Such a tree", "CART", "Always"])
     expect(analyst.card("What is proven")).to_contain_text(
-        re.compile("Proven best.*200 rows.*shortlist")
+        re.compile("Proven best.*training rows.*shortlist")
     )
     tree = exactree.parse(analyst.saved("Save the tree"))
     assert ("calls" in tree.tested, "customer_id" in tree.tested) == (True, False)
@@ -68,9 +68,13 @@ def test_a_table_is_fitted_browsed_scored_and_reported(analyst):
         assert part in report
 
     analyst.press("Browse smaller and larger trees")
+    expect(analyst.card("Choose a tree")).to_be_visible()
+    analyst.give("Choose rows to score", churn(50, seed=1), "april.csv")
+    expect(analyst.card("Score new rows")).to_contain_text("On 50 rows")
     analyst.field("Tree", exact=True).press("Home")
     expect(analyst.answer).to_contain_text("With 1 leaf")
     analyst.press("Next")
+    expect(analyst.card("Score new rows")).to_contain_text("50 rows of april.csv")
     analyst.page.reload()
     expect(analyst.find(".leaf")).to_have_count(2)
     assert "when each leaf costs from" in analyst.report()
@@ -89,7 +93,7 @@ def test_prices_are_a_number_and_not_labels(analyst):
     )
     expect(analyst.field("It is").locator(":checked")).to_have_text("A number")
     analyst.choose("It is", "A label")
-    expect(analyst.card("What to predict")).to_contain_text("will be a label of its own")
+    expect(analyst.card("The question")).to_contain_text("will be a label of its own")
     analyst.choose("It is", "A number")
     analyst.fit(Most_leaves=4)
     expect(analyst.answer).to_contain_text(
@@ -100,7 +104,7 @@ def test_prices_are_a_number_and_not_labels(analyst):
 
 def test_a_label_that_is_spelled_in_two_ways_is_warned_of(analyst):
     analyst.open_table(churn().replace(",yes", ",YES", 1).replace(",no", ",maybe", 1))
-    expect(analyst.card("What to predict")).to_contain_text('churned has both "YES" and "yes"')
+    expect(analyst.card("The question")).to_contain_text('churned has both "YES" and "yes"')
 
 
 def test_columns_are_left_out_kept_and_retyped_and_the_form_outlasts_a_reload(analyst, api):
@@ -108,7 +112,7 @@ def test_columns_are_left_out_kept_and_retyped_and_the_form_outlasts_a_reload(an
     analyst.field("Use joined").uncheck()
     analyst.field("Use customer_id").check()
     analyst.choose("Type of calls", "Category")
-    expect(analyst.card("What to predict")).to_contain_text("customer_id is used, although")
+    expect(analyst.card("The question")).to_contain_text("customer_id is used, although")
     analyst.fit(Most_leaves=3)
     expect(analyst.answer).to_be_visible()
     chosen = api.job(analyst.page.url.rpartition("/")[2])["result"]["chosen"]
@@ -121,7 +125,7 @@ def test_columns_are_left_out_kept_and_retyped_and_the_form_outlasts_a_reload(an
 def test_rules_reach_the_fit_and_are_checked_in_the_report(analyst):
     analyst.open_table(churn())
     analyst.unfold("Rules")
-    analyst.choose("Never falls with", "calls")
+    analyst.tick("Never falls with", "calls")
     analyst.choose("Fair to the groups of", "plan")
     analyst.field("Widest gap").fill("10")
     analyst.field("Most columns").fill("1")
@@ -130,7 +134,7 @@ def test_rules_reach_the_fit_and_are_checked_in_the_report(analyst):
     expect(analyst.card("What is proven")).to_contain_text("never falls as calls grows")
     rules = exactree.parse(analyst.saved("Save the tree")).rules
     assert rules["fairness"] == {"column": "plan", "measure": "parity", "gap": 0.1}
-    assert (rules["monotone"], rules["max_columns"]) == ({"calls": "increasing"}, 1)
+    assert (rules["monotone"], rules["max_columns"]) == ({"calls": {"yes": "increasing"}}, 1)
     assert analyst.report().count("Holds.") == 4
 
 
@@ -155,10 +159,12 @@ def test_a_workbook_s_sheet_is_shown_and_can_be_changed(analyst):
                 sheet.write_row(at, 0, row)
     analyst.open_table(content.getvalue(), "shops.xlsx")
     expect(analyst.field("Sheet").locator(":checked")).to_have_text("north")
-    analyst.choose("Sheet", "south")
+    analyst.field("Sheet").press("ArrowDown")
     expect(analyst.field("Column to predict").locator(":checked")).to_have_text("south_buys")
+    expect(analyst.field("Sheet")).to_be_focused()
     analyst.fit(Penalty="0.1")
     expect(analyst.answer).to_contain_text("2 leaves is right for 100% of the 6 rows")
+    expect(analyst.find("h1")).to_contain_text("shops.xlsx, sheet south")
 
 
 def test_a_decimal_mark_that_is_in_doubt_is_asked_for(analyst):
@@ -180,6 +186,72 @@ def test_users_text_stays_text(analyst, name):
     expect(analyst.card("The tree").get_by_role("status")).to_contain_text(f"says {name}")
     analyst.give("Choose rows to score", rows)
     first = analyst.saved("Save the scored rows").decode("utf-8-sig").split("\n")[1]
-    assert first.split(",")[1:3] == [f"'{name}" if name[0] == "=" else name] * 2
-    assert analyst.find("main img").count() == 0
+    assert first.split(",")[1:3] == [name, f"'{name}" if name[0] == "=" else name]
+    assert analyst.find("main img:not(.charts img)").count() == 0
     assert b"<img" not in analyst.saved("Save the report")
+
+
+def test_a_rule_keeps_its_meaning_and_names_its_label_under_every_loss(analyst):
+    analyst.open_table(churn())
+    analyst.unfold("Rules")
+    analyst.choose("Label of interest", "no")
+    analyst.tick("Never rises with", "calls")
+    for expert in ({}, {"Penalty": "0.02", "Most_levels": 2}):
+        analyst.fit(**expert)
+        proven = analyst.card("What is proven")
+        expect(proven).to_contain_text("The chance of no never rises as calls grows.")
+        tree = exactree.parse(analyst.saved("Save the tree"))
+        rows = {"calls": [0, 7], "plan": ["basic"] * 2, "joined": ["2024-06-01"] * 2}
+        assert tree.predict(rows).tolist() == ["no", "yes"]
+        analyst.page.go_back()
+
+
+def test_a_fairness_rule_is_priced_beside_a_fit_that_may_test_its_column(analyst):
+    lines = [f"{at % 7},{'ab'[at % 2]},{'yes' if at % 2 else 'no'}" for at in range(140)]
+    analyst.open_table("\n".join(["noise,group,y", *lines]))
+    analyst.unfold("Rules")
+    analyst.choose("Fair to the groups of", "group")
+    analyst.fit()
+    price = r"The rules cost .* new rows, beside a fit with none: accuracy [3-5]\S+ against 100%"
+    expect(analyst.answer).to_contain_text(re.compile(price))
+    assert re.search(price, analyst.report())
+
+
+def test_weighted_labels_show_the_rows_real_share(analyst):
+    lines = [f"{at % 2},{'bad' if at % 10 == 1 else 'good'}" for at in range(100)]
+    analyst.open_table("\n".join(["late,y", *lines]))
+    analyst.unfold("Expert options")
+    analyst.field("Penalty").fill("0.01")
+    analyst.field("Weigh the labels equally").check()
+    analyst.fit()
+    analyst.unfold("Try one row")
+    analyst.choose("late", "true")
+    said = analyst.card("The tree").get_by_role("status")
+    expect(said).to_contain_text(re.compile("says bad.*50 training rows: 80% good.*were weighted"))
+    expect(said).not_to_contain_text("with probability")
+
+
+def test_keys_in_a_list_of_columns_choose_nothing_until_one_is_ticked(analyst):
+    analyst.open_table(churn())
+    analyst.unfold("Rules")
+    group = analyst.page.get_by_role("group", name="Never falls with")
+    group.locator("summary").focus()
+    for key in ("ArrowDown", "c", "Enter", "ArrowDown", "j"):
+        analyst.page.keyboard.press(key)
+    expect(group.get_by_label("calls")).to_be_visible()
+    expect(group.locator("summary")).to_have_text("None")
+    for key in ("Tab", "Tab", "Space"):
+        analyst.page.keyboard.press(key)
+    expect(group.locator("summary")).to_have_text("calls")
+
+
+def test_percentages_are_numbers_and_ids_are_called_ids(analyst):
+    lines = [f"{at:06},{10**17 + 7 * at},{at}%,{'ab'[at > 60]}" for at in range(100)]
+    analyst.open_table("\n".join(["member,account,usage,y", *lines]))
+    expect(analyst.field("Type of usage").locator(":checked")).to_have_text("Percentage")
+    expect(analyst.card("The question")).to_contain_text("member is left out, because it is an id")
+    expect(analyst.find("main")).not_to_contain_text(re.compile("holds text|type real"))
+    analyst.fit(Penalty="0.1")
+    expect(analyst.find(".test")).to_have_text(re.compile(r"if usage ≤.60\S*%"))
+    expect(analyst.answer).to_contain_text("with 0 errors")
+    expect(analyst.card("What is proven")).to_contain_text("this tree's is 0.2")

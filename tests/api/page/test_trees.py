@@ -1,5 +1,6 @@
 """A tree can be read: on any screen, by keyboard and by touch."""
 
+import re
 from itertools import pairwise
 
 import pytest
@@ -53,6 +54,14 @@ def test_every_label_has_a_colour_of_its_own(analyst, count):
     analyst.open_model(tree.to_dict())
     colours = "all => all.map(leaf => getComputedStyle(leaf).borderLeftColor)"
     assert len(set(analyst.find(".leaf > div").evaluate_all(colours))) == count
+
+
+def test_a_threshold_is_shown_with_its_unit(analyst):
+    lines = [f"{hour:02}:00,{'late' if hour > 9 else 'early'}" for hour in range(6, 14)] * 5
+    analyst.open_table("\n".join(["came,y", *lines]))
+    analyst.choose("Type of came", "Time of day")
+    analyst.fit(Penalty_for_each_leaf=0.01)
+    expect(analyst.find(".test").first).to_contain_text(re.compile(r"came ≤.09:\d\d:\d\d"))
 
 
 def test_a_leaf_shows_its_rows_and_shares(analyst):
