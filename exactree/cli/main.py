@@ -18,7 +18,7 @@ from exactree.model.errors import InputError
 from exactree.verbs import SECTIONS, VERBS
 
 # Each is the `command` of the module of that name, which is imported only when it is needed.
-_OWN_COMMANDS = ("serve", "worker", "jobs", "cancel", "encode", "decode")
+_OWN_COMMANDS = ("serve", "worker", "jobs", "cancel", "encode", "decode", "checker")
 
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
@@ -40,7 +40,7 @@ class _Commands(click.Group):
         return verb_command(VERBS[cmd_name]) if cmd_name in VERBS else None
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for title, names in {**SECTIONS, "Service and outside solvers": _OWN_COMMANDS}.items():
+        for title, names in {**SECTIONS, "Service and outside tools": _OWN_COMMANDS}.items():
             commands = (self.get_command(ctx, name) for name in names)
             with formatter.section(title):
                 formatter.write_dl(

@@ -42,6 +42,7 @@ EXERCISES = {
     "rules_of_fits": "certificates.rules_of_fits:exercise",
     "rules_of_trees": "certificates.rules_of_trees:exercise",
     "rules_of_boxes": "certificates.rules_of_boxes:exercise",
+    "rules_of_walks": "certificates.rules_of_walks:exercise",
     "box_cases": "certificates.boxes:exercise",
     "tree_steps": "certificates.trees:exercise",
     "fit_steps": "certificates.fits:exercise",

@@ -39,7 +39,14 @@ def check(certificate: dict[str, Any], tools: Tools, table: Table | None = None)
         shown = _shown(expect.entries(certificate, "", _KEYS), tools, table)
     except (InputError, InternalError) as error:
         raise Rejected(str(error)) from None
-    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+    except (
+        ArithmeticError,
+        AttributeError,
+        LookupError,
+        RecursionError,
+        TypeError,
+        ValueError,
+    ) as error:
         raise Rejected(f"it is malformed: {type(error).__name__}: {error}") from None
     if (None if shown.value is None else str(shown.value)) != certificate["value"]:
         raise Rejected(f"its value is {shown.value}, not the stated one")
@@ -70,7 +77,7 @@ def _shown(certificate: dict[str, Any], tools: Tools, table: Table | None) -> Sh
             raise Rejected("the tree is a forest")
         require_shape(tree, problem["splits"], problem["max_depth"])
     if question == "fit" and certificate["format"] == FORMAT:
-        return check_fit(certificate, tree, bound, table, partial(tools.load_rules, "fits"))
+        return check_fit(certificate, tree, bound, table, tools.load_rules)
     # A key that is not checked here could change what a reader takes to be proven.
     keys = first_fit.KEYS if question == "fit" else trees.KEYS
     expect.entries(problem, "problem", ("question", "splits"), keys)

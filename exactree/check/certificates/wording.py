@@ -31,11 +31,12 @@ _INPUTS = (
     "features",
     "rows",
     "teacher",
+    "estimated",
     "row",
     "changes",
     "people",
 )
-_COLUMNS = ("target", "weights", "sample_weight", "cost_columns")
+_COLUMNS = ("target", "weights", "sample_weight", "cost_columns", "exposure", "event", "arms")
 _WAYS = {1: "is monotone increasing in", -1: "is monotone decreasing in", 0: "ignores"}
 
 
@@ -70,6 +71,16 @@ def _of_a_fit(certificate: Mapping[str, Any]) -> tuple[str, str, str]:
             ", with the loss measured against a teacher's predictions in place of the target. "
             "Those are estimates, which the certificate lists and proves nothing about"
         )
+    if "cost_columns" in problem.get("estimated", ()):
+        question += (
+            ". Its cost_columns are a policy's estimated scores, which the certificate lists and "
+            "proves nothing about"
+        )
+    is_walked = certificate["evidence"]["kind"] == "walk"
+    if is_walked:
+        claim += "; the rules are among those options"
+    if is_walked and problem["loss"] not in ("errors", "f1", "cost_columns"):
+        claim += ", and each leaf outputs what its own rows give"
     return question, claim, f"{rows}, in the columns {columns}"
 
 

@@ -10,7 +10,7 @@ from exactree.check.certificates.certificate import FORMAT
 from exactree.check.certificates.claims import INFINITE, Bound, Rejected
 from exactree.check.certificates.fits.compliance import value_of
 from exactree.check.certificates.fits.losses import TOLERANCE, least_loss, tolerance_of
-from exactree.check.certificates.fits.statement import LOSSES, Statement
+from exactree.check.certificates.fits.statement import Statement
 from exactree.model.errors import InputError, InternalError
 from exactree.polling import polling
 from exactree.problem.fit.options import FitOptions
@@ -20,23 +20,22 @@ from exactree.problem.results import Uncertified
 from exactree.solver.certificates.shortfall import BY_LIMIT
 from exactree.solver.fit.certifying.statement import statement_of, written
 from exactree.solver.fit.search.engine import FitSearch
-from exactree.solver.fit.solving import Solution, Watch
+from exactree.solver.fit.solving import Solution, Watch, solve
 from exactree.solver.runtime.run import Run, Stopped
 
-_DECIMALS = 10**18
+_WALKS_SHARE = 0.8  # of the time, so that some is left for a bound without the rules
 
 
 def require_certifiable(options: FitOptions) -> None:
     """Refuse a certificate that the verifier could not check, before any time is spent."""
     if not options.certificate:
         return
-    if (loss := options.loss_kind.name) not in LOSSES:
-        raise InputError(f"there is none for the loss {loss}", "certificate")
+    if options.certificate_rows:
+        return
     if options.treatment is not None:
-        raise InputError("there is none for a treatment", "certificate")
-    if options.shape != "tree":
-        raise InputError(f"there is none for the shape {options.shape}", "certificate")
-    if options.teacher == "ensemble" and not options.certificate_rows:
+        cause = "a policy's certificate holds the estimated scores of each row"
+        raise InputError(f"{cause}; keep the rows", "certificate_rows")
+    if options.teacher == "ensemble":
         cause = "a taught tree's certificate holds the teacher's prediction for each row"
         raise InputError(f"{cause}; keep the rows, or set teacher to none", "certificate_rows")
 
@@ -58,7 +57,7 @@ def certified(result: FitResult, solution: Solution, options: FitOptions, run: R
             raise InternalError(f"our own certificate was rejected: {fault}") from None
         bound: Bound = least_loss(statement) + statement.penalty
         tolerance = tolerance_of(statement, value)
-        evidence: dict[str, Any] = {"kind": "search", "relaxed": statement.relaxed, "proofs": []}
+        evidence: dict[str, Any] = {"kind": "search", "relaxed": statement.rules, "proofs": []}
         certificate = {
             "format": FORMAT,
             "problem": written(statement, tree, options.certificate_rows),
@@ -68,10 +67,13 @@ def certified(result: FitResult, solution: Solution, options: FitOptions, run: R
             "evidence": evidence,
         }
         if value is None or bound < value:
-            bound, evidence["proofs"] = _proven(statement, solution, value, run)
+            simple = bound
+            bound, found = _proven(statement, solution, value, run)
+            evidence |= found
             bound = bound if value is None else min(bound, value)
             if tolerance and bound not in (value, INFINITE):
-                bound = Fraction(math.floor(bound * _DECIMALS), _DECIMALS)
+                kept = [simple] if value is None else [simple, value - tolerance]
+                bound = _rounded_down(Fraction(bound), tolerance, kept)
             certificate["lower_bound"] = "infinity" if bound == INFINITE else str(bound)
     changes: dict[str, Any] = {"certificate": certificate, "seconds": run.seconds}
     if certificate is None:
@@ -79,22 +81,68 @@ def certified(result: FitResult, solution: Solution, options: FitOptions, run: R
         return result.model_copy(update=changes | _falling_short(result, least, [], run))
     is_met = bound == INFINITE if value is None else bound >= value - tolerance
     if not (is_met and result.status in ("optimal", "infeasible")):
-        changes |= _falling_short(result, bound, statement.relaxed, run)
+        changes |= _falling_short(result, bound, evidence["relaxed"], run)
     return result.model_copy(update=changes)
+
+
+def _rounded_down(bound: Fraction, tolerance: Fraction, kept: list[Bound]) -> Bound:
+    """Give up a little of the tolerance, so that the bound holds however a logarithm rounds.
+
+    It does not fall below any of `kept` that it has reached.
+    """
+    step = Fraction(10) ** math.floor(math.log10(tolerance) - 0.5)
+    return max([(bound // step - 1) * step, *(each for each in kept if each <= bound)])
 
 
 def _proven(
     statement: Statement, solution: Solution, value: Fraction | None, run: Run
-) -> tuple[Bound, list[dict[str, Any]]]:
+) -> tuple[Bound, dict[str, Any]]:
+    """Give a bound with its evidence. If a rule binds that is a walk, unless it does not finish."""
     with run.loading_code():
-        from exactree.solver.fit.certifying.evidence import Goal, evidence_for
+        from exactree.solver.fit.certifying.walks import walked
 
+    if solution.unruled and solution.unruled.problem.grid is not solution.problem.grid:
+        # The price of fairness lets trees test the groups' column, and no certificate does.
+        solution = replace(solution, unruled=None)
+    limit = None
+    if solution.is_closed and _has_a_binding_rule(statement, solution):
+        with run.stage(_WALKS_SHARE * run.seconds_left) as stage:
+            walk = walked(statement, solution, value, stage)
+        if walk is not None:
+            return walk.bound, {"kind": "walk", "relaxed": [], "proofs": walk.proofs}
+        limit = stage.stopped_by
+    try:
+        bound, proofs = _without_the_rules(statement, solution, value, run)
+    finally:
+        run.stopped_by = run.stopped_by or limit
+    return bound, {"proofs": proofs}
+
+
+def _has_a_binding_rule(statement: Statement, solution: Solution) -> bool:
+    free = solution.unruled
+    if solution.problem.limits.is_list or free is None:
+        return bool(statement.rules)
+    if solution.plan is None or free.plan is None or not free.is_closed:
+        return True
+    return free.problem.objective(free.plan) < solution.problem.objective(solution.plan)
+
+
+def _without_the_rules(
+    statement: Statement, solution: Solution, value: Fraction | None, run: Run
+) -> tuple[Bound, list[dict[str, Any]]]:
+    from exactree.solver.fit.certifying.evidence import Goal, evidence_for
+
+    if solution.problem.limits.is_list:  # The search knows only lists, and steps are of all trees.
+        return least_loss(statement) + statement.penalty, []
     # The evidence is about the problem without its rules, but for the given tests.
     free = solution.unruled or solution
+    if free.problem.rules:
+        with run.stage() as stage:
+            free = solve(free.problem.without_rules(), stage, "search")
     goal = solution.bound if value is None else value
     cost = solution.least_cost if statement.top else free.least_cost
     is_open = not free.is_closed and not statement.top
-    if not free.problem.loss.is_additive and (statement.relaxed or is_open):
+    if not free.problem.loss.is_additive and (statement.rules or is_open):
         goal = min(goal, free.bound)
     if statement.top and value is None:
         return least_loss(statement) + statement.penalty, []  # its tests may not be the problem's

@@ -1,18 +1,22 @@
 """The proofs that bear out what a fit's engines have shown."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from exactree.check.certificates.claims import INFINITE, Bound
-from exactree.check.certificates.fits.bound import Claim, Game, objectives
+from exactree.check.certificates.fits.bound import Claim, objectives
+from exactree.check.certificates.fits.game import Game
 from exactree.check.certificates.fits.losses import TOLERANCE
 from exactree.check.certificates.fits.statement import Statement
+from exactree.polling import poll, polling
 from exactree.problem.fit.losses.kinds.labels import Priced
 from exactree.problem.fit.problem import FitProblem
 from exactree.solver.fit.certifying.proofs import (
@@ -24,12 +28,16 @@ from exactree.solver.fit.certifying.proofs import (
     proof_of,
     rates_of,
     root_of,
+    searched_cost,
 )
 from exactree.solver.fit.search.engine import FitSearch
 from exactree.solver.runtime.race import within_limits
 from exactree.solver.runtime.run import Run
 
 _RATIO_STEP = Fraction(1, 2**32)
+
+# Proves a budget in a game, at a price for each leaf, and with at most so many leaves if given.
+RatioProver = Callable[[Game, int, int | None, int], WrittenBound]
 
 
 class Goal(NamedTuple):
@@ -53,16 +61,15 @@ def evidence_for(
     proofs: list[WrittenBound] = []
     if game.ratio is None:
         rates = rates_of(game, problem, goal.objective)
-        floor = int(problem.loss.sums().floors.sum()) + problem.loss.scatter
-        lower = goal.cost - floor * problem.error_cost - problem.doubt
+        lower = searched_cost(problem, goal.cost)
         root = root_of(problem, rates.cost(lower))
         if statement.top is None and is_last(problem, rates, root):
             proofs.append(proof_of(game, problem, rates, [root], [], [[0]]))
 
     def prove() -> None:
-        with suppress(Unprovable):
+        with suppress(Unprovable), polling(stage.poll):
             if game.ratio is not None:
-                for proof in _of_ratios(game, problem, goal, stage):
+                for proof in of_ratios(game, goal, partial(_of_ratio, problem, stage)):
                     proofs.append(proof)  # one by one, since a limit may come
             elif statement.top is not None:
                 proofs.append(Prover(game, problem, rates, search, stage).of_search(max(lower, 1)))
@@ -90,7 +97,7 @@ def _of_small_trees(game: Game, rates: Rates, problem: FitProblem, bound: int) -
     return proof_of(game, problem, rates, [root], [], [[0]])
 
 
-def _of_ratios(game: Game, problem: FitProblem, goal: Goal, run: Run) -> Iterator[WrittenBound]:
+def of_ratios(game: Game, goal: Goal, prove: RatioProver) -> Iterator[WrittenBound]:
     """A tree of k leaves is below the goal only if 1 - F1 is below goal - penalty × k, which is a
     fit with weights. With a price on leaves, one such fit may also cover every larger k."""
     statement = game.statement
@@ -100,33 +107,35 @@ def _of_ratios(game: Game, problem: FitProblem, goal: Goal, run: Run) -> Iterato
             return
         ratio = min((wanted + TOLERANCE / 2) // _RATIO_STEP * _RATIO_STEP, Fraction(1))
         for is_capped in (False, True) if leaves >= goal.leaves else (True,):
-            run.poll()
+            poll()
             if any(
                 leaves <= claim.leaves and claim.least_loss(leaves) >= wanted for claim in claims
             ):
                 break
-            proof = _of_ratio(Game(statement, ratio), problem, leaves, is_capped, run)
+            weighted = Game(statement, ratio, None, game.keeps_rules)
+            ledger = weighted.ledger
+            price = (
+                0 if is_capped else math.floor(statement.penalty * 2 / (1 + ratio) / ledger.unit)
+            )
+            price = min(price, ledger.weights.sum() + 1)
+            budget = max(math.ceil(-ledger.floor / ledger.unit), 0) + price * leaves
+            proof = prove(weighted, price, leaves if is_capped else None, budget)
             if is_capped or proof.claim.least_loss(leaves) >= wanted:
                 claims.append(proof.claim)
                 yield proof
 
 
 def _of_ratio(
-    game: Game, problem: FitProblem, leaves: int, is_capped: bool, run: Run
+    problem: FitProblem, run: Run, game: Game, price: int, leaves: int | None, budget: int
 ) -> WrittenBound:
-    ledger, ratio = game.ledger, game.ratio or 0
-    price = 0 if is_capped else math.floor(game.statement.penalty * 2 / (1 + ratio) / ledger.unit)
-    price = min(price, ledger.weights.sum() + 1)
-    errors = np.empty((len(problem.atoms), 2), np.int64, order="F")
-    errors[problem.merged] = (game.items.weights[:, None] - game.items.columns[:, :2])[
-        game.item_of_row
-    ]
-    weighted = replace(
-        problem,
-        loss=Priced(errors, Fraction(1), True),
-        penalty=Fraction(price),
-        price=Fraction(price),
-    )
-    weighted = weighted.with_limits(leaves=leaves) if is_capped else weighted
-    budget = max(math.ceil(-ledger.floor / ledger.unit), 0) + price * leaves
+    weighted = with_costs(problem, game, game.weights[:, None] - game.targets, price)
+    weighted = weighted if leaves is None else weighted.with_limits(leaves=leaves)
     return Prover(game, weighted, Rates(1, price), FitSearch(), run).of_search(budget)
+
+
+def with_costs(problem: FitProblem, game: Game, costs: NDArray[Any], price: int) -> FitProblem:
+    """Give the problem with whole `costs[item, label]`. One merged row bears those of each item."""
+    errors = np.zeros((len(problem.atoms), costs.shape[1]), np.int64, order="F")
+    errors[problem.merged[np.unique(game.item_of_row, return_index=True)[1]]] = costs
+    loss = Priced(errors, Fraction(1), True)
+    return replace(problem, loss=loss, penalty=Fraction(price), price=Fraction(price))

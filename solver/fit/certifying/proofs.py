@@ -10,12 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exactree.check.certificates.fits import rules
-from exactree.check.certificates.fits.bound import MOST_LEAVES, STEP_FIELDS, Claim, Game, claim_from
-from exactree.check.certificates.fits.losses import BITS, TOLERANCE, Ledger
+from exactree.check.certificates.fits.bound import MOST_LEAVES, STEP_FIELDS, Claim, claim_from
+from exactree.check.certificates.fits.exact import BITS, Ledger
+from exactree.check.certificates.fits.game import Game
+from exactree.check.certificates.fits.losses import TOLERANCE
 from exactree.check.certificates.fits.rules import BOUND, NO_TREE
 from exactree.check.certificates.fits.sums import new_node
 from exactree.check.certificates.loops import UNLIMITED
-from exactree.check.certificates.packing import MOST_NUMBERS, packed
+from exactree.check.certificates.packing import MOST_NUMBERS, packed, packed_table
 from exactree.model.errors import InternalError
 from exactree.model.nodes import Leaf, parents_first, preorder
 from exactree.problem.fit.problem import FitProblem
@@ -103,21 +105,37 @@ def is_last(problem: FitProblem, rates: Rates, step: Step) -> bool:
     return kernel.is_last(has_fans, rates.leaf_cost, step[2], step[3], step[BOUND])
 
 
+def most_leaves_of(problem: FitProblem) -> int:
+    return _limit(problem.limits.leaves, MOST_LEAVES)
+
+
+def heading_of(game: Game, rates: Rates, leaves: int) -> dict[str, Any]:
+    """Give the keys of a proof that say which costs and which trees it is about."""
+    heading: dict[str, Any] = {
+        "ratio": None if game.ratio is None else str(game.ratio),
+        "scale": rates.scale,
+    }
+    heading |= {"unit": float(game.unit_at(rates.scale) or 1)}
+    heading |= {"leaf_cost": rates.leaf_cost, "leaves": leaves}
+    return heading if game.cap is None else heading | {"cap": str(game.cap)}
+
+
+def searched_cost(problem: FitProblem, cost: int) -> int:
+    """Give what is sure of a cost of the engines, without the part that all trees have."""
+    floor = int(problem.loss.sums().floors.sum()) + problem.loss.scatter
+    return cost - floor * problem.error_cost - problem.doubt
+
+
 def proof_of(
     game: Game, problem: FitProblem, rates: Rates, steps: Any, used: Any, roots: list[list[int]]
 ) -> WrittenBound:
-    steps, leaves = np.asarray(steps, np.int64), _limit(problem.limits.leaves, MOST_LEAVES)
+    steps, leaves = np.asarray(steps, np.int64), most_leaves_of(problem)
     written = {
-        "ratio": None if game.ratio is None else str(game.ratio),
-        "scale": rates.scale,
-        "leaf_cost": rates.leaf_cost,
-        "leaves": leaves,
+        **heading_of(game, rates, leaves),
         "roots": roots,
-        "steps": dict(zip(STEP_FIELDS, map(packed, steps.T), strict=True)),
+        "steps": packed_table(steps, STEP_FIELDS),
         "used": packed(np.asarray(used, np.int64)),
     }
-    if game.cap is not None:
-        written["cap"] = str(game.cap)
     return WrittenBound(
         claim_from(game, *rates[:2], leaves, [steps[each] for each in roots]), written
     )

@@ -58,14 +58,22 @@ def statement_of(problem: FitProblem, options: FitOptions) -> Statement:
         stated["order"] = [labels[at] for at in training.order]
         if options.positive is None:
             stated["share_of"] = stated["order"][-1]
-    if training.taught is not None:
+    if options.shape != "tree":
+        stated["shape"] = options.shape
+    if labels and options.min_rows_per_arm:
+        stated["min_rows_per_arm"] = options.min_rows_per_arm
+        stated["arms"] = [labels[arm] for arm in training.target.tolist()]
+    if training.trial is not None:
+        stated["estimated"] = ["cost_columns"]
+    elif training.taught is not None:
+        stated["estimated"] = ["teacher"]
         stated["teacher"] = np.atleast_2d(training.taught.T).tolist()
     return Statement(stated, rows)
 
 
 def written(statement: Statement, tree: Tree | None, holds_rows: bool) -> dict[str, Any]:
     """The certificate's `problem`. Without rows it shows no category that the tree does not."""
-    problem, (data, labels, target, weights, costs) = statement.options, statement.rows
+    problem, (data, labels, target, weights, costs, sides) = statement.options, statement.rows
     if not holds_rows:
         shown = {name for each in (tree, statement.top) if each for name in each.tested}
         for feature in polled(data.domain.features, 1):
@@ -81,6 +89,7 @@ def written(statement: Statement, tree: Tree | None, holds_rows: bool) -> dict[s
         "target": None if target is None else _values(reading, target),
         "sample_weight": None if weights is None else weights.tolist(),
         "cost_columns": costs and [column.tolist() for column in costs],
+        **{key: column.tolist() for key, column in sides.items()},
     }
 
 
@@ -101,9 +110,11 @@ def _rows_of(training: Training, options: FitOptions, top: Top | None) -> Rows:
         groups, columns[name][~gaps] = encode_labels(raw[~gaps])
         features[name] = Feature(name, "categorical", tuple(groups), missing=bool(gaps.any()))
     data = Dataset(Domain(tuple(features.values())), columns, training.data.height)
-    costs = None if training.row_costs is None else list(training.row_costs.T)
+    costs = None if training.learnt_costs is None else list(training.learnt_costs.T)
     target = None if costs else training.target.astype(np.float64)
-    return Rows(data, training.labels or (), target, training.sample_weight, costs)
+    return Rows(
+        data, training.labels or (), target, training.sample_weight, costs, dict(training.sides)
+    )
 
 
 def _thresholds(problem: FitProblem, options: FitOptions, lists_bins: bool) -> dict[str, Any]:

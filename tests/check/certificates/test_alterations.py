@@ -15,6 +15,7 @@ import numpy as np
 import pytest
 
 from exactree import InputError, decide, equivalent, fit, minimize, prove, verify
+from exactree.check.certificates import second_checker
 from exactree.check.certificates.claims import Rejected
 from exactree.check.certificates.packing import packed, unpacked
 from tests.check.certificates.claims_brute_force import is_true
@@ -70,7 +71,7 @@ KINDS = {
     "f1": fitted(loss="f1", max_depth=2, penalty=0.1),
     "top": fitted(top=TOP, max_leaves=6),
     "rules": fitted(
-        monotone={"n": "increasing"}, max_columns=2, fairness={"column": "c", "gap": 0.3}
+        monotone={"n": "increasing"}, max_columns=2, fairness={"column": "c", "gap": 0.3}, top=TOP
     ),
     "hashed": fitted(certificate_rows=False, sample_weight=WEIGHTS, max_depth=2),
     "size": asked(minimize, random_tree(25, 5, seed=2)),
@@ -207,6 +208,10 @@ def test_an_altered_certificate_is_rejected_or_true(kind):
                 )
                 claimed = claimed | {"problem": claimed["problem"] | rows}
             assert result.answer == "no" or is_true(claimed), json.dumps(claimed)
+            # The second checker's floats cannot follow costs that are 2^40 apart.
+            text = json.dumps(claimed)
+            if kind != "hashed" and result.answer == "yes" and str(2**40) not in text:
+                assert second_checker.verdict(text)[0] != 1, text
     assert counts["no"] > 40
 
 

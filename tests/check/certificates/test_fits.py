@@ -2,7 +2,6 @@
 
 import json
 from fractions import Fraction
-from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -11,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from exactree import InputError, InternalError, fit, report, verify
+from exactree.check.certificates import second_checker
 from exactree.check.certificates.packing import unpacked
 from exactree.formats.tables import read_table
 from exactree.solver.fit.certifying import evidence
@@ -19,11 +19,8 @@ from exactree.solver.kernels.fit.memo import reindex
 from exactree.solver.runtime.board import Board
 from tests import fit_brute_force
 from tests.fit_tables import BRANCHERS, fit_case, noisy, using
-from tests.solver.fit.rules_brute_force import LOSSES as ALL_LOSSES
-from tests.solver.fit.rules_brute_force import RULES, Table, ruled_cases
+from tests.solver.fit.rules_brute_force import REGRESSIONS
 
-RELAXED = ("monotone", "max_columns", "fairness", "at_least", "at_most")
-CERTIFIED = ALL_LOSSES[:6]
 LOSSES = {"brier": {"loss": "brier"}, "log": {"loss": "log"}, "squares": {"regression": True}}
 
 
@@ -35,6 +32,15 @@ def steps_of(result):
     return sum(len(unpacked(p["steps"]["uses"], "")) for p in stored(result)["evidence"]["proofs"])
 
 
+def assert_the_second_checker_agrees(certificate, checked):
+    status, said = second_checker.verdict(json.dumps(certificate))
+    problem = certificate["problem"]
+    is_covered = problem["loss"] not in ("f1", *REGRESSIONS[1:])
+    is_covered &= problem["top"] is None and problem["splits"] != "multiway"
+    assert status == (int(checked.answer == "no") if is_covered else 2), said
+    assert not (status == 0 and checked.optimal) or said.startswith("yes: optimal")
+
+
 def assert_shows(result, best):
     """The optimum, and no more than it."""
     checked = verify(certificate := stored(result))
@@ -42,12 +48,16 @@ def assert_shows(result, best):
     assert (result.status, checked.optimal) == (("optimal", True), ("infeasible", False))[
         best is None
     ]
+    assert_the_second_checker_agrees(certificate, checked)
     if best is None:
         assert checked.lower_bound == "infinity"
         return checked
     assert best - Fraction(1, 10**9) <= Fraction(checked.lower_bound) <= best + Fraction(1, 10**14)
     higher = best + Fraction(1, 10**14 if checked.tolerance else 10**30)
-    assert verify(certificate | {"lower_bound": str(higher)}).answer == "no"
+    assert (
+        verify(certificate | {"lower_bound": str(higher), "tree": None, "value": None}).answer
+        == "no"
+    )
     return checked
 
 
@@ -78,38 +88,6 @@ def test_other_losses_are_certified_to_within_the_tolerance(loss):
     check()
 
 
-@pytest.mark.parametrize(
-    "rules", [r for size in (0, 1, 2) for r in combinations(RULES[:6], size)], ids="+".join
-)
-def test_a_bound_uses_every_rule_but_those_that_it_names(rules):
-    @settings(max_examples=(80, 30, 8)[len(rules)])
-    @given(ruled_cases(rules, CERTIFIED))
-    def check(case):
-        result, plain = fit_case(case, certificate=True), fit_case(case)
-        checked = verify(stored(result))
-        assert (checked.answer, checked.relaxed) == (
-            "yes",
-            [r for r in RELAXED if r in case.options],
-        )
-        assert result.objective == pytest.approx(plain.objective, abs=1e-9)
-        assert (result.status == "optimal") == checked.optimal
-        if result.status != plain.status:
-            assert (result.uncertified.status, result.stopped_by) == (plain.status, None)
-            assert result.lower_bound == pytest.approx(float(Fraction(checked.lower_bound)))
-            assert all(rule in str(result) for rule in checked.relaxed)
-        options = {name: value for name, value in case.options.items() if name not in RELAXED}
-        X = {name: column for name, column in case.X.items() if name != "group"}
-        free = min(
-            (t.objective for t in Table(case._replace(X=X, options=options)).trees()), default=None
-        )
-        if free is not None and (plain.tree is not None or "top" not in rules):
-            shown = float(Fraction(checked.lower_bound))
-            is_weaker = "top" in rules and checked.relaxed and options.get("loss") == "f1"
-            assert (0 if is_weaker else free - 1e-9) <= shown <= free + 1e-14
-
-    check()
-
-
 OPTIONS = [
     {"penalty": 0.01},
     {"penalty": 0, "max_depth": 4},
@@ -134,6 +112,7 @@ def test_a_larger_fit_is_certified_by_many_steps(options, brancher):
         result = fit(X, y, certificate=True, types=types, **options)
     assert (result.status, verify(stored(result)).optimal) == ("optimal", True)
     assert steps_of(result) > 3
+    assert_the_second_checker_agrees(stored(result), verify(stored(result)))
 
 
 def test_many_thresholds_are_certified_under_a_least_leaf_size():
@@ -152,6 +131,7 @@ def test_real_costs_are_certified_whatever_their_size(size):
     assert checked.optimal
     assert float(Fraction(checked.value)) == pytest.approx(result.objective)
     assert result.objective < 0
+    assert_the_second_checker_agrees(stored(result), checked)
 
 
 def test_the_automatic_fit_certifies_its_final_problem():

@@ -18,18 +18,22 @@ def check_fit(
     tree: Tree | None,
     bound: Bound,
     table: Table | None,
-    load_rules: Callable[[], None],
+    load_rules: Callable[[str], None],
 ) -> Shown:
     problem = expect.entries(certificate["problem"], "problem", KEYS, FURTHER_KEYS)
     statement = Statement(*with_rows(problem, table))
     evidence = expect.entries(certificate["evidence"], "evidence", ("kind", "relaxed", "proofs"))
-    expect.choice(evidence["kind"], "evidence.kind", ("search",))
-    if evidence["relaxed"] != statement.relaxed:
+    is_walked = expect.choice(evidence["kind"], "evidence.kind", ("search", "walk")) == "walk"
+    relaxed = [] if is_walked else statement.rules
+    if evidence["relaxed"] != relaxed:
         raise Rejected("evidence.relaxed does not list the rules that the bound leaves out")
     value = None if tree is None else value_of(statement, tree)
+    if value is not None and value < bound:
+        raise Rejected("its own tree is below the stated lower bound")
     if bound > least_loss(statement) + statement.penalty:
-        load_rules()
+        load_rules("walks" if is_walked else "fits")
         from exactree.check.certificates.fits.bound import require_bound
 
-        require_bound(statement, expect.items(evidence["proofs"], "proofs", True), bound)
-    return Shown(value, tolerance_of(statement, value), tuple(statement.relaxed))
+        proofs = expect.items(evidence["proofs"], "proofs", True)
+        require_bound(statement, proofs, bound, is_walked)
+    return Shown(value, tolerance_of(statement, value), tuple(relaxed))

@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exactree.check.answers.monotone import is_monotone
-from exactree.check.answers.rules import begins_with
+from exactree.check.answers.rules import begins_with, has_shape
 from exactree.check.certificates.claims import Rejected
+from exactree.check.certificates.fits.exact import weights_of
 from exactree.check.certificates.fits.family import cuts_of
-from exactree.check.certificates.fits.losses import loss_of, weights_of
+from exactree.check.certificates.fits.losses import loss_of
 from exactree.check.certificates.fits.statement import Statement
 from exactree.formats import expect
 from exactree.model.nodes import Split, Test
@@ -19,7 +20,7 @@ from exactree.model.tree import Tree
 from exactree.polling import polled
 
 # A gap of 0.01 means one hundredth, which no float is.
-_GAP_ROUNDING = Fraction(2, 10**12)
+GAP_ROUNDING = Fraction(2, 10**12)
 
 
 def value_of(statement: Statement, tree: Tree) -> Fraction:
@@ -62,11 +63,15 @@ def _options_met(
     for option, sign in (("at_least", 1), ("at_most", -1)):
         for name, limit in (options.get(option) or {}).items():
             rate, limit = _rate(statement, tree, name), Fraction(expect.number(limit, option))
-            yield option, rate is None or sign * (rate - limit) >= -_GAP_ROUNDING
-    if (rule := options["fairness"]) is not None:
-        expect.entries(rule, "fairness", ("column", "measure", "gap"))
-        gap = Fraction(expect.number(rule["gap"], "fairness.gap"))
-        yield "fairness", _widest_gap(statement, tree, rule) <= gap + _GAP_ROUNDING
+            yield option, rate is None or sign * (rate - limit) >= -GAP_ROUNDING
+    if options["fairness"] is not None:
+        column, gap, compared = statement.fairness
+        yield "fairness", _widest_gap(statement, tree, column, compared) <= gap + GAP_ROUNDING
+    if (shape := options.get("shape")) is not None:
+        yield "shape", has_shape(tree, shape, options["positive"])
+    for arm in range(len(statement.rows.labels) if statement.min_rows_per_arm else 0):
+        is_enough = np.bincount(reached[statement.arms == arm]) >= statement.min_rows_per_arm
+        yield "min_rows_per_arm", np.count_nonzero(is_enough) == tree.leaves
     if statement.loss in ("brier", "log"):
         shares, labels = tree.shares(), statement.rows.labels
         for at in np.unique(reached[weights_of(statement) > 0]):
@@ -104,22 +109,13 @@ def _rate(statement: Statement, tree: Tree, name: str) -> Fraction | None:
     return Fraction(weights[counted & among].sum(), total) if total else None
 
 
-def _widest_gap(statement: Statement, tree: Tree, rule: dict[str, Any]) -> Fraction:
+def _widest_gap(statement: Statement, tree: Tree, column: str, compared: list[Any]) -> Fraction:
     """Between two groups' rates of the positive label. A row whose group is missing is in none."""
     rows, weights = statement.rows, weights_of(statement, by_class=False)
-    groups = rows.data.columns[rule["column"]]
+    groups = rows.data.columns[column]
     selected = (
         tree.predict_codes(rows.data.columns, rows.data.height) == statement.options["positive"]
     )
-    compared: Any = [True]
-    if (
-        expect.choice(rule["measure"], "fairness.measure", ("parity", "opportunity", "odds"))
-        != "parity"
-    ):
-        if rows.target is None:
-            raise Rejected(f"fairness by {rule['measure']} needs a target")
-        is_positive = rows.target == statement.positive
-        compared = [is_positive, ~is_positive][: 1 + (rule["measure"] == "odds")]
     widest = Fraction()
     for among in compared:
         members = (among & (groups == group) for group in polled(np.unique(groups), 1))

@@ -28,6 +28,7 @@ class Chain(NamedTuple):
 
 
 class Axis(NamedTuple):
+    feature: Feature
     atoms: Indices  # [row]
     chains: list[Chain]
     children: int = 0  # of its multiway test, if that has more than two: one for each atom
@@ -73,7 +74,7 @@ def _ordered(statement: Statement, feature: Feature, codes: NDArray[np.float64])
         chains.append(Chain(np.append(first, size - 1), size - 1))
     if feature.missing:
         chains.append(Chain(np.append(first + 1, 0), size))
-    return Axis(np.where(np.isnan(codes), size, np.searchsorted(cuts, codes)), chains)
+    return Axis(feature, np.where(np.isnan(codes), size, np.searchsorted(cuts, codes)), chains)
 
 
 def _categories(statement: Statement, feature: Feature, codes: NDArray[np.float64]) -> Axis:
@@ -81,7 +82,7 @@ def _categories(statement: Statement, feature: Feature, codes: NDArray[np.float6
     atoms, every = np.where(np.isnan(codes), size, codes).astype(np.int64), np.arange(size + 1)
     passing = [every == size] if feature.missing else []
     if splits == "multiway" and size > 1 and size + feature.missing > 2:
-        return Axis(atoms, [Chain(~each) for each in passing], size + feature.missing)
+        return Axis(feature, atoms, [Chain(~each) for each in passing], size + feature.missing)
     if feature.name in statement.subsets:
         listed = ([feature.codes[v] for v in each] for each in statement.subsets[feature.name])
         groups = [np.isin(every, group) for group in polled(listed, 16)]
@@ -94,7 +95,7 @@ def _categories(statement: Statement, feature: Feature, codes: NDArray[np.float6
     else:
         raise Rejected(f"subset tests are listed for at most {MOST_SUBSET_VALUES} values")
     passing += groups + [group | (every == size) for group in groups] * feature.missing
-    return Axis(atoms, [Chain(~each) for each in passing])
+    return Axis(feature, atoms, [Chain(~each) for each in passing])
 
 
 def items_of(axes: list[Axis], height: int) -> Indices:

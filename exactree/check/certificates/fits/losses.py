@@ -7,73 +7,29 @@ in the direction that lowers every tree's cost.
 import decimal
 import math
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from exactree.check.certificates.claims import Rejected
-from exactree.check.certificates.fits.statement import Statement
+from exactree.check.certificates.fits.deviances import (
+    amounts_and_exposures,
+    deviance_of,
+    ledger_of_rates,
+)
+from exactree.check.certificates.fits.exact import BITS, Ledger, Whole, summed, weights_of, whole
+from exactree.check.certificates.fits.statement import DEVIANCES, Statement
 from exactree.model.nodes import Leaf
 from exactree.model.tree import Tree
 from exactree.polling import poll
 
-Whole = NDArray[Any]  # of Python's integers
-BITS = 50
 TOLERANCE = Fraction(1, 10**9)
+_TOLERANCE_OF_A_DEVIANCE = Fraction(1, 10**7)
 _EXACT_BITS = 36
 _DECIMALS = 10**18  # to which a value that is not exact is rounded up
 _DIGITS = decimal.Context(prec=80)
 _LOG_ERROR = Fraction(1, 10**70)
-
-
-class Ledger(NamedTuple):
-    """A loss in the whole units that the rules work with.
-
-    A tree loses at least `floor` + `unit` × Σ over its leaves of (their items' own - gain).
-
-    With a `lattice`, what it loses beyond `floor` is a multiple of that.
-    """
-
-    criterion: str
-    targets: Whole  # [item, column]
-    weights: Whole  # [item]
-    own: NDArray[np.float64]  # [item]: at least its gain in a leaf of its own
-    scale: float  # a power of two, of which `own` holds whole multiples
-    margin: float  # of the rules, in those multiples
-    unit: Fraction
-    floor: Fraction
-    lattice: Fraction | None = None
-
-
-def whole(numbers: NDArray[np.float64]) -> tuple[Whole, Fraction]:
-    """Integers with no common factor, and what 1 stands for among them."""
-    poll()
-    distinct, at = np.unique(numbers, return_inverse=True)
-    fractions, powers = np.frexp(distinct)
-    least = int(powers.min())
-    integers = np.ldexp(fractions, 53).astype(np.int64).astype(object) << (powers - least).tolist()
-    factor = math.gcd(*integers) or 1
-    return (integers // factor)[at.reshape(numbers.shape)], factor * Fraction(2) ** (least - 53)
-
-
-def weights_of(statement: Statement, by_class: bool = True) -> Whole:
-    rows = statement.rows
-    weights = whole(np.ones(rows.data.height) if rows.weights is None else rows.weights)[0]
-    if by_class and rows.labels and rows.target is not None and set(statement.class_weight) != {1}:
-        common = math.lcm(*(weight.denominator for weight in statement.class_weight))
-        by_label = np.array([int(weight * common) for weight in statement.class_weight], object)
-        weights = weights * by_label[rows.target.astype(np.intp)]
-    if not weights.any():
-        raise Rejected("every row has the weight 0")
-    return weights // math.gcd(*set(weights))
-
-
-def _summed(numbers: Whole, groups: NDArray[Any], size: int) -> Whole:
-    poll()
-    sums = np.zeros((size, *numbers.shape[1:]), object)
-    np.add.at(sums, groups, numbers)
-    return sums
 
 
 def _masses(statement: Statement, groups: NDArray[Any]) -> Whole:
@@ -82,21 +38,34 @@ def _masses(statement: Statement, groups: NDArray[Any]) -> Whole:
         common = math.lcm(*(weight.denominator for weight in statement.class_weight))
         by_label = np.array([int(weight * common) for weight in statement.class_weight], object)
         by_row = whole(statement.teacher.T)[0] * weights_of(statement, by_class=False)[:, None]
-        return _summed(by_row * by_label, groups, int(groups.max()) + 1)
+        return summed(by_row * by_label, groups, int(groups.max()) + 1)
     labels, target = len(statement.rows.labels), np.array(statement.rows.target, np.intp)
     cells = (int(groups.max()) + 1) * labels
-    return _summed(weights_of(statement), groups * labels + target, cells).reshape(-1, labels)
+    return summed(weights_of(statement), groups * labels + target, cells).reshape(-1, labels)
 
 
 def label_totals(statement: Statement) -> Whole:
     return _masses(statement, np.zeros(statement.rows.data.height, np.intp))[0]
 
 
+def output_sums(statement: Statement, label: int) -> tuple[Whole, Whole]:
+    """Give two numbers for each row, none negative. The output that a leaf takes from its own rows,
+    or its share of the label, rises with the ratio of their sums."""
+    if statement.loss in DEVIANCES:
+        amounts, exposures, _ = amounts_and_exposures(statement)
+        return (exposures, amounts) if statement.loss == "gamma" else (amounts, exposures)
+    if statement.loss == "squared_error":
+        numbers, weights = whole(statement.numbers)[0], weights_of(statement)
+        return weights * (numbers - numbers.min()), weights
+    masses = _masses(statement, np.arange(statement.rows.data.height))
+    return masses[:, label], masses.sum(axis=1)
+
+
 def _label_costs(statement: Statement, groups: NDArray[Any]) -> tuple[Whole, Fraction]:
     """[group, label]: what predicting the label loses on its rows; and the unit of that."""
     if statement.rows.costs is not None:
         (costs, unit), weights = whole(np.array(statement.rows.costs).T), weights_of(statement)
-        return _summed(costs * weights[:, None], groups, groups.max() + 1), unit / weights.sum()
+        return summed(costs * weights[:, None], groups, groups.max() + 1), unit / weights.sum()
     masses = _masses(statement, groups)
     if statement.options["cost_matrix"] is None:
         return masses.sum(axis=1, keepdims=True) - masses, Fraction(1, masses.sum())
@@ -129,6 +98,8 @@ def loss_of(statement: Statement, tree: Tree, reached: NDArray[np.intp]) -> Frac
         y, weights = numbers[: len(groups)], weights_of(statement)
         lost = weights @ (y - numbers[len(groups) :][groups]) ** 2
         single_leaf = weights @ y**2 - Fraction((weights @ y) ** 2, weights.sum())
+    elif statement.loss in DEVIANCES:
+        lost, single_leaf = deviance_of(statement, said, groups)
     elif statement.loss in ("brier", "log"):
         masses = _masses(statement, groups)
         lost = sum(map(_share_loss, [statement.loss] * len(leaves), masses, tree.shares()[leaves]))
@@ -168,6 +139,8 @@ def tolerance_of(statement: Statement, value: Fraction | None) -> Fraction:
     cheapest label. A huge cost that the tree avoids does not widen it.
     """
     costs = statement.rows.costs
+    if statement.loss in DEVIANCES:
+        return _TOLERANCE_OF_A_DEVIANCE
     if statement.loss == "errors":
         size = label_totals(statement).sum() * max(whole(statement.cost_matrix)[0].max(), 1)
         if size.bit_length() <= _EXACT_BITS:
@@ -198,6 +171,8 @@ def ledger_of(
     """
     if statement.loss == "squared_error":
         return _of_numbers(statement, items)
+    if statement.loss in DEVIANCES:
+        return ledger_of_rates(statement, items)
     if statement.loss in ("brier", "log"):
         return _of_shares(statement.loss, _masses(statement, items))
     if ratio is None:
@@ -268,7 +243,7 @@ def _of_numbers(statement: Statement, items: NDArray[Any]) -> Ledger:
     dropped = _surplus(weights)
     unit = 2**dropped / single_leaf if single_leaf else Fraction()
     weights, size = weights >> dropped, items.max() + 1
-    sums, masses = _summed(weights * y, items, size), _summed(weights, items, size)
+    sums, masses = summed(weights * y, items, size), summed(weights, items, size)
     step = 1 << _surplus(sums)
     rounded, divisors = (sums + step // 2) // step, np.maximum(masses, 1)
     moved = (

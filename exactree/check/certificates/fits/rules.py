@@ -48,8 +48,9 @@ from exactree.check.certificates.loops import (
 PARENT, SIDE, DEPTH, LEAVES, MIN_ROWS, BOUND, USES, FIELDS = range(8)
 NO_TREE = 2**52  # as a bound
 # A leaf's *gain*, from the sums of the target's columns: the greatest; their squares over the
-# weight; or the sum of s log(s / weight). It loses its items' own gains, less that.
-GREATEST, SQUARES, ENTROPY = range(3)
+# weight; or the sum of s log(s / weight), where the weight is their total or, for a RATE, an
+# exposure. It loses its items' own gains, less that.
+GREATEST, SQUARES, ENTROPY, RATE = range(4)
 _LONG_CHAINS = 256  # tests, from which it pays to rule out several with one probe
 
 
@@ -118,6 +119,11 @@ def _times_log(prices: Prices, amount: float) -> float:
     return amount * math.log(max(amount, 1.0))
 
 
+@inlined
+def gain_of_a_rate(amount: float, exposure: float) -> float:
+    return amount * math.log(max(amount, 1.0) / max(exposure, 1.0))
+
+
 @compiled
 def _find_gains(
     items: Items, prices: Prices, node: Node, of: int, tests: int, out: Numbers
@@ -136,6 +142,12 @@ def _find_gains(
             for at in range(tests):
                 passing[at] += sums[at] * sums[at]
                 failing[at] += (total - sums[at]) * (total - sums[at])
+        elif prices.criterion == RATE:
+            weights = node.sums[of, items.targets + WEIGHT]
+            weight = node.totals[of, items.targets + WEIGHT]
+            for at in range(tests):
+                passing[at] = gain_of_a_rate(sums[at], weights[at])
+                failing[at] = gain_of_a_rate(total - sums[at], weight - weights[at])
         else:
             for at in range(tests):
                 passing[at] += _times_log(prices, sums[at])

@@ -1,6 +1,6 @@
 """The `problem` of a fit's certificate, read and checked for sense."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
 from typing import Any
@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exactree.check.certificates.claims import Rejected, exact
-from exactree.check.certificates.fits.table import ROW_KEYS, Rows
+from exactree.check.certificates.fits.table import ROW_KEYS, SIDE_KEYS, Rows
 from exactree.formats import expect
 from exactree.formats.tree_file import from_dict
 from exactree.model.columns.codes import encode
@@ -24,22 +24,31 @@ KEYS = (
     *("top", "monotone", "max_columns", "fairness"),
 )
 # A certificate has these only where its problem does.
-FURTHER_KEYS = ("at_least", "at_most", "share_of", "order", "teacher")
-LOSSES = ("errors", "brier", "log", "f1", "squared_error", "cost_columns")
+_OF_LABELS = ("at_least", "at_most", "share_of", "order", "min_rows_per_arm", "arms")
+FURTHER_KEYS = (*_OF_LABELS, *SIDE_KEYS, "teacher", "shape", "estimated")
+DEVIANCES = ("poisson", "gamma", "survival")
+_BY_LABEL_COSTS = ("errors", "f1", "cost_columns")
+LOSSES = (*_BY_LABEL_COSTS, "brier", "log", "squared_error", *DEVIANCES)
+_RATE_RULES = ("fairness", "at_least", "at_most")
+_RULES = ("monotone", "max_columns", *_RATE_RULES, "shape", "min_rows_per_arm")
 _LEAST = {"bins": 2, "max_depth": 0, "max_leaves": 1, "min_samples_leaf": 1, "max_columns": 0}
+_LEAST |= {"min_rows_per_arm": 1}
 
 
 @dataclass(frozen=True)
 class Statement:
     options: dict[str, Any]
     rows: Rows
+    worked_out: dict[str, Any] = field(default_factory=dict, compare=False)
 
     def __post_init__(self) -> None:
         options, rows = self.options, self.rows
         for name, least in _LEAST.items():
-            if (count := options[name]) is not None and (type(count) is not int or count < least):
+            if (count := options.get(name)) is not None and (
+                type(count) is not int or count < least
+            ):
                 raise Rejected(f"problem.{name} is not a count of at least {least}")
-        is_regression = expect.choice(self.loss, "loss", LOSSES) == "squared_error"
+        is_regression = expect.choice(self.loss, "loss", LOSSES) in ("squared_error", *DEVIANCES)
         task = "regression" if is_regression else "classification"
         given = {
             "task": options["task"] == task,
@@ -50,11 +59,21 @@ class Statement:
             "positive": options["positive"] in (rows.labels or [None]),
             "penalty": expect.number(options["penalty"], "penalty") >= 0,
             "fairness": options["fairness"] is None or not is_regression,
-            **{name: options.get(name) is None or not is_regression for name in FURTHER_KEYS[:-1]},
+            **{name: options.get(name) is None or not is_regression for name in _OF_LABELS},
             "teacher": options.get("teacher") is None or rows.costs is None,
+            "exposure": "exposure" not in rows.sides or self.loss == "poisson",
+            "event": ("event" in rows.sides) == (self.loss == "survival"),
+            "shape": options.get("shape") in (None, "list", None if is_regression else "checklist"),
         }
         for name in (name for name, suits in given.items() if not suits):
             raise Rejected(f"problem.{name} does not suit the loss {self.loss}")
+        estimated = expect.items(options.get("estimated", []), "estimated", may_be_empty=True)
+        columns = {"teacher": options.get("teacher"), "cost_columns": rows.costs}
+        for name in estimated:
+            if columns[expect.choice(name, "estimated", columns)] is None:
+                raise Rejected(f"problem.estimated names {name}, which is not there")
+        if (options.get("arms") is None) != (options.get("min_rows_per_arm") is None):
+            raise Rejected("problem.arms and problem.min_rows_per_arm need each other")
         if (order := options.get("order")) is not None and sorted(order) != list(rows.labels):
             raise Rejected("problem.order is not an order of the labels")
         for name in ("thresholds", "subsets", "monotone"):
@@ -71,6 +90,7 @@ class Statement:
             self.subsets,
             self.top,
             self.teacher,
+            self.arms,
         )
 
     @property
@@ -165,11 +185,58 @@ class Statement:
         self.require_own_features(top, "problem.top")
         return top  # type: ignore[return-value]
 
+    @cached_property
+    def arms(self) -> NDArray[np.float64] | None:
+        """Of a policy: the label that each row really got."""
+        if (given := self.options.get("arms")) is None:
+            return None
+        if len(expect.items(given, "arms")) != self.rows.data.height:
+            raise Rejected("problem.arms has the wrong number of rows")
+        return encode(Feature("arms", "categorical", self.rows.labels), as_column(given))
+
     @property
-    def relaxed(self) -> list[str]:
-        """The rules that the tree must obey, and of which the bound makes no use."""
-        rules = ("monotone", "max_columns", "fairness", "at_least", "at_most")
-        return [name for name in rules if self.options.get(name) is not None]
+    def min_rows(self) -> int:
+        return self.options["min_samples_leaf"] or 0
+
+    @property
+    def min_rows_per_arm(self) -> int:
+        return self.options.get("min_rows_per_arm") or 0
+
+    @property
+    def fairness(self) -> tuple[str, Fraction, list[Any]]:
+        """The groups' column, the gap, and each set of rows among which rates are compared."""
+        rule = expect.entries(self.options["fairness"], "fairness", ("column", "measure", "gap"))
+        measure = expect.choice(
+            rule["measure"], "fairness.measure", ("parity", "opportunity", "odds")
+        )
+        compared: list[Any] = [True]
+        if measure != "parity":
+            if self.rows.target is None:
+                raise Rejected(f"fairness by {measure} needs a target")
+            is_positive = self.rows.target == self.positive
+            compared = [is_positive, ~is_positive] if measure == "odds" else [is_positive]
+        return rule["column"], Fraction(expect.number(rule["gap"], "fairness.gap")), compared
+
+    @property
+    def rules(self) -> list[str]:
+        """The rules on rates and on the tree. Only a walk makes use of them."""
+        return [name for name in _RULES if self.options.get(name) is not None]
+
+    @property
+    def has_free_labels(self) -> bool:
+        """Whether a leaf may take any label. Otherwise it outputs what its own rows give."""
+        return self.loss in _BY_LABEL_COSTS
+
+    @property
+    def has_idle_tests(self) -> bool:
+        """Whether a leaf with no rows can be of use, by keeping two others apart."""
+        return self.has_free_labels and bool(self.options["monotone"])
+
+    @property
+    def ties_labels(self) -> bool:
+        """Whether some rule looks at the labels of the leaves."""
+        has_rates = any(self.options.get(name) for name in _RATE_RULES)
+        return has_rates or self.has_idle_tests or self.options.get("shape") == "checklist"
 
     def require_own_features(self, tree: Any, name: str) -> None:
         features = self.rows.data.domain.by_name

@@ -21,6 +21,7 @@ from exactree.model.table import Column, Table, as_column, from_rows
 from exactree.polling import poll, polled
 
 ROW_KEYS = ("rows", "target", "sample_weight", "cost_columns")
+SIDE_KEYS = ("exposure", "event")  # columns that only some losses have
 Codes = NDArray[np.float64]
 _NUMBER, _WEIGHT = Feature("number", "real"), Feature("sample_weight", "real", min=0)
 
@@ -36,6 +37,7 @@ class Rows(NamedTuple):
     target: Codes | None
     weights: Codes | None
     costs: list[Codes] | None
+    sides: dict[str, Codes]
 
     def hashes(self) -> dict[str, Any]:
         """What stands under `ROW_KEYS` in a certificate that leaves its rows out."""
@@ -46,6 +48,7 @@ class Rows(NamedTuple):
             "target": None if self.target is None else hashed(self.labels, self.target),
             "sample_weight": None if self.weights is None else hashed((), self.weights),
             "cost_columns": self.costs and [hashed((), column) for column in self.costs],
+            **{key: hashed((), column) for key, column in self.sides.items()},
         }
 
 
@@ -126,6 +129,7 @@ def _held(problem: dict[str, Any]) -> Rows:
             None if target is None else column(target, reading),
             None if weights is None else column(weights, _WEIGHT),
             None if costs is None else [column(each, _NUMBER) for each in costs],
+            {key: column(problem[key], _NUMBER) for key in SIDE_KEYS if key in problem},
         )
     )
 
@@ -161,11 +165,12 @@ def _found(problem: dict[str, Any], table: Table) -> Rows:
         weights = find("sample_weight", weights, _WEIGHT)[1]
     if costs is not None:
         costs = [find("cost_columns", each, _NUMBER)[1] for each in costs]
+    sides = {key: find(key, problem[key], _NUMBER)[1] for key in SIDE_KEYS if key in problem}
     try:
         data = Dataset.within(domain, table, domain.by_name)
     except InputError as error:
         raise Rejected(f"data is not the certificate's table: {error}") from None
-    return _sound(Rows(data, labels, target, weights, costs))
+    return _sound(Rows(data, labels, target, weights, costs, sides))
 
 
 def _sound(rows: Rows) -> Rows:

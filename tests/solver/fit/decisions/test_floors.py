@@ -74,7 +74,6 @@ def test_the_automatic_list_has_a_leaf_under_every_test():
         ({"shape": "list", "splits": "multiway"}, "no multiway tests"),
         ({"shape": "checklist", "task": "regression"}, "a regression has none"),
         ({"shape": "list", "engine": "sat"}, "only the search engine"),
-        ({"shape": "list", "certificate": True}, "none for the shape"),
     ],
 )
 def test_bad_input_is_named(options, message):

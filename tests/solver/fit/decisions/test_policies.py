@@ -127,7 +127,6 @@ def test_arms_that_hardly_overlap_get_a_warning():
         ({"treatment": "a"}, "has 1 of the rows"),
         ({"loss": "log"}, "a loss of its own"),
         ({"at_least": {"sensitivity": 0.9}}, "needs true labels"),
-        ({"certificate": True}, "none for a treatment"),
     ],
 )
 def test_bad_input_is_named(options, message):

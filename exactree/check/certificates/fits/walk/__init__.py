@@ -1,0 +1,1 @@
+"""The proof of a bound under rules: a walk through every tree that could be below it."""
