@@ -93,4 +93,6 @@ def _plain(value: Any) -> Any:
         return float(value)
     if isinstance(value, Facts):
         return value.to_dict()
+    if isinstance(value, Job):
+        return value.model_dump(mode="json")
     raise TypeError(f"it holds a {type(value).__name__}")

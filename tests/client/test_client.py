@@ -107,3 +107,12 @@ def test_a_sheet_is_named_in_the_request(client):
     dataset = client.upload(book_of(Old=[("p", "n"), (0, 1)], New=[("p", "n"), (1, 1)]))
     said = [client.predict("p(yes,no)", dataset, sheet=sheet)[0] for sheet in ("Old", "New")]
     assert said == ["no", "yes"]
+
+
+def test_a_job_stands_for_its_result_in_a_report(client):
+    model, claim = "p(q(1,0),0)", {"monotone": {"p": "increasing"}}
+    asked = {"model": model, "claim": claim, "names": {"data": "few.csv"}}
+    asked["data"] = {"p": [True, False], "q": [False, True]}
+    job = client.wait(client.submit("prove", **asked).id)
+    for report in (client.report, exactree.report):
+        assert "categories of few.csv" in report(model, results=job).html
