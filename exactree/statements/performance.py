@@ -9,7 +9,7 @@ from exactree.model.tree import Tree
 from exactree.statements.limits import positive_of
 from exactree.statements.measures import is_about_rates, measures_of, written
 from exactree.statements.statement import Statement, said
-from exactree.statements.words import counted, leaves, listed, number, percent
+from exactree.statements.words import counted, leaves, number, percent
 
 WEIGHTS = (
     "The labels were weighted, so a leaf may give one that few of its rows have, and its scores "
@@ -43,7 +43,7 @@ def of_performance(result: Any, options: Mapping[str, Any] | None) -> Statement:
             always = positive_of(tree, {"positive": label})
             notes.append(f"Its accuracy is no better than that of always saying {always}.")
     headline = f"On new rows, expect this tree of {size} to {expected}."
-    return Statement("measured", "Estimated", headline, [*price, source], notes=notes)
+    return Statement("measured", "Estimated", headline, [source, *price], notes=notes)
 
 
 def on_its_own_rows(tree: Tree, options: Mapping[str, Any] | None) -> str:
@@ -140,7 +140,9 @@ def _price(result: Any, options: Mapping[str, Any] | None) -> str | None:
                 for n, kept, free in pairs
             ]
             where = "new rows" if price.is_held_out else "the training rows"
-            return f"The rules cost this much on {where}, beside a fit with none: {listed(parts)}."
+            return (
+                f"The rules cost this much on {where}, beside a fit with none: {'; '.join(parts)}."
+            )
     return None
 
 

@@ -65,9 +65,8 @@ def _quality_by_size(tree: Tree, estimate: Estimate) -> Iterator[Chart]:
             plot.dot(point, colour)
     figures = [f"with {leaves(size)} {write(value)}" for size, value in ours]
     if taught:
-        plot.line(
-            taught, _TEACHER, "The teacher: no single tree, and under no limit", is_dashed=True
-        )
+        name = "The teacher, with no budget" if tree.purpose.treatment else "The teacher"
+        plot.line(taught, _TEACHER, f"{name}: an ensemble of trees", is_dashed=True)
         figures.append(f"the teacher {write(taught[0][1])}")
     for point in chosen:
         plot.dot(point, _OURS, f"Chosen: {leaves(tree.leaves)}", is_ring=True)

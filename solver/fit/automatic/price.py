@@ -30,16 +30,20 @@ def priced_on_new_rows(
         return result
     dropped = (*_RULES, "shape", "certificate")
     options = {name: value for name, value in given.items() if name not in dropped}
-    free = None
+    free, stopped_by = None, None
     with run.stage() as stage, suppress(Stopped, MemoryError):
         stage.poll()
         choice = Choice(*rows, options | {"task": result.tree.task}, stage)
         choice.settle(stage)
-        free = choice.result().estimate
+        unruled = choice.result()
+        free, stopped_by = unruled.estimate, unruled.stopped_by
     price = Price(
         with_rules=result.estimate.tree, without_rules=free and free.tree, is_held_out=True
     )
-    return result.model_copy(update={"price": price, "seconds": run.seconds})
+    # With more time the price might be known, so the service must not reuse this answer.
+    stopped_by = result.stopped_by or (None if free else stopped_by or stage.stopped_by)
+    facts = {"price": price, "seconds": run.seconds, "stopped_by": stopped_by}
+    return result.model_copy(update=facts)
 
 
 def with_every_column(solution: Solution, options: FitOptions, run: Run) -> Solution:
