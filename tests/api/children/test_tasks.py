@@ -105,8 +105,8 @@ def test_a_trial_is_final_only_with_the_certificate_that_was_asked_for(verb, sec
     assert json.loads(solved.result)["certificate"]
 
 
-def test_an_answer_that_sat_could_not_certify_is_not_kept_for_later_requests(monkeypatch):
-    monkeypatch.setattr(certifying, "refutation", lambda *_: None)
+def test_an_answer_that_lacks_its_certificate_is_not_kept_for_later_requests(monkeypatch):
+    monkeypatch.setattr(certifying, "attempted", lambda *_: (None, "the time ran out"))
     model = stumps([("r", 0.3, 0), ("r", 0, 0.3)])
     solved, _ = run("prove", {"model": model, "claim": {"ignores": ["r"]}, "certificate": True})
     assert (json.loads(solved.result)["answer"], solved.is_final) == ("yes", False)
