@@ -10,6 +10,7 @@ from exactree.statements.words import counted, leaves, listed, number, percent
 
 _MOST_NAMED = 8
 _RATES = {"npv": "negative predictive value", "share": "share picked"}
+_MOVES = {"increasing": "falls", "decreasing": "rises"}
 _SPLITS = {
     "value": "one value against the rest",
     "subset": "any set of values",
@@ -73,23 +74,31 @@ def positive_of(tree: Tree | None, given: Mapping[str, Any]) -> str:
 
 
 def _monotone(given: Mapping[str, Any], tree: Tree | None) -> Iterator[str]:
-    labels = tree.classes if tree else []
-    output = "The prediction"
-    if given.get("share_of") is not None:
-        output = f"The chance of {plain(given['share_of'])}"
-    elif len(labels) > 2 and given.get("positive") is None:
-        order = ", ".join(map(plain, given.get("order") or sorted(labels)))
-        output = f"The label, in the order {order},"
-    elif labels:
-        last = (given.get("order") or [None])[-1]
-        output = f"The chance of {positive_of(tree, {'positive': last, **given})}"
+    labels, share_of = tree.classes if tree else [], given.get("share_of")
+    # A loss that only counts labels binds the label, and leaves the chances in a leaf free.
+    is_about_chances = share_of is not None or tree is None
     for name, way in (given.get("monotone") or {}).items():
-        ways = {output: way}
         if isinstance(way, Mapping):
-            ways = {f"The chance of {plain(label)}": each for label, each in way.items()}
-        for subject, direction in ways.items():
-            move = "falls" if direction == "increasing" else "rises"
-            yield f"{subject} never {move} as {plain(name)} grows."
+            ways = {plain(label): each for label, each in way.items()}
+        elif share_of is not None:
+            ways = {plain(share_of): way}
+        elif len(labels) == 2:
+            last = (given.get("order") or [None])[-1]
+            ways = {positive_of(tree, {"positive": last, **given}): way}
+        else:
+            order = ", ".join(map(plain, given.get("order") or sorted(labels)))
+            output = f"The label, in the order {order}," if labels else "The prediction"
+            yield f"{output} never {_MOVES[way]} as {plain(name)} grows."
+            continue
+        for label, direction in ways.items():
+            yield f"{one_way(label, direction, is_about_chances)} as {plain(name)} grows."
+
+
+def one_way(label: str, direction: str, is_about_chances: bool) -> str:
+    """Say what a monotone rule about one label forbids."""
+    if is_about_chances:
+        return f"The chance of {label} never {_MOVES[direction]}"
+    return f"The label never changes {'from' if direction == 'increasing' else 'to'} {label}"
 
 
 def _on_rates(given: Mapping[str, Any], tree: Tree | None) -> Iterator[str]:

@@ -107,3 +107,21 @@ def test_a_tree_file_records_the_floor_that_was_asked_for_beside_the_tightened_o
     assert tree.rules["at_least"]["sensitivity"] > 0.7
     assert tree.purpose.asked == {"at_least": {"sensitivity": 0.7}}
     assert "that was asked for is at least 70%" in words(exactree.report(tree))
+
+
+@pytest.mark.parametrize(
+    ("loss", "labels", "way", "rule"),
+    [
+        ("log", "ab", "increasing", "The chance of b never falls"),
+        ("log", "ab", {"a": "decreasing"}, "The chance of a never rises"),
+        ("errors", "ab", "increasing", "The label never changes from b"),
+        ("errors", "abc", {"a": "decreasing"}, "The label never changes to a"),
+        ("errors", "abc", "increasing", "The label, in the order a, b, c, never falls"),
+    ],
+)
+def test_a_monotone_rule_speaks_of_chances_only_where_it_binds_them(loss, labels, way, rule):
+    table, y = {"x": list(range(12))}, [labels[x * len(labels) // 12] for x in range(12)]
+    result = exactree.fit(table, y, penalty=0.01, loss=loss, monotone={"x": way})
+    text = words(exactree.report(result.tree, results=[result]))
+    assert f"{rule} as x grows." in text
+    assert ("The chance of" in text) == (loss == "log")

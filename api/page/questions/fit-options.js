@@ -49,6 +49,7 @@ export function Rules({ draft, ...subject }) {
   const { increasing, decreasing, fairTo, groups, shape } = rulesIn(values, subject);
   const label = positive === undefined ? "the label of interest" : plain(positive);
   const output = task === "regression" ? (purpose === "last" ? "The risk of the event" : `The predicted ${target.name}`) : `The chance of ${label}`;
+  const holds = (move) => `${output} never ${move} as these grow, all else equal.${task === "regression" ? "" : " A fit that only counts errors holds the label to this, and not its chance."}`;
   const besides = (taken) => orderedIn(used).filter((name) => !taken.includes(name));
   const set = increasing.length + decreasing.length + [fairTo, values.max_columns, shape].filter(Boolean).length;
   return html`
@@ -57,8 +58,8 @@ export function Rules({ draft, ...subject }) {
         ${predictsLabels(subject) && positive !== undefined && html`
           <${Select} label="Label of interest" options=${target.values.map((each) => [each, plain(each)])} ...${bind("positive")} value=${positive}
             hint="The one that the rules and the F1 score are about." />`}
-        <${Several} label="Never falls with" names=${besides(decreasing)} ...${bind("increasing")} value=${increasing} hint=${`${output} never falls as these grow, all else equal.`} />
-        <${Several} label="Never rises with" names=${besides(increasing)} ...${bind("decreasing")} value=${decreasing} hint=${`${output} never rises as these grow, all else equal.`} />
+        <${Several} label="Never falls with" names=${besides(decreasing)} ...${bind("increasing")} value=${increasing} hint=${holds("falls")} />
+        <${Several} label="Never rises with" names=${besides(increasing)} ...${bind("decreasing")} value=${decreasing} hint=${holds("rises")} />
         <${Whole} label="Most columns" placeholder="Any number" ...${bind("max_columns")} hint="The tree tests no more different columns than this." />
         ${purpose !== "catch" && html`<${Select} label="Shape" options=${SHAPES} ...${bind("shape")} hint="A list has a leaf under every test." />`}
         ${task === "classification" && html`

@@ -131,7 +131,7 @@ def test_rules_reach_the_fit_and_are_checked_in_the_report(analyst):
     analyst.field("Most columns").fill("1")
     analyst.fit(Penalty="0.02", Most_levels=2)
     expect(analyst.answer).to_contain_text("No rows were held out")
-    expect(analyst.card("What is proven")).to_contain_text("never falls as calls grows")
+    expect(analyst.card("What is proven")).to_contain_text("never changes from yes as calls grows")
     rules = exactree.parse(analyst.saved("Save the tree")).rules
     assert rules["fairness"] == {"column": "plan", "measure": "parity", "gap": 0.1}
     assert (rules["monotone"], rules["max_columns"]) == ({"calls": {"yes": "increasing"}}, 1)
@@ -196,10 +196,12 @@ def test_a_rule_keeps_its_meaning_and_names_its_label_under_every_loss(analyst):
     analyst.unfold("Rules")
     analyst.choose("Label of interest", "no")
     analyst.tick("Never rises with", "calls")
-    for expert in ({}, {"Penalty": "0.02", "Most_levels": 2}):
+    for expert, rule in (
+        ({}, "The chance of no never rises"),
+        ({"Penalty": "0.02", "Most_levels": 2}, "The label never changes to no"),
+    ):
         analyst.fit(**expert)
-        proven = analyst.card("What is proven")
-        expect(proven).to_contain_text("The chance of no never rises as calls grows.")
+        expect(analyst.card("What is proven")).to_contain_text(f"{rule} as calls grows.")
         tree = exactree.parse(analyst.saved("Save the tree"))
         rows = {"calls": [0, 7], "plan": ["basic"] * 2, "joined": ["2024-06-01"] * 2}
         assert tree.predict(rows).tolist() == ["no", "yes"]
