@@ -13,6 +13,7 @@ from exactree.model.outline import plain
 from exactree.model.tree import Tree
 from exactree.problem.fit.options import LearnOptions
 from exactree.reporting.samples import Sample, has_recorded_weights, rows_of
+from exactree.statements.limits import one_way
 from exactree.statements.words import counted, number, percent
 
 _MOST_COMPARED_LEAVES = 2000  # each leaf is compared with every other
@@ -85,15 +86,15 @@ def _monotone(
     for name, way in directions.items():
         if isinstance(way, dict):
             label, direction = next(iter(way.items()))
-            output = f"The chance of {plain(label)}"
-        elif share_of is not None:
-            output, direction = f"The probability of {plain(share_of)}", way
-        elif order is not None:
-            output, direction = f"The label, in the order {', '.join(map(plain, order))},", way
+            rule = one_way(plain(label), direction, is_about_chances=share_of is not None)
         else:
             output = "The label, in sorted order," if tree.classes else "The prediction"
-            direction = way
-        rule = f"{output} never {'falls' if direction == 'increasing' else 'rises'} as {name} grows"
+            if share_of is not None:
+                output = f"The probability of {plain(share_of)}"
+            elif order is not None:
+                output = f"The label, in the order {', '.join(map(plain, order))},"
+            rule = f"{output} never {'falls' if way == 'increasing' else 'rises'}"
+        rule += f" as {name} grows"
         if name not in tree.tested:
             yield Recheck(rule, True, "The tree does not test it.")
         elif tree.leaves > _MOST_COMPARED_LEAVES:
