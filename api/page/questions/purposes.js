@@ -64,8 +64,8 @@ const treat = {
     <${Select} label="Better outcomes are" options=${BETTER} ...${bind("better")} hint="Lower, if the outcome is a cost or a harm. Yes counts as 1, and no as 0." />
     <${Select} label="Treatment" options=${unchosen(named(groupsIn(others)))} ...${bind("treatment")} value=${side} hint="The column with the arm that each row got." />
     ${side && html`
-      <${Select} label="Arm with a budget" options=${labelled(arms)} ...${bind("arm")} value=${positive} hint="The arm whose share is told." />
-      <${Input} label="Budget, in percent of the rows" min="0" max="100" placeholder="None" ...${bind("budget")} hint=${`At most this share gets ${plain(positive)}.`} />`}`,
+      <${Select} label="Arm with a budget" options=${labelled(arms)} ...${bind("arm")} value=${positive} hint="The one that costs something. The answer says how many get it." />
+      <${Input} label="Budget, in percent of the rows" min="0" max="100" placeholder="None" ...${bind("budget")} hint=${`At most this share of the rows gets the arm ${plain(positive)}.`} />`}`,
 };
 
 const rate = {

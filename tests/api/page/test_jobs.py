@@ -76,6 +76,7 @@ def test_a_job_waits_in_the_queue_and_outlasts_the_connection_and_the_server(vis
         expect(analyst.find(".leaf").first).to_be_visible()
         analyst.press("API key")
         analyst.press("Forget the key")
+        expect(analyst.find("h1")).to_have_count(0)  # the dialog closes, and then opens anew
         analyst.field("Your key").fill(SECRET)
         analyst.press("Use this key")
         expect(analyst.find("h1")).to_have_text("Predict y from noise.csv")
