@@ -66,7 +66,7 @@ def certified_explanation(
             changes = {name: new for name, new in points[1].items() if new != row[name]}
         problem = {"question": "explain", **_subject_of(subject), "row": row, "changes": changes}
         problem |= {"label": label, **result.model_dump(include={"fixed", "norm", "scale"})}
-        advising = Advising(problem)
+        advising = Advising(problem, subject.model)
         [person] = advising.people
         cases = written_cases(cases_of(advising.regions(()), run), run)
         return {

@@ -65,7 +65,7 @@ def _certificate(people: list[dict[str, Any]], setting: Setting, run: Run) -> di
         "relations": [[setting.names[at] for at in pair] for pair in setting.relations],
         "people": people,
     }
-    advising = Advising(problem)
+    advising = Advising(problem, setting.model)
     kept, related, parts = list[dict[str, Any]](), list[int](), list[Cases]()
     for written, person in polled(zip(people, advising.people, strict=True), 1):
         if found := _cases_for(person, advising, run):

@@ -373,6 +373,8 @@ class Game:
         if keeps_rules and given["monotone"] and self.problem.has_free_labels:
             most = min(prod(len(column.points) for column in self.problem.columns.values()), 2**40)
         by_depth = inf if given["max_depth"] is None else 2 ** min(given["max_depth"], 64)
+        if keeps_rules and given.get("shape") and given["max_depth"] is not None:
+            by_depth = given["max_depth"] + 1
         by_rows = self.rows.sum() // given["min_samples_leaf"] if given["min_samples_leaf"] else inf
         return int(min(most, by_depth, by_rows, given["max_leaves"] or inf))
 

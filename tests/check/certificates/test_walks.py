@@ -93,6 +93,15 @@ def test_a_deeper_walk_meets_the_optimum_of_the_search(options):
     assert_no_more_is_shown(certificate, Fraction(checked.value))
 
 
+def test_a_list_is_bounded_only_for_as_many_leaves_as_a_list_can_have():
+    """The search prices a leaf so as to rank just those trees as the penalty does."""
+    for penalty in (0.0013, 0.0021, 0.0029, 0.0037):
+        options = {"penalty": penalty, "max_depth": 3, "shape": "list", "certificate": True}
+        result = fit(*noisy(1, 100, 4, values=3), **options)
+        assert result.status == "optimal"
+        assert_the_second_checker_agrees(stored(result), verify(stored(result)))
+
+
 def test_a_long_ending_is_finished_on_a_thread_that_the_limits_can_stop(monkeypatch):
     monkeypatch.setattr(cases, "_QUICK_STEPS", 1)
     result = fit(

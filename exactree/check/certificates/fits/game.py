@@ -115,6 +115,8 @@ class Game:
         options, arity = self.statement.options, max([2, *(a.children for a in self.axes)])
         caps = [self.most_useful_leaves, options["max_leaves"]]
         caps.append(sum(arity ** min(max(part.depth, 0), 64) for part in self.parts))
+        if self.keeps_rules and options.get("shape") and self.statement.top is None:
+            caps.append(self.parts[0].depth + 1)
         if options["min_samples_leaf"]:
             caps.append(len(self.item_of_row) // options["min_samples_leaf"])
         return min(cap for cap in caps if cap is not None)

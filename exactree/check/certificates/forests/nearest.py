@@ -23,6 +23,7 @@ from exactree.check.certificates.trees.tests import mask_of
 from exactree.formats import expect
 from exactree.model.dataset import Dataset
 from exactree.model.domain import Columns
+from exactree.model.forest import Model
 from exactree.model.nodes import Test
 from exactree.polling import poll, polled
 
@@ -53,9 +54,9 @@ class Reach(NamedTuple):
 class Advising:
     """The subject of a certificate of `explain` or `recourse`. Reading it checks the advice."""
 
-    def __init__(self, problem: dict[str, Any]) -> None:
+    def __init__(self, problem: dict[str, Any], model: Model | None = None) -> None:
         expect.entries(problem, "problem", _KEYS[problem["question"]])
-        self.model, self.domain = read_subject(problem)
+        self.model, self.domain = read_subject(problem, model)
         if self.model.task != "classification":
             raise Rejected("a regression has no label to change")
         if self.domain.rows is not None or self.model.domain.rows is not None:

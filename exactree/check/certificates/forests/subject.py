@@ -12,8 +12,9 @@ from exactree.model.feature import Feature
 from exactree.model.forest import Model
 
 
-def read_subject(problem: dict[str, Any]) -> tuple[Model, Domain]:
-    model = from_dict(problem["model"])
+def read_subject(problem: dict[str, Any], model: Model | None = None) -> tuple[Model, Domain]:
+    """Give the model and the domain. Whoever wrote the problem may hand over its `model` too."""
+    model = model or from_dict(problem["model"])
     domain = read_domain(
         expect.entries(problem["domain"], "domain", ("features", "constraints"), ("rows",))
     )
