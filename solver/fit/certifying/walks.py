@@ -63,13 +63,13 @@ def _walked(statement: Statement, solution: Solution, value: Fraction | None, ru
 def _proof(
     game: Game, rates: Rates, leaves: int, budget: int, solution: Solution, run: Run
 ) -> WrittenBound:
-    from exactree.check.certificates.fits.walk.cases import Walk
+    from exactree.check.certificates.fits.walk.cases import least_cost
     from exactree.check.certificates.fits.walk.setting import Setting
     from exactree.solver.fit.certifying.multipliers import multipliers_for
 
     setting = Setting(game, rates.scale, rates.leaf_cost)
     multipliers = multipliers_for(setting, leaves, budget, solution, run)
-    bound = Walk(setting, multipliers, leaves, budget).least_cost()
+    bound = least_cost(setting, multipliers, leaves, budget)
     written = heading_of(game, rates, leaves)
     written |= {"bound": bound, "multipliers": multipliers.tolist()}
     return WrittenBound(claim_of_a_cost(game, *rates[:2], leaves, bound), written)

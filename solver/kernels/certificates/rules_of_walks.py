@@ -19,6 +19,7 @@ def exercise() -> None:
     tables.price_sides(pricing, table, scratch.sums, scratch.sides)
     tables.price_both_sides(pricing, tally, rows, table, scratch, np.zeros((2, 4)))
     bits, matrix = np.zeros((2, 1), np.uint64), np.zeros((1, 1))
+    tables.share_leaves(matrix, matrix, matrix)
     rules = endings.Rules(
         whole - 1, bits, bits, whole, none, -1, 0, none, False, 0.0, 0, 0.0, 1, -1, matrix, none
     )

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from exactree import InputError, fit, verify
 from exactree.check.certificates.fits.rules import NO_TREE
-from exactree.check.certificates.fits.walk import cases
+from exactree.check.certificates.fits.walk import cases, endings, tables
 from exactree.solver.fit.certifying import certified, walks
 from tests.check.certificates.test_fits import assert_the_second_checker_agrees, stored
 from tests.effort import settings_for
@@ -71,8 +71,9 @@ LARGER = [
     RISING,
     RISING | {"loss": "log", "max_depth": 4, "max_leaves": 7},
     RISING | {"loss": "gamma", "min_samples_leaf": 9},
+    RISING | {"max_depth": 5, "max_leaves": 6, "loss": "brier"},
     {"max_columns": 2, "max_depth": 5},
-    {"max_columns": 2, "max_depth": None, "penalty": 0.02},
+    {"max_columns": 2, "max_depth": None, "penalty": 0.03},
     {"fairness": {"column": "x1", "gap": 0.05, "measure": "odds"}, "max_leaves": 5},
     {"at_least": {"precision": 0.95}, "at_most": {"share": 0.2}, "class_weight": "balanced"},
     {"at_least": {"sensitivity": 0.98}, "loss": "f1", "max_depth": 4, "max_leaves": 5},
@@ -95,11 +96,18 @@ def test_a_deeper_walk_meets_the_optimum_of_the_search(options):
 
 def test_a_list_is_bounded_only_for_as_many_leaves_as_a_list_can_have():
     """The search prices a leaf so as to rank just those trees as the penalty does."""
-    for penalty in (0.0013, 0.0021, 0.0029, 0.0037):
+    for penalty in np.linspace(0.001, 0.02, 12).tolist():
         options = {"penalty": penalty, "max_depth": 3, "shape": "list", "certificate": True}
         result = fit(*noisy(1, 100, 4, values=3), **options)
         assert result.status == "optimal"
         assert_the_second_checker_agrees(stored(result), verify(stored(result)))
+
+
+def test_a_walk_needs_no_loop_but_those_that_were_compiled_beforehand():
+    options = {"penalty": 0.003, "max_depth": 4, "max_leaves": 6, "certificate": True}
+    assert fit(*noisy(1, 100, 4, values=3), max_columns=2, **options).status == "optimal"
+    for loop in (tables.fill_table, tables.price_both_sides, endings.cheapest_ending):
+        assert len(loop.signatures) == 1
 
 
 def test_a_long_ending_is_finished_on_a_thread_that_the_limits_can_stop(monkeypatch):

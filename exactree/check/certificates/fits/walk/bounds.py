@@ -40,16 +40,17 @@ class Bounds:
 
     def joined(self, first: Numbers, second: Numbers) -> Numbers:
         """Bound two subtrees together, however they share the leaves."""
-        both, size = first[..., :1] + second, first.shape[-1]
-        for own in range(1, size):
-            np.minimum(
-                both[..., own:], first[..., own, None] + second[..., :-own], out=both[..., own:]
-            )
+        if (size := first.shape[-1]) == 1:
+            return first + second
+        both = np.empty(first.shape)
+        pairs = (np.ascontiguousarray(each).reshape(-1, size) for each in (first, second, both))
+        tables.share_leaves(*pairs)
         return both
 
-    def nothing(self) -> Numbers:
-        """Give the bound of no subtree at all."""
-        return np.zeros(1 if self._most_leaves is None else self._most_leaves + 1)
+    def taken(self, leaves: int) -> Numbers:
+        """Give the bound of a part that costs nothing, and takes so many of the leaves."""
+        size = 1 if self._most_leaves is None else self._most_leaves + 1
+        return np.where(np.arange(size) < leaves, NO_TREE, 0.0)
 
     def sides_of(self, table: Numbers) -> Numbers:
         """Give the least cost of [kind, side, test], from a table that may have more columns."""

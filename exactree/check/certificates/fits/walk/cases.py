@@ -7,6 +7,7 @@ has a case for each option of its first slot. The last two levels are walked by 
 import math
 from collections.abc import Iterator, Sequence
 from functools import lru_cache, reduce
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -30,6 +31,7 @@ from exactree.polling import poll
 MOST_DEPTH = 24
 _QUICK_STEPS = 2**20  # that a compiled loop may take without a look at the limits
 _MOST_TABLE_BYTES = 2**26
+_MOST_SETS_OF_COLUMNS = 5000
 
 Path = tuple[int, ...]
 
@@ -51,9 +53,32 @@ class Opened(NamedTuple):
     sides: Numbers  # [branch]: the least cost of the other side of its test
 
 
+class Scope(NamedTuple):
+    """What some slots are to be: a whole tree, or a subtree with so many leaves taken elsewhere."""
+
+    is_whole: bool
+    taken: Numbers
+
+
+def least_cost(setting: Setting, multipliers: Numbers, leaves: int, budget: int) -> int:
+    """Give the least cost of a tree that complies and has at most so many leaves, or the budget if
+    none is below that. The multipliers only make this quicker.
+
+    Under `max_columns`, every tree lies within some set of that many. In a deep tree, where the
+    bounds would hardly feel the rule, each such set gets a walk of its own.
+    """
+    axes = [axis for axis in setting.axes if axis.chains]
+    most = setting.statement.options["max_columns"]
+    is_deep = min(setting.game.parts[0].depth, leaves - 1) > 3
+    if not (is_deep and most and 1 < math.comb(len(axes), most) <= _MOST_SETS_OF_COLUMNS):
+        return Walk(setting, multipliers, leaves, budget).least_cost()
+    for chosen in combinations(axes, most):
+        budget = Walk(setting.only(chosen), multipliers, leaves, budget).least_cost()
+    return budget
+
+
 class Walk:
-    """Finds the least cost of a tree that complies, has at most so many leaves, and is below a
-    budget. The multipliers only make that quicker."""
+    """One walk, through the trees that may test every axis of its setting."""
 
     def __init__(self, setting: Setting, multipliers: Numbers, leaves: int, budget: int) -> None:
         self._setting, self._guide = setting, setting.guide(multipliers)
@@ -84,33 +109,43 @@ class Walk:
         self._opened = lru_cache(2 + _MOST_TABLE_BYTES // self._tallies[0].entries.nbytes)(
             self._open
         )
-        self._subtrees: dict[frozenset[int], tuple[float, float]] = {}
+        self._subtrees: dict[tuple[frozenset[int], int], tuple[float, float]] = {}
 
     def least_cost(self) -> int:
-        """Give that cost, or the budget if no tree that complies is below it."""
-        root = Slot((), self._depth, self._bounds.nothing() - NO_TREE)
-        best = self._cheapest([root], self._best, is_whole=True)
+        """Give the least cost of a tree that complies, or the budget if none is below that."""
+        root = Slot((), self._depth, self._bounds.taken(0) - NO_TREE)
+        best = self._cheapest([root], self._best, Scope(True, self._bounds.taken(0)))
         return self._budget if best == self._best else max(int(best) + self._setting.offset, 0)
 
-    def _cheapest(self, slots: Sequence[Slot], best: float, is_whole: bool) -> float:
-        """Give the least cost below `best` at which the slots can be filled, or else `best`."""
+    def _cheapest(self, slots: Sequence[Slot], best: float, scope: Scope) -> float:
+        """Give the least cost below `best` at which the slots can be filled, or else `best`.
+
+        For a subtree it may give less, since a lower bound is all that is asked for.
+        """
         poll()
         at = next((at for at, slot in enumerate(slots) if slot.depth > 2), None)
         if at is None:
-            return self._cheapest_ending(slots, best, is_whole)
+            return self._cheapest_ending(slots, best, scope)
         others = [*slots[:at], *slots[at + 1 :]]
-        rest = self._joined(others)
-        for least, children in self._options(slots[at], rest, self._limit(best, is_whole)):
-            budget = self._limit(best, is_whole)
-            if least < budget and (case := self._tightened(others, children, budget)):
-                best = self._cheapest(case, best, is_whole)
+        rest = self._joined(others, scope)
+        for least, children in self._options(slots[at], rest, self._limit(best, scope)):
+            budget = self._limit(best, scope)
+            if least >= budget or not (case := self._tightened(others, children, budget, scope)):
+                continue
+            is_directed = self._rules.directions[
+                self._rules.axes[list(children[0].path[-1:])]
+            ].any()
+            if scope.is_whole or others or is_directed or len(children) == 1:
+                best = self._cheapest(case, best, scope)
+            else:  # No direction joins the two sides, so their own bounds are taken for both.
+                best = min(best, self._joined(case, scope)[-1])
         return best
 
-    def _limit(self, best: float, is_whole: bool) -> float:
-        return self._guide.zoom * best + self._guide.shift if is_whole else best
+    def _limit(self, best: float, scope: Scope) -> float:
+        return self._guide.zoom * best + self._guide.shift if scope.is_whole else best
 
-    def _joined(self, slots: Sequence[Slot]) -> Numbers:
-        return reduce(self._bounds.joined, (slot.bound for slot in slots), self._bounds.nothing())
+    def _joined(self, slots: Sequence[Slot], scope: Scope) -> Numbers:
+        return reduce(self._bounds.joined, (slot.bound for slot in slots), scope.taken)
 
     def _options(
         self, slot: Slot, rest: Numbers, budget: float
@@ -120,7 +155,7 @@ class Walk:
         yield (leaf + rest[::-1]).min(), [Slot(slot.path, 0, leaf)]
         both = self._bounds.joined(options[..., 0, :], options[..., 1, :])
         least = (both + rest[::-1]).min(axis=-1)
-        for test, way in np.argwhere(least < budget).tolist():
+        for test, way in sorted(np.argwhere(least < budget).tolist(), key=lambda at: least[*at]):
             children = [
                 Slot((*slot.path, 2 * test + side), slot.depth - 1, options[test, way, side])
                 for side in range(2)
@@ -136,7 +171,9 @@ class Walk:
         alike = [branch for branch in path if axes[branch] == axes[path[-1]]]
         return bool(np.bitwise_and.reduce(atoms[alike]).any())
 
-    def _tightened(self, others: list[Slot], children: list[Slot], budget: float) -> list[Slot]:
+    def _tightened(
+        self, others: list[Slot], children: list[Slot], budget: float, scope: Scope
+    ) -> list[Slot]:
         """Give the case with what its new slots cost under the rules, or nothing if that closes it.
 
         Every subtree of a monotone tree is monotone, and it tests no more columns than the tree.
@@ -147,16 +184,24 @@ class Walk:
             return []
         for at in range(len(others), len(case)) if self._binds_subtrees else ():
             if (slot := case[at]).depth:
-                room = budget - sum(each.bound[-1] for each in (*case[:at], *case[at + 1 :]))
-                case[at] = slot._replace(bound=np.maximum(slot.bound, self._of_subtree(slot, room)))
-                if self._joined(case)[-1] >= budget:
+                rooms = budget - self._joined([*case[:at], *case[at + 1 :]], scope)[::-1]
+                bound = slot.bound.copy()
+                for leaves in np.flatnonzero(bound < rooms)[::-1].tolist():
+                    if bound[leaves] < rooms[leaves]:  # What holds for more leaves holds for fewer.
+                        least = self._of_subtree(slot, leaves, rooms[leaves])
+                        np.maximum(bound[: leaves + 1], least, out=bound[: leaves + 1])
+                if not (bound < rooms).any():
                     return []
+                case[at] = slot._replace(bound=bound)
         return case
 
-    def _of_subtree(self, slot: Slot, budget: float) -> float:
-        tried, least = self._subtrees.get(key := frozenset(slot.path), (-math.inf, -math.inf))
+    def _of_subtree(self, slot: Slot, leaves: int, budget: float) -> float:
+        """Bound a slot under the rules. `leaves` is a place in its bound."""
+        key = frozenset(slot.path), leaves
+        tried, least = self._subtrees.get(key, (-math.inf, -math.inf))
         if least == tried < budget:
-            least = self._cheapest([slot], budget, is_whole=False)
+            scope = Scope(False, self._bounds.taken(len(slot.bound) - 1 - leaves))
+            least = self._cheapest([slot], budget, scope)
             self._subtrees[key] = budget, least
         return least
 
@@ -182,15 +227,15 @@ class Walk:
         other_sides[every] = 0
         return Opened(table, listed[listed[:, endings.TOP_COST].argsort()], other_sides.ravel())
 
-    def _cheapest_ending(self, slots: Sequence[Slot], best: float, is_whole: bool) -> float:
+    def _cheapest_ending(self, slots: Sequence[Slot], best: float, scope: Scope) -> float:
         slots = sorted(slots, key=lambda slot: slot.depth)
         opened = [self._opened(slot.path, slot.depth, slot.kind) for slot in slots]
         paths = np.full((len(slots), self._depth + 2), len(self._rules.axes) - 2)
-        rest, elsewhere = [self._bounds.nothing()], []
+        rest, elsewhere = [scope.taken], []
         for at, slot in enumerate(slots):
             paths[at, : len(slot.path)] = slot.path
-            others = sum(each.bound[-1] for each in (*slots[:at], *slots[at + 1 :]))
-            elsewhere.append(others + opened[at].sides)
+            others = self._joined([*slots[:at], *slots[at + 1 :]], scope)
+            elsewhere.append(others[-1] + opened[at].sides)
         for slot in slots[:0:-1]:
             rest.append(self._bounds.joined(slot.bound, rest[-1]))
         ending = endings.Ending(
@@ -200,8 +245,8 @@ class Walk:
             np.cumsum([0, *(len(each.tops) for each in opened)]),
             np.array(rest[::-1]),
             np.array(elsewhere),
-            is_whole,
-            *((self._guide.zoom, self._guide.shift) if is_whole else (1.0, 0.0)),
+            scope.is_whole,
+            *((self._guide.zoom, self._guide.shift) if scope.is_whole else (1.0, 0.0)),
         )
         arguments = self._rules, self._bounds.pricing, ending, float(best)
         found = endings.cheapest_ending(*arguments, _QUICK_STEPS, np.zeros(1, np.bool_))

@@ -1,6 +1,8 @@
 """A problem with its rules, as the arrays that the walk works with."""
 
+import copy
 import math
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -63,8 +65,10 @@ class Setting:
         if cause := refusal(game):
             raise Rejected(f"a walk does not cover {cause}")
         self.game, self.statement, items = game, game.statement, game.item_of_row
+        self.axes = game.axes
         self.prices = prices = game.prices(scale, leaf_cost)
         self.inequalities = inequalities_of(self.statement, items)
+        self._first_rows = np.unique(items, return_index=True)[1]
         self.order = order_of(self.statement, items)
         self.costs = np.column_stack([game.targets, game.weights])
         self.floors = -prices.scale * game.own
@@ -82,9 +86,15 @@ class Setting:
         ):
             raise Rejected("a walk does not cover so many tests")
 
+    def only(self, axes: Sequence[Axis]) -> "Setting":
+        """Give the setting in which no other axis is tested. Call it before `tests` is read."""
+        narrower = copy.copy(self)
+        narrower.axes = list(axes)
+        return narrower
+
     @cached_property
     def tests(self) -> Tests:
-        axes, rows = self.game.axes, np.unique(self.game.item_of_row, return_index=True)[1]
+        axes, rows = self.axes, self._first_rows
         width = 64 * max((len(c.first) // 64 + 1 for a in axes for c in a.chains), default=1)
         passing, goes_on, axis_of = list[Flags](), list[bool](), list[int]()
         atoms, values = list[Flags](), np.zeros((len(axes), width), np.bool_)
@@ -106,7 +116,7 @@ class Setting:
                 goes_on += [False, *[True] * (length - 1)]
                 axis_of += [at] * 2 * length
         return Tests(
-            np.concatenate([*passing, np.ones((1, len(rows)), np.bool_)]),
+            np.concatenate([*passing, np.ones((1, len(rows)), np.bool_)]).copy(order="C"),
             np.array([*goes_on, False]),
             np.array([*axis_of, -1, -1]),
             _packed(np.concatenate([*atoms, np.zeros((2, width), np.bool_)])),
@@ -180,7 +190,7 @@ class Setting:
             and not statement.has_free_labels
             and (label_totals(statement).sum() != self.game.ledger.weights.sum())
         )
-        signs = [order.signs.get(axis.feature.name, 0) for axis in self.game.axes]
+        signs = [order.signs.get(axis.feature.name, 0) for axis in self.axes]
         return np.ascontiguousarray(np.hstack(columns), np.float64), Rules(
             *self.tests[2:],
             directions=np.array(signs, np.int64),

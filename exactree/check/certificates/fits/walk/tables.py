@@ -194,6 +194,17 @@ def least_costs(pricing: Pricing, sides: Numbers, least: Numbers) -> None:
     least[3] = least[2] if pricing.is_list else _least_sum(stumps[0], stumps[1], least[2])
 
 
+@compiled
+def share_leaves(first: Numbers, second: Numbers, both: Numbers) -> None:
+    """Write `both[pair, leaves]`: the least cost of two subtrees that share so many leaves."""
+    for pair in range(len(both)):
+        for leaves in range(both.shape[1]):
+            least = NO_TREE
+            for own in range(leaves + 1):
+                least = min(least, first[pair, own] + second[pair, leaves - own])
+            both[pair, leaves] = least
+
+
 class Scratch(NamedTuple):
     table: Numbers
     sums: Numbers  # [2, column and one more, four leaves for each test]
