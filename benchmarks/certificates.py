@@ -3,6 +3,7 @@
 Cases run with one thread, 4 GiB of address space and warm kernels. Times are CPU seconds.
 """
 
+import gc
 import json
 import multiprocessing
 import resource
@@ -228,10 +229,12 @@ def rules(shared: Path) -> None:
 def of_an_ensemble(path: Path) -> list[Row]:
     model, table = exactree.load(path), ENSEMBLES_TABLES[path.stem.partition("-")[0]]
     rows = pd.read_csv(path.parents[1] / table).to_numpy("float32")[:EXPLAINED_ROWS, :-1]
-    return [
-        {"model": path.stem, "row": at} | _beside(partial(exactree.explain, model, row, scale=1))[1]
-        for at, row in enumerate(rows)
-    ]
+    found = []
+    for at, row in enumerate(rows):
+        gc.collect()  # A collection of the earlier rows' garbage would outlast a whole solve.
+        solve = partial(exactree.explain, model, row, scale=1)
+        found.append({"model": path.stem, "row": at} | _beside(solve)[1])
+    return found
 
 
 def explanations(shared: Path) -> None:

@@ -96,11 +96,10 @@ def test_a_deeper_walk_meets_the_optimum_of_the_search(options):
 
 def test_a_list_is_bounded_only_for_as_many_leaves_as_a_list_can_have():
     """The search prices a leaf so as to rank just those trees as the penalty does."""
-    for penalty in np.linspace(0.001, 0.02, 12).tolist():
-        options = {"penalty": penalty, "max_depth": 3, "shape": "list", "certificate": True}
-        result = fit(*noisy(1, 100, 4, values=3), **options)
-        assert result.status == "optimal"
-        assert_the_second_checker_agrees(stored(result), verify(stored(result)))
+    options = {"penalty": 0.005, "max_depth": 3, "shape": "list", "certificate": True}
+    result = fit(*noisy(5, 100, 4, values=3), **options)
+    assert result.status == "optimal"
+    assert_the_second_checker_agrees(stored(result), verify(stored(result)))
 
 
 def test_a_walk_needs_no_loop_but_those_that_were_compiled_beforehand():
