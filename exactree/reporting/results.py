@@ -9,6 +9,7 @@ from pydantic import BaseModel, ValidationError
 from exactree.formats import expect, strict_json
 from exactree.formats.files import decode
 from exactree.model.errors import InputError, InternalError, placed
+from exactree.model.tree import Tree
 from exactree.problem.fit.alternatives import AlternativesResult
 from exactree.problem.fit.options import LearnOptions
 from exactree.problem.fit.results import FitPathResult, FitResult
@@ -34,6 +35,7 @@ _KINDS: dict[str, tuple[type[Facts], type[Settings]]] = {
     "within": (AlternativesResult, LearnOptions),
     "objective": (FitResult, LearnOptions),
 }
+_WORDED_RULES = ("monotone", "fairness", "at_least", "at_most", "max_columns", "min_rows_per_arm")
 _VERBS = "fit, fit-cv, fit-path, alternatives, minimize, frontier, prove or recourse"
 
 
@@ -132,6 +134,8 @@ def _read_result(written: Any, place: str, options: Mapping[str, Any] | None) ->
             raise _refusal(error) from None
         except InternalError as error:
             raise InputError(f"it contradicts itself: {error}") from None
+        if isinstance(result, FitResult) and result.tree is not None:
+            _check_rules(result.tree)
         recorded = written.get("chosen") or written.get("conditions") or written.get("options")
         if (given := recorded or options) is None:
             return Solved(result, None, place)
@@ -140,6 +144,13 @@ def _read_result(written: Any, place: str, options: Mapping[str, Any] | None) ->
         known = {name: value for name, value in given.items() if name in schema.model_fields}
         checked = schema.of(**known)
         return Solved(result, checked, place, Asked(checked.model_dump(exclude_unset=True)))
+
+
+def _check_rules(tree: Tree) -> None:
+    """A fit's statement words the rules of its tree, which a tree file holds unchecked."""
+    worded = {name: rule for name, rule in (tree.rules or {}).items() if name in _WORDED_RULES}
+    with placed("tree.rules"):
+        LearnOptions.of(**worded, treatment=tree.purpose.treatment)
 
 
 def _refusal(error: ValidationError) -> InputError:

@@ -182,6 +182,20 @@ def test_a_rule_that_cannot_be_checked_is_not_said_to_hold():
         assert ("Not checked." in text, "Holds." in text) == (True, False)
 
 
+@pytest.mark.parametrize("rules", [{"monotone": {"income": "up"}}, {"fairness": {"gap": 0.1}}])
+def test_a_result_whose_rules_are_not_understood_is_refused(rules):
+    written = json.loads(fitted(loans(200), penalty=0.1).model_dump_json())
+    written["tree"]["rules"] = rules
+    with pytest.raises(exactree.InputError, match=r"results\[0\].*tree.rules"):
+        report(written["tree"], results=[written])
+
+
+@pytest.mark.parametrize("asked", [{"at_least": 3}, {"at_least": {"sensitivity": "high"}}])
+def test_asked_limits_that_are_no_numbers_are_passed_over(asked):
+    tree = replace(fitted(loans(200), penalty=0.1).tree, meta={"fitted": {"asked": asked}})
+    assert "asked for" not in words(report(tree))
+
+
 def test_a_stand_in_s_own_file_says_how_close_it_is():
     stand_in = exactree.frontier("p(q(1,0),0)").points[0].tree
     grown = exactree.theory.top_down("p(q(1,0),0)", error=0.3).tree

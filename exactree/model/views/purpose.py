@@ -34,7 +34,10 @@ class Purpose(NamedTuple):
         recorded = meta.get(KEY)
         if not isinstance(recorded, dict):
             return cls()
-        return cls(**{k: v for k, v in recorded.items() if isinstance(v, _TYPES.get(k, ()))})
+        typed = {k: v for k, v in recorded.items() if isinstance(v, _TYPES.get(k, ()))}
+        if not all(map(_is_rates, typed.get("asked", {}).values())):
+            del typed["asked"]
+        return cls(**typed)
 
     def to_meta(self) -> dict[str, Any]:
         defaults = self._field_defaults
@@ -42,6 +45,10 @@ class Purpose(NamedTuple):
             k: v for k, v in self._asdict().items() if v is not defaults[k] and v != defaults[k]
         }
         return {KEY: given} if given else {}
+
+
+def _is_rates(limits: Any) -> bool:
+    return isinstance(limits, dict) and all(isinstance(v, int | float) for v in limits.values())
 
 
 _TYPES: dict[str, Any] = dict.fromkeys(Purpose._fields, str) | {
