@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from exactree.evaluation.matrix import Matrix
-from exactree.evaluation.measures import Array
+from exactree.evaluation.measures import Array, RowShares
 from exactree.evaluation.outcomes import Outcomes
 from exactree.evaluation.policies import scored
 from exactree.evaluation.results import EvaluateOptions
@@ -23,7 +23,9 @@ from exactree.model.dataset import Dataset
 from exactree.model.errors import InputError, placed, quote
 from exactree.model.feature import MOST_LABELS, Feature, Value, json_type
 from exactree.model.forest import Model, has_outputs
+from exactree.model.probabilities import by_sorted_label
 from exactree.model.table import Column, Table, as_column
+from exactree.model.tree import Tree
 from exactree.model.views.purpose import Purpose
 from exactree.problem.fit.losses.survival import cumulative_hazards
 from exactree.problem.fit.trial import Trial, amounts_of, chances_of, numbers_of, require_arms
@@ -125,10 +127,14 @@ class Job:
         labels = sorted([*own, *others])
         feature, shares = Feature("target", "categorical", tuple(labels), missing=True), None
         if has_outputs(model):
-            shares = np.zeros((self.rows.height, len(labels)))
-            shares[:, [feature.codes[x] for x in own]] = model.proba_codes(
-                self.rows.columns, self.rows.height
-            )
+            codes = self.rows.columns, self.rows.height
+            if isinstance(model, Tree):
+                own_table = by_sorted_label(model.shares(), model.classes)
+                kinds = model.leaf_indices(*codes)
+            else:
+                own_table, kinds = model.proba_codes(*codes), np.arange(self.rows.height)
+            shares = RowShares(np.zeros((len(own_table), len(labels))), kinds)
+            shares.table[:, [feature.codes[x] for x in own]] = own_table
         said = encode(feature, said).astype(np.intp)
         return Outcomes(
             encode(feature, y), said, self._weights, labels, shares, self._positive(labels)

@@ -1,7 +1,7 @@
 """Measures of predictions, on plain arrays, each with its 95% interval.
 
-`truth` and `said` hold positions among the labels, and `shares` is [row, label]. Every measure
-takes weights, none of which is 0. The intervals take the rows for an independent sample that the
+`truth` and `said` hold positions among the labels. Every measure takes weights,
+ none of which is 0. The intervals take the rows for an independent sample that the
 model has not seen, and so a weight says how much a row matters, not how often it was seen.
 """
 
@@ -23,6 +23,26 @@ class Measured(NamedTuple):
     value: float
     low: float
     high: float
+
+
+class RowShares(NamedTuple):
+    """Row i has the probabilities `table[kinds[i]]`. A tree's table has a line for each leaf."""
+
+    table: Array
+    kinds: Array
+
+    @classmethod
+    def joined(cls, parts: list["RowShares"]) -> "RowShares":
+        starts = np.cumsum([0, *(len(part.table) for part in parts)])
+        kinds = [part.kinds + start for part, start in zip(parts, starts, strict=False)]
+        return cls(np.concatenate([part.table for part in parts]), np.concatenate(kinds))
+
+    def take(self, rows: Array) -> "RowShares":
+        used, kinds = np.unique(self.kinds[rows], return_inverse=True)
+        return RowShares(self.table[used], kinds)
+
+    def of_label(self, label: int) -> Array:
+        return self.table[self.kinds, label]
 
 
 def rate(holds: Array, weights: Array) -> Measured | None:
@@ -59,7 +79,7 @@ def balanced_accuracy(truth: Array, said: Array, weights: Array) -> Measured:
     return _share(float(recalls.mean()), variance, float(rows.min()))
 
 
-def auc(truth: Array, shares: Array, weights: Array) -> Measured | None:
+def auc(truth: Array, shares: RowShares, weights: Array) -> Measured | None:
     """Give the chance that a row with a label gets a higher share of it than a row without.
 
     It is the mean over the labels that occur, and None if only one does. The variance is from
@@ -68,15 +88,19 @@ def auc(truth: Array, shares: Array, weights: Array) -> Measured | None:
     rows = np.bincount(truth)
     if len(present := np.flatnonzero(rows)) < 2:
         return None
-    areas, influence = [], np.zeros(len(truth))
-    for label in present[-1:] if shares.shape[1] == 2 else present:
-        has = truth == label
-        _, ranks = np.unique(shares[:, label], return_inverse=True)
-        beats = _share_below(ranks, weights * ~has)[has]
-        beaten = 1 - _share_below(ranks, weights * has)[~has]
-        areas.append(float(np.average(beats, weights=weights[has])))
+    # Rows with the same label and the same shares have the same rank.
+    cells, cell_of = np.unique(shares.kinds * len(rows) + truth, return_inverse=True)
+    (kinds, labels), masses = np.divmod(cells, len(rows)), np.bincount(cell_of, weights)
+    areas, pulls = [], np.zeros(len(cells))
+    for label in present[-1:] if shares.table.shape[1] == 2 else present:
+        has = labels == label
+        ranks = np.unique(shares.table[:, label], return_inverse=True)[1][kinds]
+        beats = _share_below(ranks, masses * ~has)[has]
+        beaten = 1 - _share_below(ranks, masses * has)[~has]
+        areas.append(float(np.average(beats, weights=masses[has])))
         for side, own in ((has, beats), (~has, beaten)):
-            influence[side] += (own - areas[-1]) * weights[side] / weights[side].sum()
+            pulls[side] += (own - areas[-1]) / masses[side].sum()
+    influence = pulls[cell_of] * weights
     variance = float(influence @ influence) / len(areas) ** 2
     return _share(sum(areas) / len(areas), variance, int(rows[present].min()))
 
@@ -106,17 +130,18 @@ def concordance(durations: Array, events: Array, risks: Array, weights: Array) -
     return _share(value, float(influence @ influence), float(events.sum()))
 
 
-def brier(truth: Array, shares: Array, weights: Array) -> Measured:
+def brier(truth: Array, shares: RowShares, weights: Array) -> Measured:
     """Give the mean squared error of the shares: of one label's if there are two, else summed."""
-    errors = (shares**2).sum(axis=1) - 2 * shares[np.arange(len(truth)), truth] + 1
-    worst, errors = 1 if shares.shape[1] == 2 else 2, errors.clip(0) / 2
+    table, kinds = shares
+    errors = (table**2).sum(axis=1)[kinds] - 2 * table[kinds, truth] + 1
+    worst, errors = 1 if table.shape[1] == 2 else 2, errors.clip(0) / 2
     value, rows = float(np.average(errors, weights=weights)), effective_rows(weights)
     variance = float(np.average((errors - value) ** 2, weights=weights)) / rows
     return Measured(*(worst * number for number in _share(value, variance, rows)))
 
 
-def calibration(truth: Array, shares: Array, positive: int, weights: Array) -> list[Bin]:
-    has, share = truth == positive, shares[:, positive]
+def calibration(truth: Array, shares: RowShares, positive: int, weights: Array) -> list[Bin]:
+    has, share = truth == positive, shares.of_label(positive)
     bins = np.clip(share * _BINS, 0, _BINS - 1).astype(np.intp)
     sums = (np.bincount(bins, v).tolist() for v in (None, weights, weights * share, weights * has))
     return [

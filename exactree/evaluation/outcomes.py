@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from exactree.evaluation import measures
-from exactree.evaluation.measures import Array, Measured
+from exactree.evaluation.measures import Array, Measured, RowShares
 from exactree.model.feature import Value
 
 
@@ -23,7 +23,7 @@ class Outcomes:
     said: Array
     weights: Array
     labels: list[Value] | None = None
-    shares: Array | None = None
+    shares: RowShares | None = None
     positive: int = 0
     values: Array | None = None
     loss: str | None = None
@@ -35,6 +35,8 @@ class Outcomes:
         arrays: dict[str, Any] = {
             name: np.concatenate([getattr(p, name) for p in parts]) for name in parts[0]._arrays
         }
+        if shares := [part.shares for part in parts if part.shares is not None]:
+            arrays["shares"] = RowShares.joined(shares)
         return replace(parts[0], **arrays)
 
     @property
@@ -48,7 +50,7 @@ class Outcomes:
         rows = rows[self.weights[rows] > 0]
         taken: dict[str, Any] = {name: getattr(self, name)[rows] for name in self._arrays}
         taken["weights"] = taken["weights"] / taken["weights"].max(initial=0)
-        return replace(self, **taken)
+        return replace(self, **taken, shares=self.shares and self.shares.take(rows))
 
     def measured(self) -> dict[str, Measured]:
         """Give every measure that these rows define. All of them must have weight."""

@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from exactree.model.errors import InputError
+from exactree.problem.refusals import refusal_for
 
 EngineName = Literal["auto", "search", "sat", "cpsat"]
 Splits = Literal["multiway", "value", "subset"]
@@ -45,12 +46,18 @@ def validate(schema: type[Schema], options: Mapping[str, Any]) -> Schema:
     try:
         return schema(**plain)
     except ValidationError as error:
-        first = error.errors()[0]
-        cause = first["msg"].removeprefix("Value error, ")
-        if first["type"] == "extra_forbidden":
-            cause = f"unknown option; the options are {', '.join(schema.model_fields)}"
-        place = ".".join(map(str, first["loc"]))
-        raise InputError(cause[0].lower() + cause[1:], place) from None
+        raise refusal_for(error.errors(), plain, list(schema.model_fields)) from None
+    except RecursionError:
+        name = next((name for name, value in plain.items() if _is_too_deep(value)), "")
+        raise InputError("its lists are nested too deeply", name) from None
+
+
+def _is_too_deep(value: Any) -> bool:
+    try:
+        as_plain(value)
+    except RecursionError:
+        return True
+    return False
 
 
 def as_plain(value: Any) -> Any:

@@ -124,7 +124,7 @@ class _Inquiry:
         return AlternativesResult(
             status="feasible" if is_open else best.status,
             within=self._options.within,
-            count=census.count,
+            count=max(census.count, len(scored)),
             trees=[tree for tree, _, _ in scored],
             scores=[Alternative(objective=o, errors=e, leaves=t.leaves) for t, o, e in scored],
             columns={axis.feature.name: min(trees / census.count, 1) for axis, trees in tally},

@@ -12,10 +12,14 @@ from typing import NamedTuple
 import psutil
 
 _PROC = Path("/proc/self")
-# A group's limit, its use, and the key of the part of that use which the kernel can drop.
+# A group's limit, its use, and the keys of the page cache in that use, which the kernel can drop.
 _MEMORY_FILES = (
-    ("memory.max", "memory.current", "inactive_file"),  # cgroup v2
-    ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"),  # v1
+    ("memory.max", "memory.current", ("inactive_file", "active_file")),  # cgroup v2
+    (
+        "memory.limit_in_bytes",
+        "memory.usage_in_bytes",
+        ("total_inactive_file", "total_active_file"),
+    ),  # v1
 )
 _QUOTA_FILES = (("cpu.max",), ("cpu.cfs_quota_us", "cpu.cfs_period_us"))
 # A file is absent under the other version, and holds "max" where there is no limit.
@@ -73,7 +77,8 @@ def available_memory() -> int:
                 if (limit := int((group / limit_file).read_text())) < machine.total:
                     limits.append(limit)
                     counts = dict(map(str.split, (group / "memory.stat").read_text().splitlines()))
-                    used = int((group / use_file).read_text()) - int(counts.get(droppable, 0))
+                    cached = sum(int(counts.get(key, 0)) for key in droppable)
+                    used = int((group / use_file).read_text()) - cached
                     limits.append(max(0, limit - used))
     return min(limits)
 

@@ -86,7 +86,10 @@ def test_the_intervals_cover_the_truth_about_95_times_in_100():
             [
                 measures.rate(truth == said, weights),
                 measures.balanced_accuracy(truth, said, weights),
-                *(f(truth, shares, weights) for f in (measures.auc, measures.brier)),
+                *(
+                    f(truth, measures.RowShares(shares, np.arange(len(truth))), weights)
+                    for f in (measures.auc, measures.brier)
+                ),
                 *(f(number, share, weights) for f in (measures.r2, measures.mae)),
             ]
         )

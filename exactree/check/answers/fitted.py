@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from exactree.model.columns.codes import encode
 from exactree.model.errors import InternalError
 from exactree.model.feature import Feature, Value
+from exactree.model.probabilities import by_sorted_label
 from exactree.model.table import Column, Table
 from exactree.model.tree import Tree
 
@@ -99,8 +100,8 @@ class RawRows:
         return tree.leaf_indices(self._tested_codes(tree), self.table.height)
 
     def shares(self, tree: Tree) -> NDArray[np.float64]:
-        """[row, label]: the probabilities that the tree gives."""
-        return tree.proba_codes(self._tested_codes(tree), self.table.height)
+        """[node, label]: the probabilities that each leaf gives, with the labels sorted."""
+        return by_sorted_label(tree.shares(), tree.classes)
 
     def positions(self, labels: NDArray[Any]) -> NDArray[np.intp]:
         known = np.array(list(self.class_weight), object if labels.dtype == object else None)

@@ -54,19 +54,20 @@ def _label_totals(rows: RawRows) -> tuple[NDArray[np.float64], NDArray[np.float6
 
 
 def _brier(tree: Tree, rows: RawRows) -> Score:
-    shares, errors = rows.shares(tree), 0.0
+    shares, reached, errors = rows.shares(tree), rows.reached(tree), 0.0
+    losses = np.empty(shares.shape)  # of a row in each leaf, by its label
+    for label, certain in enumerate(np.eye(shares.shape[1])):
+        losses[:, label] = ((shares - certain) ** 2).sum(axis=1)
     for truth, weights in rows.labelled():
-        gaps = shares.copy()
-        gaps[np.arange(len(truth)), truth] -= 1
-        errors += float(weights @ (gaps**2).sum(axis=1))
+        errors += float(weights @ losses[reached, truth])
     totals, others = _label_totals(rows)
     return Score(errors, float(totals @ (others / (totals.sum() or 1))))
 
 
 def _log(tree: Tree, rows: RawRows) -> Score:
-    shares, errors = rows.shares(tree), 0.0
+    shares, reached, errors = rows.shares(tree), rows.reached(tree), 0.0
     for truth, weights in rows.labelled():
-        given = shares[np.arange(len(truth)), truth]
+        given = shares[reached, truth]
         errors -= float(weights @ np.log(np.where(given > 0, given, _LEAST_SHARE)))
     totals, others = _label_totals(rows)
     single_leaf = float(totals[totals > 0] @ np.log1p(others[totals > 0] / totals[totals > 0]))

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exactree.model.feature import Feature
+from exactree.polling import polled
 from exactree.problem.fit.cuts import binned, binned_by_target, with_fewest_digits
 from exactree.problem.fit.table_options import TableOptions
 from exactree.problem.fit.training import Training
@@ -97,12 +98,14 @@ def merged_rows(
 
 def _first_alike(axis: Axis) -> NDArray[np.intp]:
     """For each atom, the first that is in the same subsets, so that their rows can merge."""
-    inside = np.zeros((axis.atoms, len(axis.subsets or ()) + 1), np.bool_)
-    inside[axis.size :, -1] = True
-    for at, subset in enumerate(axis.subsets or ()):
-        inside[list(subset), at] = True
-    _, first, kinds = np.unique(np.packbits(inside, axis=1), True, True, axis=0)
-    return first[kinds.ravel()]
+    inside: list[list[int]] = [[] for _ in range(axis.size)] + [[-1]] * axis.feature.missing
+    for at, subset in enumerate(polled(axis.subsets or (), 16)):
+        for atom in subset:
+            inside[atom].append(at)
+    first: dict[tuple[int, ...], int] = {}
+    return np.array(
+        [first.setdefault(tuple(own), atom) for atom, own in enumerate(inside)], np.intp
+    )
 
 
 def _merge(atoms: NDArray[Any], grid: Grid, poll: Poll) -> tuple[NDArray[Any], NDArray[np.intp]]:

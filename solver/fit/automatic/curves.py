@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from exactree.evaluation.measures import RowShares
 from exactree.evaluation.outcomes import Outcomes
 from exactree.model.tree import Tree
 from exactree.problem.fit.plans import moved
@@ -26,7 +27,9 @@ def trade_off(rows: Outcomes) -> list[tuple[float, float]] | None:
 
     if rows.shares is None or (has := rows.truth == rows.positive).all() or not has.any():
         return None
-    alarms, found, _ = roc_curve(has, rows.shares[:, rows.positive], sample_weight=rows.weights)
+    alarms, found, _ = roc_curve(
+        has, rows.shares.of_label(rows.positive), sample_weight=rows.weights
+    )
     kept = np.unique(np.linspace(0, len(found) - 1, _MOST_POINTS).round().astype(np.intp))
     return [(round(1 - float(alarms[at]), 4), round(float(found[at]), 4)) for at in kept]
 
@@ -89,7 +92,7 @@ def _of_the_teacher(trial: Trial, rows: Outcomes) -> Outcomes | None:
     if rows.values is not None:
         return replace(rows, said=said.argmin(axis=1))
     if rows.labels is not None:
-        return replace(rows, said=said.argmax(axis=1), shares=said)
+        return replace(rows, said=said.argmax(axis=1), shares=RowShares(said, np.arange(len(said))))
     if rows.exposures is not None:  # it predicts each row's count, where a tree predicts a rate
         said = said / np.where(rows.exposures > 0, rows.exposures, 1)
     return replace(rows, said=said)

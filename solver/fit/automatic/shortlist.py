@@ -32,6 +32,7 @@ _SHAPE = 0.1  # of the random weights, which are as if a tenth of the rows were 
 # Two thresholds of a column that part fewer than this share of the rows otherwise are as one.
 _NEAR = 0.04
 _SCOUTED_TESTS, _SCOUTED_DEPTH, _SCOUTED_PENALTY, _SCOUTED_WORK = 72, 3, 0.005, 2 * 10**8
+_MOST_LOGARITHMS = 30  # With more labels, Gini impurity steers, which takes none.
 _UNITS = 2**30  # by which sums are scaled, since the kernels take a side to weigh at least 1
 
 
@@ -83,7 +84,7 @@ class Shortlister:
                 atoms, rows = problem.atoms[reached[at]], reached[at]
                 for side, child in enumerate(children[at]):
                     leaves = child + route(plan[child : ends[child]], problem.grid, atoms)
-                    choices[rows, side] = self._fit(stats[rows], sums[leaves])
+                    choices[rows, side] = self._fit(stats[rows], sums, leaves)
             choices[:, :2] -= choices[:, :2].min(axis=1, keepdims=True)
             choices[:, 2] = choices[:, :2].max(axis=1)
             nodes = [reached[at] for at in level]
@@ -163,13 +164,14 @@ class Shortlister:
 
         return self._candidates.best_cuts(nodes, stats, CRITERIA.index(criterion))
 
-    def _fit(self, rows: Reals, leaves: Reals) -> Reals:
-        """Say how well each row is served by a leaf with these sums: a constant less its loss."""
+    def _fit(self, rows: Reals, leaves: Reals, reached: Any = slice(None)) -> Reals:
+        """Say how well each row is served by the leaf that it reaches: a constant less its loss."""
         means = leaves[:, :-2] / np.maximum(leaves[:, -2:-1], 1)
         if self._criterion == "squares":
-            return (2 * rows[:, :-2] * means - rows[:, -2:-1] * means**2).sum(axis=1)
-        fit = (rows[:, :-2] * np.log(np.maximum(means, 1e-9))).sum(axis=1)
-        return fit - rows[:, -2] * means.sum(axis=1)
+            gains, losses = 2 * means, (means**2).sum(axis=1)
+        else:
+            gains, losses = np.log(np.maximum(means, 1e-9)), means.sum(axis=1)
+        return np.einsum("ij,ij->i", rows[:, :-2], gains[reached]) - rows[:, -2] * losses[reached]
 
     def _distinct(self, gains: Gains) -> list[Cut]:
         """Rank the tests. A threshold gives its gain to a better one nearby."""
@@ -212,7 +214,8 @@ def _steering(problem: FitProblem) -> tuple[Reals, str]:
         sums = sums * stakes / stakes.max()  # A label matters as much as its worst mistake.
         weights = sums.sum(axis=1)
     stats = np.column_stack([sums * _UNITS, weights * _UNITS, problem.counts])
-    return np.ascontiguousarray(stats), "entropy" if has_labels else "squares"
+    is_by_entropy = has_labels and sums.shape[1] <= _MOST_LOGARITHMS
+    return np.ascontiguousarray(stats), "entropy" if is_by_entropy else "squares"
 
 
 def _given_subsets(training: Training, options: FitOptions) -> dict[str, list[list[Any]]]:

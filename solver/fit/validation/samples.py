@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from exactree.evaluation.ensemble import deal, fold_count
 from exactree.evaluation.matrix import Matrix
+from exactree.evaluation.measures import RowShares
 from exactree.evaluation.outcomes import Outcomes
 from exactree.model.nodes import Leaf
 from exactree.model.tree import Tree
@@ -29,7 +30,8 @@ class Sample(NamedTuple):
     def of(cls, training: Training, most: int = _SAMPLE_ROWS) -> "Sample":
         """A rare label keeps more of its rows than a common one, and weights make up for that."""
         height = training.data.height
-        most = max(min(most, _SAMPLE_CELLS // max(len(training.data.columns), 1)), _LEAST_SAMPLE)
+        width = max(len(training.data.columns), len(training.labels or ()), 1)
+        most = max(min(most, _SAMPLE_CELLS // width), _LEAST_SAMPLE)
         if height <= most:
             return cls(training, True)
         has_labels = training.labels is not None and training.row_costs is None
@@ -78,7 +80,7 @@ def outcomes_of(tree: Tree, rows: Training, options: LearnOptions) -> Outcomes:
             reached
         ]
         values = rows.row_costs if rows.trial is None else rows.trial.scores
-        shares = tree.shares()[reached] if values is None else None
+        shares = RowShares(tree.shares(), reached) if values is None else None
         about = list(rows.labels), shares, rows.positive, values
         outcomes = Outcomes(rows.target, said, rows.own_weights, *about)
     return outcomes.take(np.arange(rows.data.height))

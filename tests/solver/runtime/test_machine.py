@@ -12,14 +12,14 @@ V2_FILES = {
     "cpu.max": "250000 100000",
     "memory.max": 300 * MIB,
     "memory.current": 150 * MIB,
-    "memory.stat": f"anon 1\ninactive_file {50 * MIB}",
+    "memory.stat": f"anon 1\ninactive_file {20 * MIB}\nactive_file {30 * MIB}",
 }
 V1_FILES = {
     "cpu,cpuacct/cpu.cfs_quota_us": 250000,
     "cpu,cpuacct/cpu.cfs_period_us": 100000,
     "memory/memory.limit_in_bytes": 300 * MIB,
     "memory/memory.usage_in_bytes": 150 * MIB,
-    "memory/memory.stat": f"inactive_file 1\ntotal_inactive_file {50 * MIB}",
+    "memory/memory.stat": f"total_inactive_file {20 * MIB}\ntotal_active_file {30 * MIB}",
 }
 UNLIMITED_V2 = {"cpu.max": "max 100000", "memory.max": "max"}
 UNLIMITED_V1 = {"cpu,cpuacct/cpu.cfs_quota_us": -1, "memory/memory.limit_in_bytes": 2**63 - 4096}
