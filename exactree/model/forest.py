@@ -112,16 +112,14 @@ class Forest:
 
     def totals(self, columns: Columns, height: int) -> NDArray[np.floating]:
         """[row, label], already divided by `divisor`."""
-        totals = np.zeros((height, self.scores[0].shape[1]), self.precision)
+        totals = np.zeros((self.scores[0].shape[1], height), self.precision).T
         flat, scores = self._flat
         if flat.is_binary:
-            for rows, leaves in flat.leaves(columns, height):
-                for total, column in zip(totals.T, scores, strict=True):
-                    total[rows] += column[leaves].cumsum(axis=0)[-1]  # `sum` adds out of order
+            flat.add_scores(scores, columns, totals.T)
         else:
             for table, tree in zip(self.scores, self.trees, strict=True):
                 totals += table[tree.leaf_indices(columns, height)]
-        return totals / self.divisor
+        return np.ascontiguousarray(totals) / self.divisor
 
     @cached_property
     def _flat(self) -> tuple[FlatTrees, NDArray[np.floating]]:

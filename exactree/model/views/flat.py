@@ -1,7 +1,8 @@
 """A forest's nodes as arrays, on which all its trees are walked at once."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from functools import cached_property
 from itertools import chain, count
 from typing import Any
 
@@ -11,10 +12,16 @@ from numpy.typing import NDArray
 from exactree.model.domain import Columns, Domain
 from exactree.model.nodes import Multiway, Split, Test, of_kind
 from exactree.model.tree import Tree
+from exactree.model.views.crowns import Crowns
 from exactree.polling import poll, polled
 
 # So many pairs of a row and a tree are walked together, which keeps them in the processor's cache.
 _BATCH = 2**15
+# From so many rows on, they go through the crowns of a group of trees at a time.
+_FEW_ROWS, _MOST_ROWS, _GROUP = 64, 2048, 64
+_MOST_BITS = 2**28  # for the outcomes of all tests on a batch of rows
+
+Scores = NDArray[np.floating]
 
 
 class FlatTrees:
@@ -50,45 +57,88 @@ class FlatTrees:
                 )
             )
         fields = np.array([*kinds, [0] * 6], np.float64).T  # the last is that of the leaves
-        kind = np.full(sum(sizes), -1)
+        self._kinds = kind = np.full(sum(sizes), -1)
         kind[places] = kind_of
-        self._column, self._first, self._width = (
-            fields[at].astype(np.intp)[kind] for at in (0, 3, 4)
-        )
-        self._limit, self._gap_is_low = fields[1][kind], (fields[2] > 0)[kind]
+        self._column, self._first, self._width = (fields[at].astype(np.intp) for at in (0, 3, 4))
+        self._limit, self._gap_is_low = fields[1], fields[2] > 0
         self._members = np.array(members, np.float64)
-        children = np.repeat(np.arange(len(kind)), 2).reshape(-1, 2)
+        self._children = children = np.repeat(np.arange(len(kind)), 2).reshape(-1, 2)
         ways = np.column_stack((false, true))
         children[places] = np.where(fields[5, kind_of, None] > 0, ways[:, ::-1], ways)
-        self._children, self._is_split = children.ravel(), children[:, 0] != children[:, 1]
+        self._is_split = children[:, 0] != children[:, 1]
 
-    def leaves(self, columns: Columns, height: int) -> Iterator[tuple[slice, NDArray[np.intp]]]:
-        """For each batch of rows, [tree, row]: the leaf, as a position among all the nodes."""
-        step = max(1, _BATCH // len(self.roots))
+    def add_scores(self, scores: Scores, columns: Columns, totals: Scores) -> None:
+        """Add `scores[label, node]` of each row's leaves to `totals[label, row]`, tree by tree."""
+        height = totals.shape[1]
+        most = max(min(_MOST_ROWS, _MOST_BITS // len(self._limit)), _FEW_ROWS)
+        is_crowned = height >= _FEW_ROWS and bool(self._names)
+        step = most if is_crowned else max(1, _BATCH // len(self.roots))
         for start in range(0, height, step):
-            rows = slice(start, min(start + step, height))
-            codes = np.array([columns[name][rows] for name in self._names], np.float64)
-            yield rows, self._walk(codes.ravel(), rows.stop - start)
+            own = totals[:, start : start + step]
+            codes = np.array([columns[name][start : start + step] for name in self._names], float)
+            if is_crowned and own.shape[1] > 1:
+                self._add_by_crowns(scores, codes, own)
+                continue
+            leaves = self._walk(np.repeat(self.roots[:, None], own.shape[1], axis=1), codes)
+            for total, column in zip(own, scores, strict=True):
+                total += column[leaves].cumsum(axis=0)[-1]  # `sum` may add out of order
 
-    def _walk(self, codes: NDArray[np.float64], height: int) -> NDArray[np.intp]:
-        reached = np.repeat(self.roots, height)
+    def _add_by_crowns(self, scores: Scores, codes: NDArray[np.float64], totals: Scores) -> None:
+        lows, height = self._lows(codes), codes.shape[1]
+        for crowns in self._crowns:
+            poll()
+            places, table = crowns.ways(lows, height), scores
+            if crowns.holds_all:
+                table = scores[:, crowns.ends.ravel()]
+            else:
+                places = self._walk(crowns.ends.take(places), codes)
+            for total, column in zip(totals, table, strict=True):
+                if not crowns.holds_all or column.any():  # A booster's tree serves one label.
+                    added = column.take(places)
+                    added[0] += total
+                    # NumPy adds in order along any axis but the one that is adjacent in memory.
+                    added.sum(axis=0, out=total)
+
+    @cached_property
+    def _crowns(self) -> list[Crowns]:
+        groups = (self.roots[at : at + _GROUP] for at in range(0, len(self.roots), _GROUP))
+        return [Crowns(roots, self._children, self._kinds) for roots in polled(groups, 1)]
+
+    def _lows(self, codes: NDArray[np.float64]) -> NDArray[np.uint64]:
+        """Give each test's bit set of the rows that go low."""
+        tests, height = len(self._limit), codes.shape[1]
+        lows, has_gaps = np.zeros((tests, -(-height // 64) * 8), np.uint8), np.isnan(codes).any()
+        step = max(1, _BATCH // height)
+        for start in polled(range(0, tests, step), 16):
+            kinds = np.arange(start, min(start + step, tests))
+            is_low = self._is_low(kinds[:, None], codes[self._column[kinds]], has_gaps)
+            lows[start : start + step, : -(-height // 8)] = np.packbits(is_low, axis=1)
+        return lows.view(np.uint64)
+
+    def _is_low(self, kinds: NDArray[np.intp], code: Any, has_gaps: Any) -> NDArray[np.bool_]:
+        is_low = code <= self._limit[kinds]
+        if len(self._members) > 1:
+            sets = np.flatnonzero(self._first[kinds])
+            known = np.clip(np.nan_to_num(code[sets], nan=-1), -1, self._width[kinds[sets]])
+            is_low[sets] = self._members[self._first[kinds[sets]] + known.astype(np.intp)] == 0
+        if has_gaps:
+            is_low |= np.isnan(code) & self._gap_is_low[kinds]
+        return is_low
+
+    def _walk(self, nodes: NDArray[np.intp], codes: NDArray[np.float64]) -> NDArray[np.intp]:
+        """Go on from `nodes[tree, row]` to the leaves."""
+        reached, height, children = nodes.ravel(), nodes.shape[1], self._children.ravel()
         walking = np.flatnonzero(self._is_split[reached])
         at, row, has_gaps = reached[walking], walking % height, np.isnan(codes).any()
         while len(walking):
             poll()
-            code = codes[self._column[at] * height + row]
-            is_low = code <= self._limit[at]
-            if len(self._members) > 1:
-                sets = np.flatnonzero(self._first[at])
-                known = np.clip(np.nan_to_num(code[sets], nan=-1), -1, self._width[at[sets]])
-                is_low[sets] = self._members[self._first[at[sets]] + known.astype(np.intp)] == 0
-            if has_gaps:
-                is_low |= np.isnan(code) & self._gap_is_low[at]
-            at = self._children[2 * at + is_low]
+            kinds = self._kinds[at]
+            code = codes.take(self._column[kinds] * height + row)
+            at = children[2 * at + self._is_low(kinds, code, has_gaps)]
             if 4 * np.count_nonzero(goes_on := self._is_split[at]) < 3 * len(at):
                 reached[walking] = at
                 walking, at, row = walking[goes_on], at[goes_on], row[goes_on]
-        return reached.reshape(len(self.roots), height)
+        return reached.reshape(nodes.shape)
 
 
 def _splits(tree: Tree, root: int, number: Mapping[Test, int]) -> NDArray[np.intp]:
