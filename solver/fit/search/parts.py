@@ -15,7 +15,7 @@ from exactree.solver.runtime.board import Board
 from exactree.solver.runtime.team import Team, topic_of
 
 # An entry is worth sending if it took this much work for each of its bytes and each seat.
-_WORK_FOR_A_BYTE = 600
+_WORK_FOR_A_BYTE = 150
 _LOG_BYTES = 2**22
 
 

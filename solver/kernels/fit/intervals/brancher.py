@@ -22,6 +22,7 @@ from exactree.solver.kernels.fit.intervals.state import (
 )
 from exactree.solver.kernels.fit.layout import COUNT, GAINS, WEIGHT
 from exactree.solver.kernels.fit.leaves import leaf_loss, list_rows
+from exactree.solver.kernels.fit.seats import place_in_line
 from exactree.solver.kernels.fit.stack import (
     ADVANCE,
     BUSY,
@@ -203,8 +204,10 @@ def _pick(intervals: Intervals, frame: Any, node: Any) -> int:
         if bound >= cutoff(frame):
             frame.lower = min(frame.lower, bound)
             continue
-        if bound + candidates[at].postponed * INFINITE < lowest:
-            mark.current, lowest = size, bound + candidates[at].postponed * INFINITE
+        if candidates[at].postponed:
+            bound = INFINITE + place_in_line(frame, candidates[at].low, bound)
+        if bound < lowest:
+            mark.current, lowest = size, bound
         candidates[size] = candidates[at]
         size += 1
     mark.size, frame.insist = size, lowest >= INFINITE

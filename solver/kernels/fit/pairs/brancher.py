@@ -16,6 +16,7 @@ from exactree.solver.kernels.fit.pairs.counts import (
     pack,
     two_label_stumps,
 )
+from exactree.solver.kernels.fit.seats import place_in_line
 from exactree.solver.kernels.fit.stack import (
     CANDIDATE,
     EXHAUSTED,
@@ -289,6 +290,16 @@ def _learn(pairs: Pairs, frame: Any, node: Any) -> None:
         store(sides[LOWER, 1], block, larger(load(sides[LOWER, 1], block), lower))
 
 
+@inlined
+def _first_in_line(pairs: Pairs, frame: Any) -> int:
+    chosen, first = -1, INFINITE
+    for test in pairs.listed[: _list_open(pairs, frame)]:
+        place = place_in_line(frame, test, 0)
+        if place < first:
+            chosen, first = test, place
+    return chosen
+
+
 @inner
 def _pick(pairs: Pairs, frame: Any) -> int:
     """Make the open test with the cheapest known tree the candidate."""
@@ -307,6 +318,8 @@ def _pick(pairs: Pairs, frame: Any) -> int:
         frame.lower = min(frame.lower, least(lowest))
         return EXHAUSTED
     frame.insist = cheapest >= INFINITE
+    if frame.insist and frame.seats > 1:
+        test = _first_in_line(pairs, frame)
     for side in range(2):
         child = stack.nodes[stack.level + 1, side]
         child.test, child.tree = test, _known_tree(sides, side, test)

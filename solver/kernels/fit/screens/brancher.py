@@ -13,6 +13,7 @@ from exactree.solver.kernels.fit.layout import COUNT
 from exactree.solver.kernels.fit.leaves import leaf_loss, list_rows
 from exactree.solver.kernels.fit.screens.criteria import NO_GAIN, round_rows
 from exactree.solver.kernels.fit.screens.screen import see_further, see_leaves, sum_by_test
+from exactree.solver.kernels.fit.seats import place_in_line
 from exactree.solver.kernels.fit.stack import (
     ADVANCE,
     BUSY,
@@ -235,7 +236,9 @@ def _pick(screens: Screens, frame: Any, node: Any) -> int:
         if live[test]:
             lower = _lower_bound(sides, test)
             lowest = min(lowest, lower)
-            guess = sides[GUESS, 0, test] + sides[GUESS, 1, test] + (live[test] - _OPEN) * INFINITE
+            guess = sides[GUESS, 0, test] + sides[GUESS, 1, test]
+            if live[test] == _POSTPONED:
+                guess = INFINITE + place_in_line(frame, test, guess)
             if lower < cutoff(frame) and guess < cheapest:
                 best, cheapest = test, guess
     stack.work += 100 + 2 * len(live)
