@@ -5,11 +5,11 @@ PORT ?= 8000
 SHARED ?= ../shared
 
 .PHONY: install run cluster test lint bench bench-fit bench-minimize bench-service bench-tables
-.PHONY: bench-decisions bench-recourse
+.PHONY: bench-decisions bench-recourse bench-waiting
 .PHONY: bench-limits bench-workers bench-automatic bench-rules bench-forests bench-certificates reproduce format lock clean
 
 install: $(VENV)/runtime.stamp
-	@echo "Loading the solver's kernels. The first time, compiling them takes a few minutes."
+	@echo "Loading the solver's kernels. The first time, compiling them takes a minute or two."
 	$(BIN)/python -m exactree.solver.kernels
 	$(BIN)/python -m compileall -q exactree solver api encodings
 
@@ -31,7 +31,7 @@ lint: $(VENV)/dev.stamp
 	$(BIN)/lint-imports
 
 bench: bench-fit bench-automatic bench-rules bench-forests bench-minimize bench-service bench-tables
-bench: bench-decisions bench-recourse bench-limits bench-certificates bench-workers
+bench: bench-decisions bench-recourse bench-limits bench-certificates bench-workers bench-waiting
 
 bench-fit: $(VENV)/dev.stamp install .venv-peers/stamp .venv-gosdt/stamp
 	$(BIN)/python -m benchmarks.fit --shared $(SHARED) $(PARTS)
@@ -68,6 +68,9 @@ bench-limits: install
 
 bench-workers: $(VENV)/dev.stamp install
 	timeout 7200 prlimit --as=17179869184 $(BIN)/python -m benchmarks.workers --shared $(SHARED) $(PARTS)
+
+bench-waiting: $(VENV)/dev.stamp install
+	timeout 3600 prlimit --as=17179869184 $(BIN)/python -m benchmarks.waiting --shared $(SHARED) $(PARTS)
 
 bench-tables: $(VENV)/dev.stamp
 	timeout 600 prlimit --as=17179869184 $(BIN)/python -m benchmarks.tables

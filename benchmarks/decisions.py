@@ -21,7 +21,7 @@ from sklearn.model_selection import StratifiedKFold
 from sklearn.tree import DecisionTreeRegressor
 
 import exactree
-from benchmarks.fit import PEERS_PYTHON
+from benchmarks.fit import PEERS_PYTHON, SLOW_PEER
 from benchmarks.harness import ADDRESS_SPACE, Row, print_table
 
 FLOOR = 0.95
@@ -175,7 +175,8 @@ def survival(arguments: argparse.Namespace) -> None:
             random.exponential(size=len(X)),
         )
         durations, events = np.minimum(ends, leaves), ends <= leaves
-        columns = {f"x{at}": column for at, column in enumerate(X.T)} | {"ended": events}
+        columns = {f"x{at}": column.astype(np.int32) for at, column in enumerate(X.T)}
+        columns["ended"] = events
         options = {"loss": "survival", "event": "ended", "penalty": 0, "max_depth": depth}
         ours, result = cpu_seconds(partial(exactree.fit, columns, durations, threads=1, **options))
         with tempfile.NamedTemporaryFile(suffix=".npz") as file:
@@ -196,7 +197,10 @@ def survival(arguments: argparse.Namespace) -> None:
         }
 
     cases = product(("anneal", "german-credit", "kr-vs-kp", "yeast"), (3, 4))
-    summarise(print_table("Survival beside STreeD, in CPU seconds", (row(*case) for case in cases)))
+    rows = print_table("Survival beside STreeD, in CPU seconds", (row(*case) for case in cases))
+    summarise(rows)
+    print(f"Of the cases that take STreeD over {SLOW_PEER} s:", end="")
+    summarise([row for row in rows if row["STreeD"] > SLOW_PEER])
 
 
 def claims(_arguments: argparse.Namespace) -> None:

@@ -2,10 +2,12 @@
 
 import resource
 import statistics
+import time
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -75,7 +77,7 @@ def counting(shared: Path) -> None:
 
 def under_rules(path: Path, loss: str, is_fair: bool) -> Row:
     resource.setrlimit(resource.RLIMIT_AS, (ADDRESS_SPACE,) * 2)
-    kernels.warm("greedy", "core", "pairs", "screens", "listing")
+    kernels.warm("greedy", "core", "pairs", "screens", "listing", "lattice")
     frame, (monotone, group) = pd.read_csv(path), RULES[path.stem]
     options = {"penalty": 0.001, "max_depth": 3, "bins": 16, "loss": loss, "threads": 1}
     options |= {"monotone": monotone, "max_columns": 4}
@@ -104,5 +106,61 @@ def raw(shared: Path) -> None:
         print_table("Monotone in two columns and testing four, at depth 3 with 16 bins", rows, 4)
 
 
+def timed_fit(X: Any, y: Any, **options: Any) -> tuple[float, exactree.FitResult]:
+    began = time.process_time()
+    result = exactree.fit(X, y, threads=1, memory_limit=3000, **options)
+    return time.process_time() - began, result
+
+
+def automatic(shared: Path) -> None:
+    """The time under rules includes the second fit, without them, that gives their price."""
+
+    def rows() -> Iterator[Row]:
+        for name, (monotone, group) in RULES.items():
+            frame = pd.read_csv(shared / f"data/raw/{name}.csv")
+            X, y = frame.iloc[:, :-1], frame.iloc[:, -1]
+            free_seconds, free = timed_fit(X, y)
+            rules = {"monotone": monotone, "max_columns": 4}
+            rules["fairness"] = {"column": group, "gap": 0.02}
+            for asked in [*({rule: value} for rule, value in rules.items()), rules]:
+                seconds, result = timed_fit(X, y, **asked, time_limit=300)
+                yield {
+                    "table": name,
+                    "rules": ", ".join(asked),
+                    "status": result.status,
+                    "depth proven": (result.chosen or {})["max_depth"],
+                    "without rules": (free.chosen or {})["max_depth"],
+                    "leaves": result.leaves,
+                    "seconds": seconds,
+                    "times as long": seconds / free_seconds,
+                }
+
+    kernels.warm()
+    exactree.fit({"x": list(range(40))}, [0, 1] * 20)  # loads scikit-learn
+    print_table("The automatic fit under rules, in CPU seconds", rows())
+
+
+def costly(shared: Path) -> None:
+    def row(name: str, frame: Any, **options: Any) -> Row:
+        seconds, result = timed_fit(frame.iloc[:, :-1], frame.iloc[:, -1], **options)
+        shown = "status", "objective", "lower_bound", "unrestricted_objective"
+        return {"case": name, **result.model_dump(include=set(shown)), "seconds": seconds}
+
+    def rows() -> Iterator[Row]:
+        falling = pd.DataFrame({"x": range(20), "y": [1] * 8 + [0, 1, 0, 1] + [0] * 8})
+        yield row("one column", falling, penalty=0.001, monotone={"x": "increasing"})
+        bank = pd.read_csv(shared / "data/continuous/bank.csv")
+        options = {"penalty": 0.005, "max_depth": 2, "min_samples_leaf": 50}
+        yield row("bank", bank, **options, monotone={bank.columns[0]: "increasing"})
+        adult = pd.read_csv(shared / "data/raw/adult.csv")
+        for gap in (0.05, 0.02, 0.01):
+            options = {"penalty": 0.001, "max_depth": 3, "bins": 16}
+            yield row(f"adult, {gap}", adult, **options, fairness={"column": "sex", "gap": gap})
+
+    kernels.warm()
+    print_table("Rules that cost much, in CPU seconds", rows())
+
+
 if __name__ == "__main__":
-    run_parts(__doc__, {"f1": f1, "fairness": fairness, "counting": counting, "raw": raw})
+    parts = {"f1": f1, "fairness": fairness, "counting": counting, "raw": raw}
+    run_parts(__doc__, parts | {"automatic": automatic, "costly": costly})

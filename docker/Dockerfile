@@ -7,12 +7,13 @@ COPY requirements/runtime.txt /tmp/
 RUN python3 -m venv /opt/exactree && /opt/exactree/bin/pip install -r /tmp/runtime.txt
 COPY . /source
 RUN /opt/exactree/bin/pip install --no-deps /source
-RUN EXACTREE_CACHE_DIR=/opt/kernels /opt/exactree/bin/python -m exactree.solver.kernels
+RUN EXACTREE_CACHE_DIR=/opt/kernels /opt/exactree/bin/python -m exactree.solver.kernels \
+    --every-processor
 
 FROM ${BASE}
 RUN useradd --uid 10001 --create-home exactree && install -d -o exactree /data
 COPY --from=build /opt/exactree /opt/exactree
-# Writable, because a processor unlike the builder's gets its own kernels at the first start.
+# Writable, because an x86-64 processor without AVX2 gets its own kernels at the first start.
 COPY --from=build --chown=10001 /opt/kernels /var/cache/exactree
 ENV PATH=/opt/exactree/bin:$PATH \
     EXACTREE_CACHE_DIR=/var/cache/exactree \

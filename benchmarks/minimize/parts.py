@@ -13,6 +13,7 @@ import numpy as np
 
 import exactree
 from benchmarks.harness import Row, print_table, references
+from benchmarks.minimize.born_again import born_again_seconds
 from benchmarks.minimize.children import in_child, on_the_clock, solve
 from benchmarks.minimize.costs import small, threads
 from exactree.formats.tables import read_table
@@ -35,7 +36,7 @@ def trees(shared: Path) -> None:
 
 def forests(shared: Path) -> None:
     def row_of(reference: Row) -> Row:
-        theirs = float(reference["born_again_seconds"] or "nan")
+        theirs = born_again_seconds(reference)
         row = against_reference(shared, reference, 600)
         return row | {"Born-Again seconds": theirs, "ratio": theirs / row["seconds"]}
 

@@ -77,6 +77,8 @@ def encode(feature: Feature, column: Column, check_domain: bool = True) -> NDArr
             raise InputError(f"{quote(column[at : at + 1].tolist()[0])} {cause}", place)
 
     poll()
+    if feature.type == "boolean" and is_zeros_and_ones(column):
+        return column.astype(np.float64)
     reading, where = feature.reading, f"column {quote(feature.name)}"
     column = without_words(column, reading.missing_words)
     if feature.type == "categorical":
@@ -104,6 +106,11 @@ def encode(feature: Feature, column: Column, check_domain: bool = True) -> NDArr
         if feature.type in ("integer", "boolean") and column.dtype.kind not in "biu":
             refuse(np.floor(codes) < codes, f"is outside the domain, {_range_text(feature)}")
     return codes
+
+
+def is_zeros_and_ones(column: Column) -> bool:
+    """Binarised tables are wide, and such a column needs none of the general checks."""
+    return column.dtype.kind in "biu" and len(column) > 0 and 0 <= np.bitwise_or.reduce(column) <= 1
 
 
 def without_words(column: Column, words: Sequence[str]) -> Column:

@@ -11,6 +11,7 @@ from exactree.model.columns.codes import (
     encode,
     encode_labels,
     gaps_in,
+    is_zeros_and_ones,
     require_scalars,
     without_words,
 )
@@ -67,7 +68,7 @@ def infer(
     features, columns = [], {}
     for name, column in zip(table.headers, table.columns, strict=True):
         poll()
-        if name not in types and _is_zeros_and_ones(column):
+        if name not in types and is_zeros_and_ones(column):
             features.append(Feature(name, "boolean", doubt=table.doubt_about(name)))
             columns[name] = column
             continue
@@ -90,11 +91,6 @@ def infer(
         is_its_own_code = column.dtype.kind in "biu" and feature.type not in ("categorical", "date")
         columns[name] = column if is_its_own_code else codes
     return Dataset(Domain(tuple(features)), CompactCodes(columns), table.height)
-
-
-def _is_zeros_and_ones(column: Column) -> bool:
-    """Binarised tables are wide, and such a column needs none of the general checks."""
-    return column.dtype.kind in "biu" and len(column) > 0 and 0 <= np.bitwise_or.reduce(column) <= 1
 
 
 def _infer_feature(name: str, column: Column, chosen: ColumnType | None) -> Feature:

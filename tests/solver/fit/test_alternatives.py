@@ -73,3 +73,8 @@ def test_with_no_penalty_it_is_about_the_automatic_fit():
     X = np.random.default_rng(0).random((300, 3))
     result = alternatives(X, (X[:, 0] > 0.5) ^ (X[:, 2] > 0.9), within=0.2)
     assert (result.status, result.columns["x0"]) == ("optimal", 1)
+
+
+def test_a_count_that_was_cut_short_includes_the_tree_that_it_shows():
+    found = alternatives({"x": [0, 1, 2, 3]}, [0, 0, 1, 1], penalty=0.1, time_limit=0)
+    assert (found.status, found.count, len(found.trees)) == ("feasible", 1, 1)
