@@ -26,6 +26,7 @@ from exactree.solver import kernels
 
 TIMEOUT = 1200
 FASTEST, SLOWEST = 0.1, 10  # seconds of solving
+USUAL_LIMIT = 60  # seconds
 LONG_ENOUGH = 300  # seconds, so that no ratio is cut short
 MOST_COLUMNS, MOST_GROUPS, EXPLAINED_ROWS = 3, 5, 5
 ENSEMBLES_TABLES = {"rice": "continuous/rice.csv", "wdbc": "ensembles/wdbc.csv"}
@@ -158,12 +159,12 @@ def _rules_that_may_bind(X: Any, y: Any, free: Any) -> Iterator[tuple[str, Row]]
         yield "fairness", {"fairness": {"column": column, "gap": 0.01}}
 
 
-def _beside(solve: Callable[..., Any]) -> tuple[Any, Row]:
+def _beside(solve: Callable[..., Any], seconds: float = USUAL_LIMIT) -> tuple[Any, Row]:
     """Solve, certify and verify. A case that the solver does not prove is not certified."""
-    plain, solving = timed(solve, threads=1, time_limit=SLOWEST)
+    plain, solving = timed(solve, threads=1, time_limit=seconds)
     if plain.status != "optimal":
         return plain, {}
-    result, certifying = timed(solve, threads=1, certificate=True)
+    result, certifying = timed(solve, threads=1, time_limit=USUAL_LIMIT, certificate=True)
     text = json.dumps(result.certificate, separators=(",", ":"))
     checked, verifying = timed(exactree.verify, text)
     row = {"optimal": checked.optimal, "solve, s": solving, "KiB": len(text) // 1024}
@@ -179,21 +180,17 @@ def of_a_table(path: Path) -> list[Row]:
     elif exactree.fit(X, y, **options).leaves == 1:  # No rule binds a single leaf.
         options["class_weight"] = "balanced"
     free = exactree.fit(X, y, **options)
-    result, row = _beside(partial(_unhurried, exactree.fit, X, y))
+    result, row = _beside(partial(exactree.fit, X, y))
     said, seconds = timed(second_checker.verdict, json.dumps(result.certificate))
     print(f"The second checker on {path.stem}, in {seconds:.1f} s: {said[1].splitlines()[0]}")
     rows = [{"table": path.stem, "rule": "automatic", **row}]
     for rule, more in _rules_that_may_bind(X, y, free):
-        result, row = _beside(partial(exactree.fit, X, y, **options, **more))
+        result, row = _beside(partial(exactree.fit, X, y, **options, **more), SLOWEST)
         if not row:
             print(f"The solver does not prove {path.stem} under {more} in {SLOWEST} s.")
         elif result.objective > free.objective + 1e-9:
             rows.append({"table": path.stem, "rule": rule, **row})
     return rows
-
-
-def _unhurried(solve: Callable[..., Any], *inputs: Any, **options: Any) -> Any:
-    return solve(*inputs, **options | {"time_limit": LONG_ENOUGH})
 
 
 def _warm_imports() -> None:
