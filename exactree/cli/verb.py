@@ -104,16 +104,13 @@ def _run(verb: Verb, values: Mapping[str, Any]) -> int:
         show_columns(result, values.get("quiet", False))
     show_warnings(getattr(result, "warnings", ()))
     if _gives_a_table(verb):
-        _deliver_table(result, values)
+        try:
+            result = _deliver_certificate(result, certificate)
+        finally:
+            _deliver_table(result, values)
         return _EXIT_CODES.get(result.status, 0)
     try:
-        if certificate and result.certificate is None:
-            show_warnings(
-                [f"there is no certificate of this answer, so {certificate} is not written"]
-            )
-        elif certificate:
-            write_text(certificate, json.dumps(result.certificate, separators=(",", ":")) + "\n")
-            result = result.model_copy(update={"certificate": None})
+        result = _deliver_certificate(result, certificate)
         if output and result.tree is not None:
             write_tree(output, result.tree)
     finally:
@@ -124,6 +121,17 @@ def _run(verb: Verb, values: Mapping[str, Any]) -> int:
 
 def _gives_a_table(verb: Verb) -> bool:
     return hasattr(verb.result, "to_csv")
+
+
+def _deliver_certificate(result: Any, path: str | None) -> Any:
+    """Write the certificate, if a file is named for it, and give the result without it."""
+    if not path:
+        return result
+    if result.certificate is None:
+        show_warnings([f"there is no certificate of this answer, so {path} is not written"])
+        return result
+    write_text(path, json.dumps(result.certificate, separators=(",", ":")) + "\n")
+    return result.model_copy(update={"certificate": None})
 
 
 def _deliver_table(result: Any, values: Mapping[str, Any]) -> None:

@@ -213,6 +213,16 @@ def test_a_certificate_without_rows_is_verified_beside_its_table(run, where):
     assert "leaves its rows out" in run(f"verify proof.json {where}")[2]
 
 
+def test_the_certificate_of_a_table_of_advice_is_written_beside_it(run, where):
+    assert run("fit buyers.csv --target buys --penalty 0.1 -o buyers.json")[0] == 0
+    label = json.loads(run("predict buyers.json buyers.csv --json")[1])["predictions"][0]
+    code, out, _ = run(
+        f"recourse buyers.json buyers.csv --label {label} --certificate p.json {where}"
+    )
+    assert (code, out.startswith("row,label")) == (0, True)
+    assert run(f"verify p.json {where}")[1].startswith("yes: it shows the nearest advice")
+
+
 def test_a_formula_is_encoded_and_its_answer_decoded(run, tmp_path):
     assert run("encode tree.txt --max-size 4 -o tree.cnf")[0] == 0
     assert (

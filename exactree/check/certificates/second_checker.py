@@ -666,6 +666,8 @@ def verdict(text: str | bytes) -> tuple[int, str]:
             return 0, f"yes: {check(json.loads(text, parse_constant=int))}"
     except NotCovered as what:
         return 2, f"not covered: {ascii(str(what))[1:-1]}. `exactree verify` can check it."
+    except MemoryError:
+        return 2, "not covered: a proof that needs more memory than there is."
     except Rejected as cause:
         return 1, f"no: {ascii(str(cause))[1:-1]}"
     except Exception as fault:

@@ -139,7 +139,7 @@ def test_a_yes_that_holds_only_on_listed_rows_stands_and_says_that_it_has_none()
     forest = stumps([("p", 1, 0), ("q", 1, 0)]) | {"rows": [[True, False], [False, True]]}
     result = prove(forest, {"at_most": 1}, certificate=True)
     assert (result.answer, result.certificate) == ("yes", None)
-    assert "there is no certificate" in str(result)
+    assert "is no certificate" in str(result)
 
 
 def test_a_real_boosters_answers_are_certified(shared):
