@@ -33,6 +33,7 @@ class Certified(NamedTuple):
 
     sentences: list[str]
     statement: str
+    is_of_a_fit: bool
 
 
 def claim_of(certificate: Any, tree: Tree, data: Any) -> Certified:
@@ -60,7 +61,13 @@ def claim_of(certificate: Any, tree: Tree, data: Any) -> Certified:
                 " That loss is against a teacher's predictions, and not against the targets. The "
                 "certificate holds those predictions, and does not vouch for them."
             )
+        if "cost_columns" in problem.get("estimated", ()):
+            first += (
+                " Those costs are estimated scores, and the certificate does not vouch for them."
+            )
         rivals = "No tree"
+        if certificate["evidence"]["kind"] == "walk":
+            rivals = "No tree under the same rules"
     else:
         kept = "label" if problem["keep"] == "label" else "label and scores"
         first = (
@@ -83,7 +90,7 @@ def claim_of(certificate: Any, tree: Tree, data: Any) -> Certified:
     if result.relaxed:
         obeyed = " and ".join(result.relaxed)
         sentences.append(f"It obeys {obeyed}. The bound holds even for trees that do not.")
-    return Certified(sentences, result.statement or "")
+    return Certified(sentences, result.statement or "", problem["question"] == "fit")
 
 
 def _is_set(problem: dict[str, Any], limit: str) -> bool:

@@ -157,6 +157,13 @@ def test_it_checks_an_automatic_fit_where_exactree_cannot_be_imported(tmp_path):
     assert "nothing is proven: ['teacher']" in ended.stdout
 
 
+def test_a_report_says_how_to_run_it_and_that_the_bound_is_under_the_rules():
+    result = fitted(max_columns=1)
+    text = report(result.tree, certificate=result.certificate).html
+    assert "exactree checker -o check_certificate.py" in text
+    assert "No tree under the same rules with a depth of at most 3 is below" in text
+
+
 def fitted(**options):
     return fit(*noisy(1, 60, 3), penalty=0.01, max_depth=3, certificate=True, **options)
 
