@@ -13,6 +13,7 @@ from exactree.solver.fit.listing.coarse import has_more_tests
 
 _MOST_TESTS = 500
 _MOST_WAYS = 20_000_000
+_PAIRS_FOR_A_WAY = 16
 _MOST_INEQUALITIES = 12
 _EXACT_IN_FLOATS = 2**52
 
@@ -25,6 +26,15 @@ class Size(NamedTuple):
     nodes: int
     leaf_ways: int
     ways: int
+
+
+class _Choice(NamedTuple):
+    """One kind of node: with a depth, or with None a box alone."""
+
+    pairs: float
+    depth: int | None
+    nodes: float
+    splits: float
 
 
 def needs_every_label(problem: FitProblem) -> bool:
@@ -60,15 +70,18 @@ def lattice_size(problem: FitProblem, most_ways: int = _MOST_WAYS) -> Size | Non
         most = _most_parts(problem.grid[at], count)
         parts = [min(math.comb(count, n) << n, most) for n in range(min(count, depth) + 1)]
         by_depth = np.convolve(by_depth, np.array(parts, float))[: depth + 1]
-    splits = float(by_depth[:depth] @ (total - np.arange(len(by_depth[:depth]))))
-    choices: list[tuple[int | None, float, float]] = [(depth, by_depth.sum(), splits)]
+    splits = by_depth[:depth] * (total - np.arange(len(by_depth[:depth])))
+    # Pricing a test pairs each count of leaves on one side with each on the other.
+    counts = np.minimum(2.0 ** (depth - 1 - np.arange(len(splits))), leaves or 1)
+    choices = [_Choice(float(splits @ counts**2), depth, by_depth.sum(), splits.sum())]
     if depth == deepest:
         boxes = math.prod(min(_most_parts(problem.grid[at], n), 3**n) for at, n in tests.items())
-        choices += [(None, boxes, boxes * total)] if boxes < most_ways else []
-    chosen, nodes, splits = min(choices, key=lambda choice: choice[2])
-    if not nodes * labels + splits <= most_ways:
+        if boxes < most_ways:
+            choices.append(_Choice(boxes * total * (leaves or 1) ** 2, None, boxes, boxes * total))
+    pairs, chosen, nodes, tested = min(choices, key=lambda choice: choice.pairs)
+    if not (nodes * labels + tested <= most_ways and pairs <= _PAIRS_FOR_A_WAY * most_ways):
         return None
-    return Size(chosen, leaves, int(nodes), int(nodes) * labels, int(nodes * labels + splits))
+    return Size(chosen, leaves, int(nodes), int(nodes) * labels, int(nodes * labels + tested))
 
 
 def _most_parts(axis: Axis, tests: int) -> int:

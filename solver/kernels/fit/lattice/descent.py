@@ -24,6 +24,7 @@ LATEST, OVER, UNDER, BEST, TREES = range(5)
 STUCK = -1
 _PRUNED, _SPLIT = range(2)
 _MOST_PRICINGS = 6  # of one level, once trees on both sides of an inequality are known
+_ENDLESS_PRICINGS = 60  # by which a multiplier is too large to be told from rounding
 _FLOAT_ERROR = 1e-13
 
 
@@ -110,6 +111,8 @@ def _solve_level(descent: Descent, depth: int) -> int:
         else:
             hope = _move_to_crossing(sums, multipliers, moved)
         pricings += 1
+        if pricings == _ENDLESS_PRICINGS:
+            return STUCK
     most = descent.limit - 1 + offset
     level.end = level.start + drop_dear_ways(descent.prices, listed, multipliers, most)
     return _SPLIT
