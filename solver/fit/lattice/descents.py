@@ -124,24 +124,28 @@ class Descents:
         return plan
 
 
-def _geometry(lister: Lister) -> tuple[list[layout.AxisAtoms], list[tuple[int, NDArray[np.bool_]]]]:
-    """Give each tested axis, with the atoms that no test tells apart made one, and each test."""
-    problem, cuts = lister.problem, lister.cuts[1:]
+def _geometry(lister: Lister) -> tuple[list[layout.AxisAtoms], list[Any], NDArray[np.intp]]:
+    """Give the axes, the tests and the rows, with the atoms that no test tells apart made one."""
+    problem, cuts, inequalities = lister.problem, lister.cuts[1:], lister.problem.inequalities
     directions = problem.outline.directions * problem.loss.output_sign
     axes: list[layout.AxisAtoms] = []
     tests: list[Any] = [None] * len(cuts)
+    # Rows that move an inequality the most come first. Those that move none need no branch.
+    pulls = np.abs(inequalities.rates.amounts @ inequalities.matrix.T).max(axis=1, initial=0)
+    is_counted = inequalities.rates.amounts.any(axis=1)
+    order = np.flatnonzero(is_counted)[np.argsort(-pulls[is_counted], stable=True)]
+    rows = np.empty((len(order), len(problem.grid)), np.intp)
     for at, axis in enumerate(problem.grid):
-        own, atoms = [t for t, cut in enumerate(cuts) if cut.axis == at], np.arange(axis.atoms)
-        is_first = np.array([cuts[test].children_of(axis, atoms) == 0 for test in own], np.bool_)
-        masses: Any = np.bincount(
-            problem.atoms[:, at], problem.counts / problem.counts.sum(), len(atoms)
-        )
+        own, kinds = [t for t, cut in enumerate(cuts) if cut.axis == at], np.arange(axis.atoms)
+        is_first = np.array([cuts[test].children_of(axis, kinds) == 0 for test in own], np.bool_)
         if not own:
-            masses = np.ones(1)
+            kinds = np.zeros_like(kinds)
         elif not axis.ordered:
             is_first, kinds = np.unique(is_first, return_inverse=True, axis=1)
-            masses = np.bincount(kinds.ravel(), masses)
+        atoms = kinds.ravel()[problem.atoms[:, at]]
+        masses: Any = np.bincount(atoms, problem.counts, kinds.max() + 1)
         axes.append(layout.AxisAtoms(min(axis.size, len(masses)), masses, int(directions[at])))
+        rows[:, at] = atoms[order]
         for test, sides in zip(own, is_first, strict=True):
             tests[test] = at, sides
-    return axes, tests
+    return axes, tests, rows

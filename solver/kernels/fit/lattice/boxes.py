@@ -57,20 +57,13 @@ def extend(space: Any, box: Any, way: int, into: Any) -> None:
 
 
 @inner
-def pick_point(space: Any, one: Any, other: Any, into: Any) -> float:
-    """Write a point that two boxes share: on each axis, the atom that most rows have.
-
-    It gives the share of the rows that would be in both boxes, if the axes were independent.
-    """
-    share = 1.0
+def pick_point(space: Any, one: Any, other: Any, into: Any) -> None:
+    """Write a point that two boxes share: on each axis, the atom that most rows have."""
     for word in range(len(into)):
         into[word] = 0
     for axis in range(len(space.sizes)):
-        best, mass = -1, 0.0
+        best = -1
         for bit in range(space.starts[axis], space.starts[axis + 1] - 1):
             if _has(one, bit) and _has(other, bit):
-                mass += space.masses[bit]
                 best = bit if best < 0 or space.masses[bit] > space.masses[best] else best
         _put(into, best)
-        share *= mass
-    return share

@@ -32,7 +32,8 @@ class Lattice(Struct):
     """`boxes[node]` is a node's box, and `sides[branch]` that of the points which take a branch.
 
     `lookup` finds a node by its hash. Nodes before `cursor` have their ways, which lie together.
-    `rows` is scratch. The arrays are long enough from the start.
+    `points` are the rows as boxes, heaviest first. `rows` is scratch.
+    The arrays are long enough from the start.
     """
 
 

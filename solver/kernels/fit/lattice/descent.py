@@ -23,7 +23,7 @@ LATEST, OVER, UNDER, BEST, TREES = range(5)
 # `advance` returns this if rounding has left it with no way to split a level.
 STUCK = -1
 _PRUNED, _SPLIT = range(2)
-_MOST_PRICINGS = 6  # of one level, once trees on both sides of an inequality are known
+_MOST_CROSSINGS = 12  # for one level
 _ENDLESS_PRICINGS = 60  # by which a multiplier is too large to be told from rounding
 _FLOAT_ERROR = 1e-13
 
@@ -77,7 +77,7 @@ def _solve_level(descent: Descent, depth: int) -> int:
     """
     level, multipliers, sums = descent.levels[depth], descent.multipliers[depth], descent.sums
     listed, sizes = descent.listed[level.start : level.end], descent.sizes
-    moved, pricings, hope = -1, 0, np.inf
+    moved, pricings, crossings, hope = -1, 0, 0, np.inf
     while True:
         price, offset = price_subtrees(descent.prices, listed, multipliers), 0.0
         for at in range(len(multipliers)):
@@ -98,18 +98,18 @@ def _solve_level(descent: Descent, depth: int) -> int:
                 break
         _copy_latest(descent, OVER if sums[LATEST, moved] > 0 else UNDER)
         if not sizes[OVER]:
-            multipliers[moved] *= 0.8 if pricings == 0 else 0.0
+            multipliers[moved] *= 0.9 - 0.3 * pricings if pricings < 3 else 0.0
         elif not sizes[UNDER]:
-            least = 1e-3 * descent.limit
-            multipliers[moved] = max(multipliers[moved] * (1.25 + pricings), least)
-        elif pricings >= _MOST_PRICINGS or price - offset >= hope - 0.05 * (descent.limit - hope):
+            least = 0.05 * descent.limit
+            multipliers[moved] = max(multipliers[moved] * (1.1 + pricings**2), least)
+        elif crossings == _MOST_CROSSINGS or price - offset >= hope - 0.05 * (descent.limit - hope):
             if not is_broken:
                 under, over = descent.trees[UNDER, 0], descent.trees[OVER, 0]
                 if not split_by_label(descent, depth, under[: sizes[UNDER]], over[: sizes[OVER]]):
                     return STUCK
             break
         else:
-            hope = _move_to_crossing(sums, multipliers, moved)
+            hope, crossings = _move_to_crossing(sums, multipliers, moved), crossings + 1
         pricings += 1
         if pricings == _ENDLESS_PRICINGS:
             return STUCK

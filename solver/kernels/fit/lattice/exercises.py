@@ -16,7 +16,10 @@ from exactree.solver.kernels.fit.listing.exercises import tiny_graph
 
 
 def lattice() -> None:
-    built, signals = new_lattice(tiny_graph(), [], [], Capacity(0, 1, 1, 1)), np.zeros(2, np.int64)
+    built, signals = (
+        new_lattice(tiny_graph(), [], [], np.zeros((0, 0), np.intp), Capacity(0, 1, 1, 1)),
+        np.zeros(2, np.int64),
+    )
     build(built, 0, signals)
     prices, none = new_prices(built, None, np.zeros((0, 0))), np.zeros(0)
     advance(new_descent(built, prices, Demands(none, 0, 0.0), all_ways(built), none), 0, signals)

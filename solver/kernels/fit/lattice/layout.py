@@ -19,7 +19,7 @@ _FIRST_LEVELS = 64
 class AxisAtoms(NamedTuple):
     """An axis' atoms that its tests tell apart: `size` values in order, and perhaps then missing.
 
-    `masses[atom]` is the share of the rows in each, and `direction` is 1, -1 or 0.
+    `masses[atom]` counts the rows in each, and `direction` is 1, -1 or 0.
     """
 
     size: int
@@ -40,9 +40,13 @@ def new_lattice(
     graph: Graph,
     axes: list[AxisAtoms],
     tests: list[tuple[int, NDArray[np.bool_]]],
+    rows: NDArray[np.intp],
     capacity: Capacity,
 ) -> Lattice:
-    """Each of the graph's tests from 1 on has its axis, and which atoms go to its child 0."""
+    """Each of the graph's tests from 1 on has its axis, and which atoms go to its child 0.
+
+    `rows[row, axis]` has the atoms of the rows that a descent may branch on, best first.
+    """
     starts = np.cumsum([0, *(len(axis.masses) + 1 for axis in axes)], dtype=np.int64)
     words, everything = int(starts[-1]) // 64 + 1, np.ones(starts[-1], np.bool_)
     everything[starts[1:] - 1] = False
@@ -57,12 +61,16 @@ def new_lattice(
         fields=bit_set(everything, words),
         guards=bit_set(~everything, words),
     )
+    points = np.zeros((len(rows), words), np.uint64)
+    for bits in (rows + starts[:-1]).T:
+        points[np.arange(len(rows)), bits >> 6] |= np.uint64(1) << (bits & 63).astype(np.uint64)
     graph.leaves, graph.leaves_used = np.empty(capacity.leaves, LEAF), 0
     graph.rates = np.empty((capacity.leaves, graph.rates.shape[1]))
     return Lattice(
         graph=graph,
         space=space,
         depth=capacity.depth,
+        points=points,
         sides=np.array([bit_set(side, words) for side in sides]),
         nodes=np.empty(capacity.nodes + 1, NODE),
         boxes=np.empty((capacity.nodes + 1, words), np.uint64),

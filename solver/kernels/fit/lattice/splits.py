@@ -4,7 +4,7 @@
 |---|---|---|
 | The limit on axes | An axis counts as tested | It is never tested |
 | A direction | The output at a point is at least a threshold | It is below |
-| An inequality | A point has a label | It has another |
+| An inequality | A row has a label | It has another |
 
 A case only strikes ways out, so the cheapest tree of the rest bounds all of its trees.
 """
@@ -111,21 +111,23 @@ def _split_by_output(descent: Any, depth: int, tree: Any) -> bool:
 
 @inner
 def split_by_label(descent: Any, depth: int, tree: Any, other_tree: Any) -> bool:
-    """Split a level at a point that two trees label differently. False if there is none."""
-    lattice, level, cones = descent.lattice, descent.levels[depth], descent.cones[depth]
-    leaves, point, largest = lattice.graph.leaves, descent.scratch[0], -1.0
+    """Split a level at the heaviest row that two trees label differently. False if none is."""
+    level, cones = descent.levels[depth], descent.cones[depth]
+    for point in descent.lattice.points:
+        descent.prices.stack.work += len(tree) + len(other_tree)
+        label = _label_at(descent.lattice, tree, point)
+        if label != _label_at(descent.lattice, other_tree, point):
+            level.kind, level.subject, level.case = BY_LABEL, label, 0
+            for word in range(len(point)):
+                cones[0, word] = cones[1, word] = point[word]
+            return True
+    return False
+
+
+@inlined
+def _label_at(lattice: Any, tree: Any, point: Any) -> int:
     for number in tree:
-        for other_number in other_tree:
-            one, other = lattice.ways[number], lattice.ways[other_number]
-            if max(one.test, other.test) >= 0 or leaves[one.left].label == leaves[other.left].label:
-                continue
-            box, other_box = lattice.boxes[one.node], lattice.boxes[other.node]
-            if meet(lattice.space, box, other_box):
-                lattice.graph.stack.work += 100
-                share = pick_point(lattice.space, box, other_box, point)
-                if share > largest:
-                    largest, level.subject = share, leaves[one.left].label
-                    for word in range(len(point)):
-                        cones[0, word] = cones[1, word] = point[word]
-    level.kind, level.case = BY_LABEL, 0
-    return largest >= 0
+        way = lattice.ways[number]
+        if way.test < 0 and meet(lattice.space, lattice.boxes[way.node], point):
+            return lattice.graph.leaves[way.left].label
+    return -1
