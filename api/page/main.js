@@ -9,6 +9,7 @@ import { KeyButton } from "./screens/key.js";
 import { ModelScreen } from "./screens/model.js";
 import { TableScreen } from "./screens/table.js";
 import { forgetOld } from "./service/memory.js";
+import { moveModels } from "./service/moving.js";
 
 function Screen({ kind, id, part }) {
   const [fault] = useErrorBoundary();
@@ -45,4 +46,4 @@ function App() {
 }
 
 render(html`<${App} />`, document.getElementById("app"));
-forgetOld();
+moveModels().then(forgetOld);

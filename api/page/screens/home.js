@@ -1,11 +1,15 @@
 // The two ways in: a table, or a model.
 
-import { Card, Title } from "../parts/layout.js";
+import { Action } from "../parts/controls.js";
+import { useLoaded } from "../parts/hooks.js";
+import { Card, Title, breakable } from "../parts/layout.js";
 import { Picker } from "../parts/picker.js";
 import { html } from "../parts/ui.js";
+import { save } from "../service/files.js";
 import { upload } from "../service/http.js";
-import { remember } from "../service/memory.js";
+import { keptModel, remember } from "../service/memory.js";
 import { storeModel } from "../service/models.js";
+import { earlierModels } from "../service/moving.js";
 import { EXAMPLE_MODEL, EXAMPLE_TABLE } from "./examples.js";
 import { JobList } from "./jobs.js";
 
@@ -21,6 +25,22 @@ async function openModel(name, content) {
   location.hash = `#/models/${(await storeModel(name, content)).id}`;
 }
 
+function EarlierModels() {
+  const { moved = [], stuck = [] } = useLoaded(earlierModels, []).value ?? {};
+  return moved.length + stuck.length > 0 && html`
+    <${Card} title="Models that this browser kept">
+      <ul class="jobs">
+        ${moved.map(({ name, movedTo }) => html`
+          <li><div><a href=${`#/models/${movedTo}`}>${breakable(name)}</a><small>It was moved to the server.</small></div></li>`)}
+        ${stuck.map(({ id, name, error }) => html`
+          <li key=${id}>
+            <div>${breakable(name)}<small>It is still in this browser, since the server did not take it. ${error.message}</small></div>
+            <${Action} action=${async () => save("model.json", await keptModel(id))}>Save its file<//>
+          </li>`)}
+      </ul>
+    <//>`;
+}
+
 export const Home = () => html`
   <${Title} text="Decision trees, proven to be the best possible" />
   <div class="columns">
@@ -33,4 +53,5 @@ export const Home = () => html`
       <${Picker} kind="model" label="Choose a model" example=${EXAMPLE_MODEL} onGiven=${openModel} />
     <//>
   </div>
+  <${EarlierModels} />
   <${Card} title="Recent jobs"><${JobList} first=${RECENT_JOBS} /><//>`;

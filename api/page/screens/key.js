@@ -3,7 +3,7 @@
 import { Input } from "../parts/controls.js";
 import { html, useLayoutEffect, useRef, useState } from "../parts/ui.js";
 import { key } from "../service/http.js";
-import { forgetOld } from "../service/memory.js";
+import { forgetEverything } from "../service/memory.js";
 
 export function KeyButton({ onChange }) {
   const dialog = useRef(), asking = useRef(), isDeclined = useRef(false);
@@ -33,7 +33,7 @@ export function KeyButton({ onChange }) {
   }
   async function forgetAll() {
     key.set("");
-    await forgetOld(0);
+    await forgetEverything();
     dialog.current.close("given");
   }
   return html`
@@ -48,7 +48,7 @@ export function KeyButton({ onChange }) {
           <button class="main">Use this key</button>
           <button type="button" onClick=${() => dialog.current.close()}>Cancel</button>
         </div>
-        <button type="button" class="link" onClick=${forgetAll}>Forget the key, and the forms that this browser keeps</button>
+        <button type="button" class="link" onClick=${forgetAll}>Forget the key, and all that this browser keeps</button>
       </form>
     </dialog>`;
 }

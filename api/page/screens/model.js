@@ -9,6 +9,7 @@ import { QUESTIONS } from "../questions/all.js";
 import { list, start, tableOf } from "../service/jobs.js";
 import { recall } from "../service/memory.js";
 import { loadIfStored } from "../service/models.js";
+import { moveModels } from "../service/moving.js";
 import { itemsOf, labelsOf, nodeLists, testCounts } from "../trees/nodes.js";
 import { TreeView } from "../trees/view.js";
 import { MOST_COLUMNS, TYPES, valuesText } from "./columns.js";
@@ -25,10 +26,17 @@ async function firstDraft(id) {
   return draft ?? (job ? { rows: tableOf(job), outcomes: job.question.outcomes } : {});
 }
 
+// An address of an earlier release names a model that was kept in this browser.
+async function movedFrom(id) {
+  const stuck = (await moveModels()).find((each) => each.id === id);
+  if (stuck) throw stuck.error;
+  return loadIfStored((await recall(id))?.movedTo);
+}
+
 export function ModelScreen({ id, question }) {
   const state = useLoaded(async () => {
-    const model = await loadIfStored(id);
-    return model && [model, await firstDraft(id)];
+    const model = (await loadIfStored(id)) ?? (await movedFrom(id));
+    return model && [model, await firstDraft(model.id)];
   }, [id]);
   const gone = new Error("The server does not have this model. It may have expired, or belong to another key. Choose its file again, under “New”.");
   return html`

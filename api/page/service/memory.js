@@ -1,17 +1,25 @@
 // What this browser remembers: each form as it was left. All that was asked is on the server.
 
-import { createStore, del, entries, get, update } from "../vendor/idb-keyval/index.js";
+import { clear, createStore, del, entries, get, keys, update } from "../vendor/idb-keyval/index.js";
 
 const KEPT_DAYS = 7;
 const notes = createStore("exactree-notes", "notes");
+// An earlier release kept the text of each model here, and its name in the note of the same id.
+const models = createStore("exactree-models", "models");
 
 export const recall = (id) => get(id, notes).catch(() => undefined);
 export const remember = (id, changes) => update(id, (note) => ({ ...note, ...changes, savedAt: Date.now() }), notes);
+export const allNotes = () => entries(notes).catch(() => []);
 
-export async function forgetOld(days = KEPT_DAYS) {
-  // Models were once kept in the browser, and must not stay there for ever.
-  indexedDB.deleteDatabase("exactree-models");
-  for (const [id, { savedAt }] of await entries(notes)) {
-    if (Date.now() - savedAt >= days * 86_400_000) await del(id, notes);
+export const keptModelIds = () => keys(models).catch(() => []);
+export const keptModel = (id) => get(id, models);
+export const dropKeptModel = (id) => del(id, models);
+
+export async function forgetOld() {
+  const unmoved = await keptModelIds();
+  for (const [id, { savedAt }] of await allNotes()) {
+    if (Date.now() - savedAt >= KEPT_DAYS * 86_400_000 && !unmoved.includes(id)) await del(id, notes);
   }
 }
+
+export const forgetEverything = () => Promise.all([clear(notes), clear(models)]);
