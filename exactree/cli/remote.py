@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from exactree.envelope import JobSummary
+from exactree.model.outline import plain
 
 if TYPE_CHECKING:
     from exactree.client import Client
@@ -40,4 +41,5 @@ def show_jobs(jobs: Iterable[JobSummary], as_json: bool) -> None:
             click.echo(job.model_dump_json(include=set(JobSummary.model_fields)))
         else:
             created = job.created_at.isoformat(timespec="seconds")
-            click.echo(f"{job.id}  {job.state:9}  {created}  {job.verb}")
+            title = f"  {plain(job.question.title)}" if job.question.title else ""
+            click.echo(f"{job.id}  {job.state:9}  {created}  {job.verb}{title}")

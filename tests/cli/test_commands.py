@@ -254,8 +254,9 @@ def test_the_server_is_told_how_many_workers_may_share_the_job(run, server):
 
 
 def test_jobs_are_listed_and_cancelled(run, api, server):
-    id, where = api.start_endless()["id"], f"--server {server.url}"
+    id, where = api.start_endless(title="Two\nlines")["id"], f"--server {server.url}"
     code, out, _ = run(f"jobs --state running {where}")
+    assert out.endswith('minimize  "Two\\nlines"\n')
     assert (code, out.split()[:2]) == (0, [id, "running"])
     code, out, _ = run(f"cancel {id} --json {where}")
     assert (code, json.loads(out)["state"]) == (0, "cancelled")
