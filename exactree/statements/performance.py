@@ -5,6 +5,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from exactree.model.nodes import Leaf
+from exactree.model.outline import arm_text
 from exactree.model.tree import Tree
 from exactree.statements.limits import positive_of
 from exactree.statements.measures import is_about_rates, measures_of, written
@@ -43,7 +44,22 @@ def of_performance(result: Any, options: Mapping[str, Any] | None) -> Statement:
             always = positive_of(tree, {"positive": label})
             notes.append(f"Its accuracy is no better than that of always saying {always}.")
     headline = f"On new rows, expect this tree of {size} to {expected}."
-    return Statement("measured", "Estimated", headline, [source, *price], notes=notes)
+    details = said(source, _at_random(tree, estimate), *price)
+    return Statement("measured", "Estimated", headline, details, notes=notes)
+
+
+def _at_random(tree: Tree, estimate: Any) -> str | None:
+    """Say what a policy of two arms must beat to show that it picks the right rows.
+
+    An arm that helps everybody raises the mean outcome whoever gets it.
+    """
+    always = {arm_text(arm): value for arm, value in (estimate.always or {}).items()}
+    arm, share = positive_of(tree, {}), estimate.tree.share
+    if not tree.purpose.treatment or len(always) != 2 or arm not in always or share in (None, 0, 1):
+        return None
+    treated, [other] = always.pop(arm), always.values()
+    value = number(share * treated + (1 - share) * other)
+    return f"Giving {arm} to as many rows at random would have a mean outcome of {value}."
 
 
 def on_its_own_rows(tree: Tree, options: Mapping[str, Any] | None) -> str:

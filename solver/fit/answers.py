@@ -20,7 +20,7 @@ from exactree.problem.fit.results import FitResult
 from exactree.problem.fit.training import Training
 from exactree.problem.plan import Plan
 from exactree.problem.results import Result, Status
-from exactree.solver.fit.estimating.policies import policy_notes, with_effects
+from exactree.solver.fit.estimating.policies import doubts_about_leaves, policy_notes, with_effects
 from exactree.solver.fit.solving import TOLERANCE, Solution, Watch
 from exactree.solver.inputs import start_tree
 from exactree.solver.runtime.progress import OnProgress, Progress
@@ -156,7 +156,7 @@ def result_of(solution: Solution, options: LearnOptions, run: Run) -> FitResult:
         bins=problem.bins,
         loss=problem.loss.name,
         teacher="none" if problem.training.taught is None else "ensemble",
-        warnings=problem.training.doubts,
+        warnings=problem.training.doubts + doubts_about_leaves(facts["tree"], problem.training),
         covers=next(filter(None, (each.covers() for each in problem.restrictions)), None),
         skipped=problem.training.skipped,
         engine=solution.engine,

@@ -16,6 +16,7 @@ import numpy as np
 from exactree.evaluation.measures import Measured, wilson
 from exactree.evaluation.outcomes import Outcomes
 from exactree.model.errors import quote
+from exactree.model.outline import arm_text
 from exactree.problem.fit.options import FitOptions
 from exactree.problem.fit.problem import FitProblem
 from exactree.problem.fit.results import Estimate
@@ -126,7 +127,7 @@ def kept_on_new_rows(study: Study, options: FitOptions, sets_the_costs: bool) ->
     chosen = with_limits(chosen, [*limits_of(chosen), kept])
     problem = FitProblem.of(found.problem.training, chosen, chosen.penalty or 0, study.run.poll)
     found = solve(problem, study.run, "search", filter(None, [found.plan]))
-    label = quote((training.labels or ())[training.positive])
+    label = _positive_in_words(training)
     note = f"To keep that {floor.rate} on new rows, missing a case of {label} was made to cost "
     note += f"{safer:g} times as much as a false alarm."
     # What the floor costs is in that price, so the problem without the rule would tell nothing.
@@ -226,13 +227,14 @@ def _tightened(
 def notes_on(limits: list[Limit], estimate: Estimate | None, training: Training) -> Iterator[str]:
     """Say what each rate was on held-out rows, and where the rows are too few to show it."""
     has = (training.target == training.positive)[training.own_weights > 0]
-    label = quote((training.labels or ())[training.positive])
+    label = _positive_in_words(training)
     for limit in limits if estimate is not None else ():
         if (value := estimate.tree[limit.rate]) is None:  # type: ignore[union-attr]
             continue
         low, high = estimate.tree.intervals[limit.rate]  # type: ignore[union-attr]
         asked = f"{'at least' if limit.sign > 0 else 'at most'} {100 * limit.value:.4g}%"
-        said = f"The {limit.rate} of {label} was to be {asked}. On unseen rows it was {value:.1%}"
+        rate = "share of rows that get" if limit.rate == "share" else f"{limit.rate} of"
+        said = f"The {rate} {label} was to be {asked}. On unseen rows it was {value:.1%}"
         said += f" (95% interval {low:.1%} to {high:.1%})"
         is_kept = limit.sign * (value - limit.value) >= -_SHARE_SLACK * (limit.rate == "share")
         yield f"{said}." if is_kept else f"{said}, which does not keep the limit."
@@ -243,6 +245,16 @@ def notes_on(limits: list[Limit], estimate: Estimate | None, training: Training)
                 f"There are too few cases to support that {limit.rate}: even with no mistake on "
                 f"these {cases:,}, it could be as low as {most:.1%}."
             )
+
+
+def _positive_in_words(training: Training) -> str:
+    """Name the label or the arm of interest, so that a number does not read as a figure."""
+    positive = (training.labels or ())[training.positive]
+    if isinstance(positive, str):
+        return quote(positive)
+    if training.trial is not None:
+        return arm_text(positive)
+    return f"the label {quote(positive).removesuffix('.0')}"
 
 
 def _measured(trials: Trials) -> dict[str, Measured]:

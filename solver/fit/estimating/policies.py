@@ -23,8 +23,11 @@ from exactree.problem.fit.options import LearnOptions
 from exactree.problem.fit.training import Training
 from exactree.solver.fit.validation.samples import load_scikit_learn, outcomes_of
 from exactree.solver.runtime.run import Run
+from exactree.statements.words import listed
 
 _MOST_NAMED_ARMS = 6
+# An arm is scarce in a leaf if it has fewer rows than this, or under this part of its usual share.
+_FEW_ROWS, _SMALL_PART = 3, 0.1
 
 
 def with_scores(training: Training, options: LearnOptions, run: Run) -> Training:
@@ -63,6 +66,28 @@ def with_effects(tree: Tree, training: Training) -> Tree:
             )
             nodes[at] = node._replace(observed=effect and Observed(effect=effect))
     return replace(tree, nodes=tuple(nodes))
+
+
+def doubts_about_leaves(tree: Tree | None, training: Training) -> tuple[str, ...]:
+    """Warn of each leaf of a policy whose effect rests on almost no rows of some arm."""
+    if tree is None or training.trial is None:
+        return ()
+    rows: Any = training.aside or training
+    counts = np.zeros((len(tree.nodes), len(rows.labels)), np.intp)  # [node, arm]
+    reached = tree.leaf_indices(rows.data.columns, rows.data.height)
+    np.add.at(counts, (reached, rows.target), rows.own_weights > 0)
+    usual = counts.sum(axis=0) / counts.sum()
+    which = "rows" if training.aside is None else "rows that were set aside"
+    doubts = []
+    for at, own in enumerate(counts):
+        scarce = np.flatnonzero(own < np.maximum(_FEW_ROWS, _SMALL_PART * usual * own.sum()))
+        if isinstance(tree.nodes[at], Leaf) and len(scarce):
+            got = [f"{own[arm]:,} got {_arm(rows.labels[arm])}" for arm in scarce]
+            doubts.append(
+                f"leaf {at} has too few rows of an arm to show what it would do there: of its "
+                f"{which}, {own.sum():,} in all, {listed(got[:_MOST_NAMED_ARMS])}"
+            )
+    return tuple(doubts)
 
 
 def measured_policy(tree: Tree, training: Training, options: LearnOptions) -> Outcomes:

@@ -110,6 +110,33 @@ def test_a_saved_policy_is_evaluated_as_one(budgeted):
     assert tree == budgeted[2].tree
 
 
+def test_a_leaf_with_no_rows_of_an_arm_gets_a_warning_of_its_own():
+    X = {"old": np.arange(400) < 16, "arm": np.where(np.arange(400) % 2, "drug", "control")}
+    outcome = np.where(X["old"], 0.0, np.where(X["arm"] == "drug", 1.0, 0.0))
+    scores = np.column_stack([np.zeros(400), np.where(X["old"], -5.0, 1.0)])
+    with patch.object(policies, "scored", lambda *_: Scored(scores, ())):
+        assert fit(X, outcome, treatment="arm", penalty=0.001).warnings == ()
+        X["arm"][:16] = "drug"
+        with pytest.warns(UserWarning, match='16 in all, 0 got "control"'):
+            result = fit(X, outcome, treatment="arm", penalty=0.001)
+    [leaf] = [
+        m.leaf for m in evaluate(result.tree, X | {"y": outcome}, target="y").leaves if m.rows == 16
+    ]
+    assert [each.split(" has ")[0] for each in result.warnings] == [f"leaf {leaf}"]
+
+
+def test_a_budget_of_a_numbered_arm_reads_well_and_stands_beside_a_lottery():
+    X, outcome, _ = trial(400)
+    X["arm"] = (X["arm"] == "drug").astype(float)
+    result = fit(X, outcome, treatment="arm", at_most={"share": 0.3}, max_depth=1)
+    performance, proof = result.statements()
+    assert any("The share of rows that get arm 1 was to be at most 30%" in n for n in proof.notes)
+    share, always = result.estimate.tree.share, result.estimate.always
+    said, _, value = performance.details[1].rpartition(" ")
+    assert said == "Giving arm 1 to as many rows at random would have a mean outcome of"
+    assert float(value[:-1]) == pytest.approx(share * always[1] + (1 - share) * always[0], abs=1e-3)
+
+
 def test_arms_that_hardly_overlap_get_a_warning():
     X, outcome, _ = trial(1000, chance=lambda b: np.where(b < 0.4, 0.001, 0.7))
     with pytest.warns(UserWarning, match='overlap poorly.*"drug"'):
