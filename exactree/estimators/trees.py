@@ -23,6 +23,7 @@ from exactree.model.nodes import Leaf, probabilities
 from exactree.model.table import Table, as_table
 from exactree.model.tree import Task, Tree
 from exactree.solver.fit.fit import fit
+from exactree.statements.words import past_the_cap, stop_of
 
 
 class _OptimalTree(BaseEstimator):  # type: ignore[misc]
@@ -121,18 +122,17 @@ class _OptimalTree(BaseEstimator):  # type: ignore[misc]
         result = fit(table, y, sample_weight=sample_weight, task=task, engine="search", **options)
         if result.stopped_by == "cancel":
             raise KeyboardInterrupt
+        advice = past_the_cap(result.stopped_by, is_a_fit=True)
         if result.tree is None:
-            raise InputError(f"no tree was found: the status is {result.status}")
+            cause = f"no tree was found: the status is {result.status}"
+            raise InputError(f"{cause}. {advice}" if advice else cause)
         for doubt in result.tree.domain.warnings:
             warnings.warn(doubt, stacklevel=3)
         if result.status != "optimal":
-            cause = (
-                f"the {result.stopped_by} limit was reached"
-                if result.stopped_by
-                else "rounding leaves a gap"
-            )
+            cause = stop_of(result.stopped_by) if result.stopped_by else "rounding leaves a gap"
+            doubt = f"{cause.lower()}, so the tree is not proven optimal"
             warnings.warn(
-                f"{cause}, so the tree is not proven optimal", ConvergenceWarning, stacklevel=3
+                f"{doubt}. {advice}" if advice else doubt, ConvergenceWarning, stacklevel=3
             )
         self.result_, self.tree_ = result, result.tree
         return self

@@ -8,7 +8,16 @@ from exactree.model.tree import Tree
 from exactree.statements.limits import which_trees
 from exactree.statements.performance import of_performance, on_its_own_rows
 from exactree.statements.statement import Asked, Statement, said, unanswered
-from exactree.statements.words import counted, leaves, listed, number, percent, sentence, stop_of
+from exactree.statements.words import (
+    counted,
+    leaves,
+    listed,
+    number,
+    past_the_cap,
+    percent,
+    sentence,
+    stop_of,
+)
 
 _LOSSES = {
     "errors": "share of errors",
@@ -40,7 +49,7 @@ def of_a_fit(result: Any, asked: Asked) -> list[Statement]:
         headline = "No tree can keep all of these limits together."
         return [Statement("refuted", "Proven", headline, conditions=limits, notes=notes)]
     if result.tree is None:
-        return [unanswered(result, notes)]
+        return [unanswered(result, notes, is_a_fit=True)]
     meaning = f"the {_loss_words(result, options)} plus {number(result.penalty)} for each leaf"
     details = said(
         f"The score is {meaning}, and this tree's is {number(result.objective)}.",
@@ -54,7 +63,8 @@ def of_a_fit(result: Any, asked: Asked) -> list[Statement]:
             f"A better tree may exist within these limits, but none is below "
             f"{number(result.lower_bound)} {_scored_on(result.tree)}."
         )
-        stop = said(result.stopped_by and f"{stop_of(result.stopped_by)} first.")
+        first = f"{stop_of(result.stopped_by)} first. {past_the_cap(result.stopped_by, True)}"
+        stop = said(result.stopped_by and first.rstrip())
         proof = Statement("open", "Not proven best", headline, [*stop, *details], limits, notes)
     return [of_performance(result, options), proof]
 
@@ -86,6 +96,7 @@ def of_a_path(result: Any, asked: Asked) -> list[Statement]:
     notes = said(
         "A larger tree always looks better on its own rows, and may do worse on new ones.",
         result.stopped_by and f"{stop_of(result.stopped_by)}, so larger trees may be missing.",
+        past_the_cap(result.stopped_by, True),
     )
     for step in result.steps:
         best = f"the best {_scored_on(step.tree)}" if step.proven else "the best that was found"
@@ -100,7 +111,7 @@ def of_a_path(result: Any, asked: Asked) -> list[Statement]:
                 notes,
             )
         )
-    return statements or [unanswered(result)]
+    return statements or [unanswered(result, is_a_fit=True)]
 
 
 def of_alternatives(result: Any, asked: Asked) -> list[Statement]:
@@ -115,6 +126,7 @@ def of_alternatives(result: Any, asked: Asked) -> list[Statement]:
         "The count includes the same tests in another order. The trees that are given all predict "
         "differently.",
         result.stopped_by and f"{stop_of(result.stopped_by)} before all were counted.",
+        past_the_cap(result.stopped_by, True),
     )
     for tree, score in zip(result.trees, result.scores, strict=True):
         tested = listed([plain(name) for name in sorted(tree.tested)]) or "nothing"
@@ -126,4 +138,4 @@ def of_alternatives(result: Any, asked: Asked) -> list[Statement]:
         limits = which_trees(result, asked.options, tree)
         verdict: Any = ("proven", "Proven") if is_whole else ("open", "Best found")
         statements.append(Statement(verdict[0], verdict[1], headline, details, limits, notes))
-    return statements or [unanswered(result)]
+    return statements or [unanswered(result, is_a_fit=True)]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from exactree.model.outline import plain
-from exactree.statements.words import stop_of
+from exactree.statements.words import past_the_cap, stop_of
 
 # An `empty` claim holds only because no input meets its premise. A `measured` one is an estimate.
 Verdict = Literal["proven", "refuted", "open", "empty", "measured"]
@@ -88,7 +88,10 @@ def said(*sentences: Any) -> list[str]:
     return [each for each in sentences if each]
 
 
-def unanswered(result: Any, notes: Iterable[str] = ()) -> Statement:
+def unanswered(result: Any, notes: Iterable[str] = (), is_a_fit: bool = False) -> Statement:
     headline = f"{stop_of(result.stopped_by)} before there was an answer."
-    advice = ["A longer time limit may give one."] if result.stopped_by == "time" else []
+    advice = said(
+        result.stopped_by == "time" and "A longer time limit may give one.",
+        past_the_cap(result.stopped_by, is_a_fit),
+    )
     return Statement("open", "No answer", headline, advice, notes=list(notes))

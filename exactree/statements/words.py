@@ -8,6 +8,7 @@ _STOPS = {
     "time": "The time limit was reached",
     "memory": "The memory limit was reached",
     "cancel": "It was stopped",
+    "size": "A fixed cap on the size of a problem was reached",
 }
 
 
@@ -47,3 +48,11 @@ def exact(value: object) -> str:
 def stop_of(stopped_by: str | None) -> str:
     """Say what ended a run, as the start of a sentence."""
     return _STOPS.get(stopped_by or "", "It ended")
+
+
+def past_the_cap(stopped_by: str | None, is_a_fit: bool) -> str:
+    """Say what can be done about a run that ended at a fixed cap, and nothing of any other run."""
+    if stopped_by != "size":
+        return ""
+    remedy = " Fewer tests would, through bins, thresholds or fewer columns." if is_a_fit else ""
+    return f"Neither more time nor more memory would help.{remedy}"

@@ -55,6 +55,15 @@ def test_a_grid_search_over_a_pipeline_finds_the_useful_depth(make, labels):
     assert search.fit(*training(0, labels)).best_params_ == {depth: 2}
 
 
+def test_a_fixed_cap_is_not_called_a_limit_of_time_or_memory(monkeypatch):
+    capped = exactree.fit(X, y, penalty=0.01).model_copy(
+        update={"status": "feasible", "stopped_by": "size"}
+    )
+    monkeypatch.setattr("exactree.estimators.trees.fit", lambda *_, **__: capped)
+    with pytest.warns(ConvergenceWarning, match="a fixed cap .* Neither more time nor more memory"):
+        OptimalTreeClassifier().fit(X, y)
+
+
 def test_an_unproven_tree_comes_with_a_warning():
     with pytest.warns(ConvergenceWarning, match="time limit"):
         fitted = OptimalTreeClassifier(time_limit=0).fit(X, y)

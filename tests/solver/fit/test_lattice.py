@@ -117,3 +117,6 @@ def test_too_many_tests_to_prove_are_not_blamed_on_memory():
     with only_walks(), patch.object(engine, "most_tests", return_value=10):
         result = fit(X, y, engine="search", **options)
     assert (result.status, result.stopped_by) == ("feasible", "size")
+    stop = result.statements()[1].details[0]
+    assert stop.startswith("A fixed cap on the size of a problem was reached first. Neither more")
+    assert "bins, thresholds" in stop
