@@ -37,12 +37,18 @@ def people_of(result: Any, asked: Asked) -> Iterator[Person]:
             caveat = f"No allowed change gives {asked.label(result.label)}."
         elif not notice.is_complete:
             caveat = sentence(f"the search is unfinished: {notice.error or 'a limit came first'}")
-        advice = [
-            "Change " + listed([f"{plain(n)} to {exact(v)}" for n, v in piece.printed.items()])
-            for piece in notice.advice
-        ]
+        advice = list(map(_advice, notice.advice))
         reasons, is_declined = list(map(str, notice.reasons)), notice.label != result.label
         yield Person(row, asked.label(notice.label), is_declined, reasons, advice, caveat)
+
+
+def _advice(piece: Any) -> str:
+    """Word a piece of advice. A result of an earlier release lacks the person's own values."""
+    changes = []
+    for name, new in piece.printed.items():
+        own = f" from {exact(piece.before[name])}" if name in piece.before else ""
+        changes.append(f"{plain(name)}{own} to {exact(new)}")
+    return f"Change {listed(changes)}"
 
 
 def of_notices(result: Any, asked: Asked) -> list[Statement]:

@@ -74,6 +74,10 @@ class Notices:
                 Advice(
                     changes=piece,
                     printed=next(printed),
+                    before={
+                        setting.levers[at].feature.name: self._own_value(case, at)
+                        for at in point.is_changed.nonzero()[0].tolist()
+                    },
                     distance=case.distance_of(point),
                     probability=next(chances),
                 )
@@ -157,12 +161,16 @@ class Notices:
         )
 
     def _reason(self, case: Case, axis: int, points: float) -> Reason:
+        name = self._setting.levers[axis].feature.name
+        return Reason(feature=name, value=self._own_value(case, axis), points=points)
+
+    def _own_value(self, case: Case, axis: int) -> Value | None:
         lever, code = self._setting.levers[axis], case.codes[axis]
         name, value = lever.feature.name, lever.shown(code)
         if lever.feature.unseen_as is not None and not math.isnan(code):
             # The model may lump this category with others, so the person's own word is shown.
             [value] = self._setting.people.raw[name][case.person : case.person + 1].tolist()
-        return Reason(feature=name, value=value, points=points)
+        return value
 
     def _summaries(self, rows: list[Notice]) -> list[Group]:
         members: dict[Value | None, list[Notice]] = defaultdict(list)

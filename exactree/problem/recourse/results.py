@@ -40,6 +40,9 @@ class Advice(Facts):
         description="The changes as the text gives them: a long number is rounded to a side that "
         "works too, and so may be a little farther than the nearest."
     )
+    before: dict[str, Value | None] = Field(
+        {}, description="The row's own value of each column that changes."
+    )
     distance: float
     probability: float | None = Field(description="That of the wanted label after the changes.")
 

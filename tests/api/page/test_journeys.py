@@ -118,7 +118,9 @@ def advising(typist):
     saved = list(csv.DictReader(io.StringIO(typist.saved("Save the table").decode("utf-8-sig"))))
     advised = [row for row in saved if row["advice 1"]]
     for row in advised:
-        assert lending.is_approved(row | {"debt": row["advice 1"].removeprefix("Change debt to ")})
+        own, new = row["advice 1"].removeprefix("Change debt from ").split(" to ")
+        assert float(own) == float(row["debt"])
+        assert lending.is_approved(row | {"debt": new})
     stuck = [row for row in saved if row["remark"] == "No allowed change gives approved."]
     assert 0 < len(stuck) == len(declined) - len(advised) < len(declined)
     report = typist.report()
