@@ -3,6 +3,8 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from exactree.check.answers.regions import Space
 from exactree.formats.domain_file import named_as_booleans, read_constraints
 from exactree.formats.models import as_model
@@ -47,12 +49,31 @@ def rows_in(domain: Domain, data: Any) -> Dataset:
         return Dataset.within(domain, data, domain.by_name)
 
 
-def scoped(domain: Domain, scope: Scope, data: Any) -> Domain:
+def counted_rows(domain: Domain, data: Any, missing: bool) -> tuple[Dataset, int]:
+    """Give the user's rows that count, and how many do not. Without `missing`, none has a gap."""
+    if missing:
+        return rows_in(domain, data), 0
+    features = tuple(replace(feature, missing=True) for feature in domain.features)
+    every = rows_in(replace(domain, features=features, constraints=(), rows=None), data)
+    is_whole = np.ones(every.height, np.bool_)
+    for codes in every.columns.values():
+        is_whole &= ~np.isnan(codes)
+    if is_whole.all():
+        return rows_in(domain, data), 0
+    if not is_whole.any():
+        raise InputError("the domain is empty: each of its rows has a gap", "missing")
+    columns = {name: codes[is_whole] for name, codes in every.columns.items()}
+    with placed("data, less its rows with gaps"):
+        domain.require_inside(columns)
+    return Dataset(domain, columns, int(is_whole.sum()), every.warnings), int((~is_whole).sum())
+
+
+def scoped(domain: Domain, scope: Scope, data: Any, missing: bool) -> Domain:
     if scope == "domain" or (data is None and domain.rows is not None):
         return domain
     if data is None:
         raise InputError('the scope "data" needs rows, given as data', "scope")
-    rows = rows_in(domain, data)
+    rows, _ = counted_rows(domain, data, missing)
     if rows.height == 0:
         raise InputError("the domain is empty: there are no rows", "data")
     return domain.with_rows(rows.columns)

@@ -144,6 +144,10 @@ def _training_guess(model: Model) -> Iterator[tuple[str, Any]]:
         shares = leaf.output().scores or ()
         brier = (1 - sum(share**2 for share in shares)) / (2 if len(shares) == 2 else 1)
         figures = {"accuracy": max(shares), "auc": 0.5, "brier": brier}
+        if len(model.classes) == 2:
+            named = Purpose.of(model.meta).positive
+            picked = float(leaf.label == (max(model.classes) if named is None else named))
+            figures |= {"sensitivity": picked, "specificity": 1 - picked, "share": picked}
     yield _always(leaf.label), Evaluation.model_construct(**figures)
 
 

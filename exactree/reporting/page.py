@@ -37,6 +37,7 @@ from exactree.reporting.samples import Sample
 from exactree.reporting.templating import PAGES
 from exactree.statements.limits import tightened_limits
 from exactree.statements.measures import has_probabilities, measures_of
+from exactree.statements.words import stop_of
 from exactree.theory.guarantees import GuaranteeOptions, Interval, training_intervals
 from exactree.theory.labelled import labelled
 
@@ -158,6 +159,8 @@ def _samples(
             reading |= settings.model_dump(exclude={"names"}, exclude_none=True)
             target, positive = reading.pop("target", None), _positive(model, fitted_under)
             sample = Sample(argument, name, table, model, target, positive=positive, **reading)
+            if not getattr(fitted_under, "missing", True):
+                sample = sample.without_gaps()
             samples.append(sample.without_rows_set_aside(getattr(fitted_under, "set_aside", None)))
     return samples
 
@@ -231,5 +234,5 @@ def _influences(tree: Tree, sample: Sample | None) -> Any:
     except InputError as error:
         return f"Influences are not shown: {error}."
     if result.stopped_by:
-        return "Influences took too long to compute."
+        return f"{stop_of(result.stopped_by)} before the influences were computed."
     return {row.feature: row.influence for row in result.influences}

@@ -20,6 +20,7 @@ from exactree.problem.minimize.results import MinimizeResult
 from exactree.problem.options import Settings
 from exactree.problem.recourse.options import RecourseOptions
 from exactree.problem.recourse.results import RecourseResult
+from exactree.problem.refusals import refusal_for
 from exactree.problem.results import Facts
 from exactree.problem.stored import stored_result
 from exactree.statements.kinds import statements_of
@@ -107,7 +108,7 @@ def read_job(job: Mapping[str, Any], place: str, kind: type[BaseModel] | None = 
         try:
             question = _Question.model_validate(job["question"])
         except ValidationError as error:
-            raise _refusal(error).within("question") from None
+            raise _refusal(error, job["question"], _Question).within("question") from None
         state, written = expect.text(job["state"], "state"), job.get("result")
     names = question.names | ({} if question.target is None else {"target": question.target})
     asked = Asked(question.options, names, question.outcomes)
@@ -131,7 +132,7 @@ def _read_result(written: Any, place: str, options: Mapping[str, Any] | None) ->
         try:
             result = stored_result(kind, written)
         except ValidationError as error:
-            raise _refusal(error) from None
+            raise _refusal(error, written, kind) from None
         except InternalError as error:
             raise InputError(f"it contradicts itself: {error}") from None
         if isinstance(result, FitResult) and result.tree is not None:
@@ -153,6 +154,5 @@ def _check_rules(tree: Tree) -> None:
         LearnOptions.of(**worded, treatment=tree.purpose.treatment)
 
 
-def _refusal(error: ValidationError) -> InputError:
-    first = error.errors()[0]
-    return InputError(first["msg"].lower(), ".".join(map(str, first["loc"])))
+def _refusal(error: ValidationError, given: Any, schema: type[BaseModel]) -> InputError:
+    return refusal_for(error.errors(), given, list(schema.model_fields))

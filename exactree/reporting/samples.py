@@ -12,7 +12,7 @@ from exactree.evaluation.jobs import Job
 from exactree.evaluation.policies import LEAST_ROWS_TO_DEAL, set_aside
 from exactree.evaluation.results import EvaluateOptions, Evaluation
 from exactree.model.columns.codes import encode, gaps_in
-from exactree.model.dataset import Dataset
+from exactree.model.dataset import Dataset, match_columns
 from exactree.model.errors import InputError, placed
 from exactree.model.feature import Feature, Value
 from exactree.model.forest import Model
@@ -65,14 +65,25 @@ class Sample:
         if self.is_training or len(known) < LEAST_ROWS_TO_DEAL:
             return self
         rows = known[~set_aside(received, self._job.outcomes.weights[known], share)]
+        kept = self._only(rows, "the rows set aside")
+        return kept if kept.is_training else self
+
+    def without_gaps(self) -> "Sample":
+        """Give the rows with no gap, which are all that a tree made with `missing` false takes."""
+        has_gap = np.zeros(self.table.height, np.bool_)
+        with placed(self.argument):
+            for column in match_columns(self.model.domain, self.table).values():
+                has_gap |= gaps_in(column)
+        return self._only(np.flatnonzero(~has_gap), "the rows with gaps") if has_gap.any() else self
+
+    def _only(self, rows: NDArray[np.intp], others: str) -> "Sample":
         table = replace(
             self.table,
             columns=tuple(column[rows] for column in self.table.columns),
             height=len(rows),
             as_written={name: column[rows] for name, column in self.table.as_written.items()},
         )
-        kept = replace(self, table=table, name=f"{self.name}, less the rows set aside")
-        return kept if kept.is_training else self
+        return replace(self, table=table, name=f"{self.name}, less {others}")
 
     @cached_property
     def reached(self) -> NDArray[np.intp]:

@@ -5,7 +5,7 @@ from typing import Any
 from exactree.statements.inputs import which_inputs
 from exactree.statements.limits import which_trees
 from exactree.statements.statement import Asked, Statement, said, unanswered
-from exactree.statements.words import counted, leaves, percent, sentence, stop_of
+from exactree.statements.words import counted, leaves, past_the_cap, percent, sentence, stop_of
 
 _MEASURES = {"size": "tests", "leaves": "leaves", "depth": "levels"}
 _MODEL = "the model that it was made from"
@@ -36,6 +36,7 @@ def of_a_minimum(result: Any, asked: Asked) -> list[Statement]:
         return [Statement("proven", "Proven smallest", headline, details, conditions, notes)]
     details += said(
         result.stopped_by and f"{stop_of(result.stopped_by)} first.",
+        past_the_cap(result.stopped_by, False),
         f"A smaller one may exist, but it has at least {result.lower_bound} {measure}.",
     )
     return [Statement("open", "Not proven smallest", headline, details, conditions, notes)]
@@ -49,6 +50,7 @@ def of_stand_ins(result: Any, asked: Asked) -> list[Statement]:
     elif result.scope == "data":
         rows = counted(result.rows, "row") if result.rows else "rows"
         whole = f"the {rows} of {asked.name('data', 'the data')}"
+        whole += " that have no gap" if asked.option("missing") is False else ""
     conditions = _conditions(result, asked)
     return [
         _of_a_stand_in(point, result.held_out, whole, conditions, asked) for point in result.points

@@ -22,9 +22,9 @@ from exactree.solver.forests.certifying import certified_comparison
 from exactree.solver.forests.comparing import Comparing
 from exactree.solver.inputs import (
     constrained,
+    counted_rows,
     read_model,
     require_a_point,
-    rows_in,
     scoped,
 )
 from exactree.solver.runtime.run import Cancel, Run, Stopped
@@ -47,7 +47,7 @@ def equivalent(
     with Run(settings, cancel) as run:
         comparison, notes = comparison_of(a, b, data, settings)
         a, b, domain = comparison.a, comparison.b, comparison.a.domain
-        rows = None if data is None else rows_in(domain, data)
+        rows, left_out = (None, 0) if data is None else counted_rows(domain, data, settings.missing)
         if domain.rows is not None and rows is None:
             rows = Dataset.rows_of(domain)
         differing = None
@@ -90,6 +90,7 @@ def equivalent(
                 labels=sorted(a.classes),
                 missing=settings.missing,
                 constraints=settings.constraints or [],
+                rows_left_out=left_out,
             ),
             notes=notes + ([] if complete else comparing.notes),
             engine=engine,
@@ -143,11 +144,12 @@ def _shared_domain(a: Domain, b: Domain, settings: EquivalentOptions, data: Any)
     bare = bare_a.joined(bare_b)
     extra = constrained(bare, settings.constraints).constraints
     if settings.scope == "data" and data is not None:
-        columns = rows_in(bare, data).columns
+        columns = counted_rows(bare, data, settings.missing)[0].columns
         a.require_inside(columns)
         b.require_inside(columns)
         a, b = bare_a, bare_b
-    return scoped(a.with_constraints(extra).joined(b.with_constraints(extra)), settings.scope, data)
+    shared = a.with_constraints(extra).joined(b.with_constraints(extra))
+    return scoped(shared, settings.scope, data, settings.missing)
 
 
 def _differences(

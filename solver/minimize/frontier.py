@@ -31,7 +31,7 @@ from exactree.solver.fit.answers import result_of, watching
 from exactree.solver.fit.preparing import prepared
 from exactree.solver.fit.search.engine import load_kernels
 from exactree.solver.fit.solving import Solution, solve
-from exactree.solver.inputs import constrained, read_model, rows_in
+from exactree.solver.inputs import constrained, counted_rows, read_model
 from exactree.solver.minimize.fidelity import LEAST_ROWS, Fidelity
 from exactree.solver.minimize.head_start import shortlisted
 from exactree.solver.runtime.progress import OnProgress
@@ -82,7 +82,7 @@ class _Sweep:
         domain = model.domain
         self._measure: Measure | None = None
         if data is not None:
-            rows = rows_in(domain, data)
+            rows, _ = counted_rows(domain, data, options.missing)
         elif domain.rows is not None:
             rows = Dataset.rows_of(domain)
         else:

@@ -176,7 +176,9 @@ def minimize_problem(
     if data is not None and options.scope != "data":
         raise InputError('the rows are used only with the scope "data"', "data")
     model = read_model(model, options, data)
-    domain = scoped(constrained(model.domain, options.constraints), options.scope, data)
+    domain = scoped(
+        constrained(model.domain, options.constraints), options.scope, data, options.missing
+    )
     if domain.constraints:
         with suppress(Stopped):
             require_a_point(Space(domain, run.poll))

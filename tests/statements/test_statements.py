@@ -1,10 +1,13 @@
 """A statement names every condition, and the terminal and the report give the same one."""
 
 import html
+import re
 
 import pytest
 
 import exactree
+from exactree.statements.notices import people_of
+from exactree.statements.statement import Asked
 from tests.jobs import JOBS, features_of, fitted_for, rows
 from tests.reporting.test_report import words
 
@@ -125,3 +128,48 @@ def test_a_monotone_rule_speaks_of_chances_only_where_it_binds_them(loss, labels
     text = words(exactree.report(result.tree, results=[result]))
     assert f"{rule} as x grows." in text
     assert ("The chance of" in text) == (loss == "log")
+
+
+@pytest.mark.parametrize("scope", ["domain", "data"])
+def test_rows_with_gaps_are_left_out_where_no_value_is_missing_and_that_is_said(scope):
+    data = {"age": [20, None, 50, 25], "p": [True] * 4, "q": [False] * 4}
+    never = MODEL | {"nodes": [{"label": 1, "scores": [0.2, 0.8]}]}
+    compared = exactree.equivalent(MODEL, never, data=data, missing=False, scope=scope)
+    stand_ins = exactree.frontier(MODEL, data=data, missing=False, max_leaves=2)
+    assert (compared.differing_rows, stand_ins.rows) == (2, 3)
+    assert stand_ins.points[0].disagreement == pytest.approx(1 / 3)
+    assert "That leaves out 1 of the rows of the data." in compared.statements()[0].conditions
+    first, _ = stand_ins.statements(options={"missing": False})
+    assert first.headline.endswith("the 3 rows of the data that have no gap.")
+    made = stand_ins.to_dict() | {"options": {"missing": False}}
+    reported = words(exactree.report(stand_ins.points[1].tree, data=data, results=made))
+    assert re.search("less the rows with gaps ?: 3 rows", reported)
+    smallest = exactree.minimize(MODEL, data=data, missing=False, scope="data", certificate=True)
+    assert exactree.verify(smallest.certificate).optimal
+    with pytest.raises(exactree.InputError, match="each of its rows has a gap"):
+        exactree.frontier(MODEL, data=data | {"age": [None] * 4}, missing=False)
+
+
+def test_advice_names_the_value_that_a_person_has_now():
+    people = {"age": [20, None, 50], "p": [True] * 3, "q": [False] * 3}
+    result = exactree.recourse(MODEL, people, label=1, actions={"age": "any"})
+    first, second, _ = people_of(result, Asked())
+    assert first.advice == ["Change age from 20 to 30"]
+    assert second.advice[0].startswith("Change age from missing to ")
+
+
+def test_a_broken_result_is_refused_at_a_place_in_the_users_own_terms():
+    result = exactree.prove(MODEL, {"ignores": ["p"]}).to_dict()
+    result["conditions"]["labels"] = [[0]]
+    with pytest.raises(exactree.InputError) as refused:
+        exactree.report(MODEL, results=result)
+    assert refused.value.place.endswith("conditions.labels.0")
+
+
+def test_the_baseline_of_a_floor_has_the_rates_of_always_giving_one_label():
+    y = [at % 10 == 0 for at in range(300)]
+    X = {"sign": [at % 5 == 0 for at in range(300)]}
+    result = exactree.fit(X, y, positive=True, at_least={"sensitivity": 0.9}, max_depth=1)
+    said = words(exactree.report(result.tree, results=result))
+    assert "The sensitivity of the label true was to be" in said
+    assert re.search(r"to 100% 0% Specificity .*? 100% Precision", said)
