@@ -17,10 +17,13 @@ export function positiveOf(file) {
 // An arm that is a number would read as a figure, so it is called an arm.
 export const armText = (arm) => (typeof arm === "string" && Number.isNaN(Number(arm)) ? arm : `arm ${plain(arm)}`);
 
+// A rate or a hazard ratio is not in the units of the target, so it goes by its own name.
+export const outputName = (file) => ({ poisson: "rate", survival: "hazard ratio" })[purposeOf(file).loss];
+
 export function outputWords(file, label, outcomes) {
   if (purposeOf(file).treatment) return armText(label);
   if (file.task !== "regression") return outcome(label, outcomes);
-  const name = { poisson: "rate ", survival: "hazard ratio " }[purposeOf(file).loss] ?? "";
+  const name = outputName(file) ? `${outputName(file)} ` : "";
   return (name && purposeOf(file).is_taught ? "predicted " : "") + name + number(label, 5);
 }
 

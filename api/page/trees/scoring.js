@@ -10,7 +10,7 @@ import { count, outcome, percent, sentence } from "../parts/words.js";
 import { saveExtended } from "../service/files.js";
 import { call } from "../service/http.js";
 import { testCounts } from "./nodes.js";
-import { WEIGHTED, hasProbabilities, outputWords, purposeOf } from "./purpose.js";
+import { WEIGHTED, hasProbabilities, outputName, outputWords, purposeOf } from "./purpose.js";
 
 const SHOWN_ROWS = 5, SHOWN_LABELS = 4;
 
@@ -41,7 +41,7 @@ export function Scoring({ model, file, target, outcomes, own, value: table, onCh
 function Predictions({ table, said: { predictions, warnings = [] }, shares, file, outcomes = {} }) {
   const headings = (shares?.labels ?? []).map((label) => `${hasProbabilities(file) ? "probability" : "score"} of ${outcome(label, outcomes)}`);
   const saveAll = () => saveExtended(table, "scored", [
-    ["prediction", predictions.map((label) => (Object.hasOwn(outcomes, String(label)) ? outcome(label, outcomes) : label))],
+    [outputName(file) ? `predicted ${outputName(file)}` : "prediction", predictions.map((label) => (Object.hasOwn(outcomes, String(label)) ? outcome(label, outcomes) : label))],
     ...headings.map((heading, at) => [heading, shares.predictions.map((row) => row[at])]),
   ]);
   const shown = predictions.slice(0, SHOWN_ROWS).map((label, at) =>

@@ -28,9 +28,11 @@ const DIALECTS = Object.entries({
 export function Workbench({ tree, job, labels, title = "The tree", children }) {
   const [entries, setEntries] = useState(new Map()), [fresh, setFresh] = useState();
   const features = testedFeatures(tree), said = useOutput(tree, features, entries), { target, outcomes } = job.question;
+  // A tree that takes no missing value has no leaf for a row with a gap, so no rows are counted.
+  const counted = job.question.options?.missing === false ? undefined : tableOf(job);
   return html`
     <${Card} title=${title}>
-      <${TreeView} key=${title} file=${tree} labels=${labels} reached=${said.value?.leaf} table=${tableOf(job)} />
+      <${TreeView} key=${title} file=${tree} labels=${labels} reached=${said.value?.leaf} table=${counted} />
       ${features.length > 0 && html`
         <${Fold} title="Try one row">
           <${RowFields} features=${features} value=${entries} onChange=${setEntries} />

@@ -85,6 +85,8 @@ def rating(typist):
     typist.choose("Exposure", "years")
     finish(typist, "have a mean deviance of", "Quality against size", "Each leaf's rate")
     expect(typist.find(".leaf").first).to_contain_text(re.compile(r"rate \d.*count \d+, exposure"))
+    typist.give("Choose rows to score", "age,years\n30,0.5\n", "new.csv")
+    assert "age,years,predicted rate" in typist.saved("Save the scored rows").decode()
 
 
 def lasting(typist):

@@ -203,3 +203,23 @@ def test_labels_are_not_compared_with_numbers_without_a_word(analyst):
     expect(analyst.find("main form")).to_contain_text("numbers.json")
     analyst.press("Compare them")
     expect(analyst.answer).to_contain_text("One model gives labels and the other numbers")
+
+
+def test_a_stand_in_leaves_out_rows_with_gaps_if_no_value_is_ever_missing(analyst):
+    model = {
+        "format": "exactree/1",
+        "features": [{"name": "debt", "type": "integer", "missing": True}],
+        "nodes": [
+            {"feature": "debt", "le": 5, "missing_as": True, "if_true": 1, "if_false": 2},
+            {"label": "low"},
+            {"label": "high"},
+        ],
+    }
+    analyst.open_model(model, rows="debt,n\n1,1\n,2\n9,3\n8,4\n")
+    analyst.go("Stand-in")
+    analyst.unfold("More options")
+    analyst.field("No value is ever missing").check()
+    analyst.press("Find stand-ins")
+    expect(analyst.answer).to_contain_text("the 3 rows of rows.csv that have no gap")
+    assert "rows.csv, less the rows with gaps" in analyst.report()
+    expect(analyst.find(".tree")).not_to_contain_text("with the rows of")
