@@ -34,10 +34,11 @@ TOLERANCE = 1e-8
 NO_LIMIT, NO_TREE = 2**31 - 1, 2**52  # as a certificate writes them
 LOSSES = ("errors", "cost_columns", "brier", "log", "squared_error")
 RULES = ("monotone", "max_columns", "fairness", "at_least", "at_most", "shape", "min_rows_per_arm")
-LIMITS = ("max_depth", "max_leaves", "min_samples_leaf", "splits", "bins")
-OTHER_KEYS = """question task loss penalty features rows labels positive target teacher estimated
-    arms sample_weight class_weight cost_matrix cost_columns thresholds subsets ignore
-    skip_unlabelled share_of order top"""
+LIMITS = ("max_depth", "max_leaves", "min_samples_leaf", "bins")
+OPTIONS = """loss penalty positive class_weight cost_matrix splits thresholds subsets ignore
+    share_of order"""
+OTHER_KEYS = """question task features rows labels target teacher estimated arms sample_weight
+    cost_columns skip_unlabelled top"""
 STEP_FIELDS = ("parent", "side", "depth", "leaves", "min_rows", "bound", "uses")
 
 
@@ -57,6 +58,36 @@ def require(holds: Any, cause: str) -> None:
 def cover(is_covered: Any, what: str) -> None:
     if not is_covered:
         raise NotCovered(what)
+
+
+def require_sense(given: Any) -> None:
+    """Refuse a problem whose parts do not fit together, since it could be read in two ways."""
+    labels, loss = given["labels"] or [], given["loss"]
+    for key in (*LIMITS, "max_columns", "min_rows_per_arm"):
+        count = given.get(key) or 0
+        require(type(count) is int and count >= 0, f"{key} is no count")
+    for names in (labels, [feature["name"] for feature in given["features"]]):
+        require(len(set(names)) == len(names), "a label or a column is there twice")
+    for key in ("class_weight", "cost_matrix", "cost_columns", "teacher", "order"):
+        require(not given.get(key) or len(given[key]) == (len(labels) or 1), f"{key} does not fit")
+    require(all(len(row) == len(labels) for row in given["cost_matrix"] or ()), "a cost is amiss")
+    columns = [given.get(key) for key in ("target", "sample_weight", "arms")]
+    for column in filter(None, columns + (given.get("teacher") or given["cost_columns"] or [])):
+        require(len(column) == len(given["rows"]), "a column does not have a value for each row")
+    measures = {*(given.get("at_least") or ()), *(given.get("at_most") or ())}
+    measures |= {given["fairness"]["measure"]} if given["fairness"] else set()
+    suits = {
+        "labels": bool(labels) != (loss == "squared_error"),
+        "cost_matrix": not given["cost_matrix"] or loss == "errors",
+        "cost_columns": not given["cost_columns"] or loss == "cost_columns",
+        "class_weight": not given["class_weight"] or loss in ("errors", "brier", "log"),
+        "teacher": not given.get("teacher") or loss != "cost_columns",
+        "shape": given.get("shape") in (None, "list", "checklist"),
+        "min_rows_per_arm": not given.get("min_rows_per_arm") or given.get("arms"),
+        "a rate": not measures or (labels and (given["target"] or measures <= {"share", "parity"})),
+    }
+    for name, does_suit in suits.items():
+        require(does_suit, f"{name} does not suit the rest of the problem")
 
 
 class Column:
@@ -80,6 +111,11 @@ class Column:
             points = [*range(len(self.values or "01"))]
         self.points = np.unique(points + [np.nan] * feature.get("missing", False))
         self.place, self.is_gap = self.points.searchsorted(codes), np.isnan(self.points)
+        is_typed = bool(self.values) == (feature["type"] == "categorical")
+        if not self.values and feature["type"] != "date":
+            is_typed &= all(cell is None or cell == self.code(cell) for cell in cells)
+        is_typed &= np.array_equal(self.points[self.place], codes, equal_nan=True)
+        require(is_typed, f"the values of {self.name} are not of its type")
 
     def code(self, value: Any) -> float:
         if self.values:
@@ -210,6 +246,8 @@ class Problem:
         rates |= {"precision": (has, 1, 0, 0), "npv": (0, 0, 1 - has, 1), "share": (1, 1, 0, 1)}
         for option, sign in (("at_least", 1), ("at_most", -1)):
             for name, limit in (given.get(option) or {}).items():
+                # A limit is kept to within 2e-12 of all the weight, so no row may be that light.
+                cover(weights[weights > 0].min() > 1e-9, "a limit on a rate under extreme weights")
                 hit, counted, other_hit, other_counted = rates[name]
                 unpicked = sign * weights * (limit * other_counted - other_hit)
                 yield sign * weights * (limit * counted - hit) - unpicked, -unpicked.sum()
@@ -283,6 +321,8 @@ def value_of(problem: Problem, tree: Any) -> float:
         if "feature" in node:
             column = problem.columns[node["feature"]]
             require(column.feature in tree["features"], "the tree has another feature")
+            is_directed = column.name in (given["monotone"] or ())
+            require(not (is_directed and column.values), "a category has no direction")
             test = column.test_at(node, given)
             for child, side in ((node["if_true"], test), (node["if_false"], ~test)):
                 part = box | {column.name: side & box.get(column.name, True)}
@@ -315,7 +355,7 @@ class Game:
 
     def __init__(self, problem: Problem, proof: Any) -> None:
         self.problem, self.unit, self.leaf_cost = problem, proof["unit"], proof["leaf_cost"]
-        require(0 < self.unit < inf and 0 <= self.leaf_cost < inf, "a price is out of range")
+        require(0 < self.unit < inf and 0 <= self.leaf_cost < 2**53, "a price is out of range")
         columns = [column for column in problem.columns.values() if column.is_tested]
         runs = [(c, run) for c in columns for run in c.runs_of_tests(problem.given)]
         self.branches = [(c, side) for c, run in runs for test in run for side in (test, ~test)]
@@ -335,6 +375,7 @@ class Game:
         if problem.has_free_labels:
             extra = np.minimum(self.terms - alone, float(Fraction(proof.get("cap", 10**300))))
             self.costs = np.floor(extra / self.unit + 1e-3)
+            require(self.costs.min() >= 0, "the cap is negative")  # Every rule below needs that.
             self.floor = (self.terms - self.unit * self.costs).min(axis=0).sum()
             self.worst = self.costs.max(axis=0)  # the most that an item can add to a tree's cost
         else:
@@ -345,7 +386,7 @@ class Game:
         # Floats may miss a cost by this much, which every node of a tree is therefore allowed.
         size = self.worst.sum() if problem.has_free_labels else 1 / self.unit
         self.slack = 1e-13 * (size + self.leaf_cost)
-        require(size < 2**53 or not problem.has_free_labels, "the unit is too small")
+        require(size < (2**53 if problem.has_free_labels else 1e100), "the unit is too small")
 
     def cost_of_leaves(self, sums: Array) -> Array:
         if self.problem.has_free_labels:
@@ -488,7 +529,8 @@ class Walk:
         self.game, self.problem, self.given = game, game.problem, game.problem.given
         self.prices = np.array(proof["multipliers"] or np.zeros(len(self.problem.bounds)), float)
         if self.prices.any():
-            require(self.problem.has_free_labels and min(self.prices) >= 0, "a bad multiplier")
+            is_in_range = min(self.prices) >= 0 and max(self.prices) < 1e100
+            require(self.problem.has_free_labels and is_in_range, "a multiplier is out of range")
             game.costs[self.problem.positive] += self.prices @ game.counts[: len(self.prices)]
             game.slack += 1e-13 * self.prices.sum()
         self.bound = inf if proof["bound"] >= NO_TREE else proof["bound"] - game.slack
@@ -629,9 +671,10 @@ def check(certificate: Any) -> str:
     cover(given["splits"] in ("value", "subset"), f"the splits {given['splits']}")
     cover(given["top"] is None, "top")
     cover(isinstance(given["rows"], list), "a certificate without its rows")
+    keys = (*OPTIONS.split(), *LIMITS, *RULES)
     for key in given:
-        cover(key in (*RULES, *LIMITS, *OTHER_KEYS.split()), f"the key {key}")
-    require(given["cost_matrix"] is None or given["loss"] == "errors", "a needless cost_matrix")
+        cover(key in keys or key in OTHER_KEYS.split(), f"the key {key}")
+    require_sense(given)
     relaxed = {"walk": [], "search": [rule for rule in RULES if given.get(rule) is not None]}
     require(evidence["relaxed"] == relaxed[evidence["kind"]], "evidence.relaxed is wrong")
     problem, stated = Problem(given, tree["nodes"] if tree else []), certificate["lower_bound"]
@@ -641,20 +684,22 @@ def check(certificate: Any) -> str:
     require((tree is None) == (certificate["value"] is None), "a tree and a value go together")
     tolerance = TOLERANCE * max(1, abs(bound - least) if bound < inf else 0)
     if tree is not None:
-        value = value_of(problem, tree)
-        is_stated = abs(value - Fraction(certificate["value"])) <= TOLERANCE * max(1, abs(value))
+        value, claimed = value_of(problem, tree), Fraction(certificate["value"])
+        is_stated = abs(value - claimed) <= TOLERANCE * max(1, abs(float(claimed)))
         require(is_stated and value >= bound - tolerance, f"the tree's value is {value}")
         said = f"{'optimal: ' if value <= bound + tolerance else ''}the tree's value is {value:.9g}"
     if bound - tolerance > least + given["penalty"]:
         shown = bound_of(problem, evidence, bound - tolerance)
         require(shown >= bound - tolerance, "the evidence does not reach the stated lower bound")
-    keys = ("loss", "penalty", "positive", *LIMITS, *RULES)
-    options = {key: given[key] for key in keys if given.get(key) is not None}
+    options = {key: given[key] for key in keys if given.get(key) not in (None, [])}
+    trees = "tree"
+    if evidence["kind"] == "walk" and not problem.has_free_labels:
+        trees = "tree in which each leaf outputs what its own rows give"
     estimated = {*given.get("estimated", []), *["teacher"] * bool(given.get("teacher"))}
     return (
-        f"{said}, and no tree is below {bound:.9g}, to within {tolerance:.1g}.\n"
+        f"{said}, and no {trees} is below {bound:.9g}, to within {tolerance:.1g}.\n"
         f"Rows: {len(given['rows'])}. Columns: {list(problem.columns)!a}.\n"
-        f"Options: {options!a}, with the tests and weights that the certificate lists.\n"
+        f"Options: {options!a}, with any weights of rows that the certificate lists.\n"
         f"Estimated columns, of which nothing is proven: {sorted(estimated)!a}."
     )
 
@@ -662,7 +707,7 @@ def check(certificate: Any) -> str:
 def verdict(text: str | bytes) -> tuple[int, str]:
     """Give the exit status, and the answer in words."""
     try:
-        with np.errstate(divide="ignore", over="ignore", invalid="raise"):
+        with np.errstate(divide="ignore", over="raise", invalid="raise"):
             return 0, f"yes: {check(json.loads(text, parse_constant=int))}"
     except NotCovered as what:
         return 2, f"not covered: {ascii(str(what))[1:-1]}. `exactree verify` can check it."

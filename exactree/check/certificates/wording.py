@@ -151,7 +151,8 @@ def _of_a_counterfactual(certificate: Mapping[str, Any]) -> tuple[str, str, str]
 def _of_advice(certificate: Mapping[str, Any]) -> tuple[str, str, str]:
     problem = certificate["problem"]
     people = problem["people"]
-    advised = [plain(each["number"]) for each in people if each["changes"] is not None]
+    advised = [plain(each["number"]) for each in people if each["changes"]]
+    labelled = [plain(each["number"]) for each in people if each["changes"] == {}]
     others = [plain(each["number"]) for each in people if each["changes"] is None]
     said = []
     if advised:
@@ -159,6 +160,8 @@ def _of_advice(certificate: Mapping[str, Any]) -> tuple[str, str, str]:
             f"for the rows {_listed(advised)}, the changes that it lists are allowed and give "
             "the label, and no allowed changes that are nearer do"
         )
+    if labelled:
+        said.append(f"the rows {_listed(labelled)} have the label already")
     if others:
         said.append(f"for the rows {_listed(others)}, no allowed change gives the label")
     question = f"about {_model(problem['model'])}, and {_rows(people)} that it lists"
@@ -200,7 +203,11 @@ def _model(document: Mapping[str, Any]) -> str:
     trees = document.get("trees", [document])
     size = sum("feature" in node for tree in trees for node in tree["nodes"])
     kind = f"a forest of {_counted(len(trees), 'tree')}" if "trees" in document else "a tree"
-    return f"{kind} with {_counted(size, 'test')}"
+    said = f"{kind} with {_counted(size, 'test')}"
+    constants = sum(len(tree["nodes"]) == 1 for tree in document.get("trees", ()))
+    if constants:  # Without this, a booster seems to have more trees than it was given.
+        said += f" (counting {_counted(constants, 'tree')} of one leaf, such as a base score)"
+    return said
 
 
 def _option(value: Any) -> str:

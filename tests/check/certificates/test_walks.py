@@ -170,3 +170,20 @@ def test_a_deviance_is_certified(options, teacher):
     checked = verify(stored(result), data=X.assign(y=y))
     assert (result.status, checked.optimal, checked.tolerance) == ("optimal", True, 1e-7)
     assert float(Fraction(checked.value)) == pytest.approx(result.objective, abs=1e-9)
+
+
+@pytest.mark.usefixtures("always_walking")
+def test_a_false_bound_is_rejected_at_the_first_tree_below_it(monkeypatch):
+    options = {"penalty": 0.002, "max_depth": 4, "at_least": {"sensitivity": 0.9}}
+    certificate = stored(fit(*noisy(1, 60, 5), certificate=True, **options))
+    certificate["evidence"]["proofs"][0]["bound"] = NO_TREE
+    cheapest_ending, found = cases.Walk._cheapest_ending, []
+
+    def watched(walk, slots, best, scope):
+        least = cheapest_ending(walk, slots, best, scope)
+        found.append(least < best)
+        return least
+
+    monkeypatch.setattr(cases.Walk, "_cheapest_ending", watched)
+    assert "meets a tree" in verify(certificate).reason
+    assert found.index(True) == len(found) - 1

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from exactree import decide, equivalent, fit, load, minimize, prove, verify
+from exactree import decide, equivalent, fit, load, minimize, prove, recourse, verify
+from tests.solver.forests.test_prove import stumps
 
 LOANS = load(Path(__file__).parents[3] / "examples/loans.json")
 TABLE = {"size": [1, 2, 3, 4], "y": [0, 0, 1, 1]}
@@ -62,3 +63,20 @@ def test_a_fit_names_its_options_and_its_table(with_rows):
     assert "max_depth = 2" in said["Options"]
     assert "objective 1/4" in said["Claim"]
     assert said["Domain"].startswith("the 4 rows of a table")
+
+
+def test_advice_sets_apart_the_rows_that_need_none():
+    rows = {"p": [True, False]}
+    said = statement(recourse("p(1,0)", rows, label=1, actions={"p": "any"}, certificate=True))
+    assert said["Claim"].startswith("for the rows 2, the changes")
+    assert said["Claim"].endswith("the rows 1 have the label already.")
+
+
+def test_a_base_score_is_not_passed_off_as_one_of_the_models_trees():
+    forest = stumps([("p", 0.3, 0), ("q", 0.1, -0.1)])
+    claim = {"monotone": {"p": "increasing"}}
+    assert "one leaf" not in statement(prove(forest, claim, certificate=True))["Question"]
+    [first, _] = forest["trees"]
+    forest["trees"].append(first | {"nodes": first["nodes"][-1:]})
+    said = statement(prove(forest, claim, certificate=True))["Question"]
+    assert "3 trees with 2 tests (counting 1 tree of one leaf, such as a base score)" in said

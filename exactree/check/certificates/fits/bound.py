@@ -70,11 +70,11 @@ def require_bound(statement: Statement, proofs: list[Any], bound: Bound, is_walk
             raise Rejected(f"{place}.unit is not what a whole cost is worth")
         claims.append((_claim_of_a_walk if is_walked else _claim_of_steps)(game, proof, place))
     if game is None or min(objectives(game, claims, bound), default=INFINITE) < bound:
-        raise Rejected("the steps hold, but do not reach the stated lower bound")
+        raise Rejected("the evidence holds, but does not reach the stated lower bound")
 
 
 def _claim_of_a_walk(game: Game, given: dict[str, Any], place: str) -> Claim:
-    from exactree.check.certificates.fits.walk.cases import least_cost
+    from exactree.check.certificates.fits.walk.cases import meets_a_tree
     from exactree.check.certificates.fits.walk.setting import Setting
 
     scale, leaf_cost, leaves, bound = (given[k] for k in ("scale", "leaf_cost", "leaves", "bound"))
@@ -82,7 +82,7 @@ def _claim_of_a_walk(game: Game, given: dict[str, Any], place: str) -> Claim:
         raise Rejected(f"{place} has a bound or a limit that is out of range")
     listed = expect.items(given["multipliers"], f"{place}.multipliers", may_be_empty=True)
     multipliers = np.array([expect.number(each, place) for each in listed], np.float64)
-    if least_cost(Setting(game, scale, leaf_cost), multipliers, leaves, bound) < bound:
+    if meets_a_tree(Setting(game, scale, leaf_cost), multipliers, leaves, bound):
         raise Rejected(f"{place}: the walk meets a tree that keeps the rules, below the bound")
     return claim_of_a_cost(game, scale, leaf_cost, leaves, bound)
 

@@ -151,8 +151,10 @@ def check_advice(certificate: dict[str, Any], load_rules: Callable[[], None]) ->
             distance = Fraction(person.distance)
             shown = Shown(distance, TOLERANCE * distance if bound < distance else Fraction())
     stated = certificate["lower_bound"]
-    if certificate["tree"] is not None or (None if stated is None else exact(stated)) != bound:
-        raise Rejected("it has a tree, or not the lower bound that belongs to its answer")
+    if certificate["tree"] is not None:
+        raise Rejected("it holds a tree, which its question does not ask for")
+    if (None if stated is None else exact(stated)) != bound:
+        raise Rejected("its lower bound does not go with the changes that it lists")
     related = set(expect.items(evidence["related"], "related", may_be_empty=True))
     _require_empty(subject.regions(related), evidence["cases"], load_rules)
     return shown

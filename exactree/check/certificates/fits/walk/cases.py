@@ -62,7 +62,22 @@ class Scope(NamedTuple):
 
 def least_cost(setting: Setting, multipliers: Numbers, leaves: int, budget: int) -> int:
     """Give the least cost of a tree that complies and has at most so many leaves, or the budget if
-    none is below that. The multipliers only make this quicker.
+    none is below that. The multipliers only make this quicker."""
+    for each in _settings(setting, leaves):
+        budget = Walk(each, multipliers, leaves, budget).least_cost()
+    return budget
+
+
+def meets_a_tree(setting: Setting, multipliers: Numbers, leaves: int, budget: int) -> bool:
+    """Say whether `least_cost` is below the budget, without going on to find the least."""
+    return any(
+        Walk(each, multipliers, leaves, budget, takes_the_first=True).least_cost() < budget
+        for each in _settings(setting, leaves)
+    )
+
+
+def _settings(setting: Setting, leaves: int) -> Iterator[Setting]:
+    """Give settings whose walks together cover every tree.
 
     Under `max_columns`, every tree lies within some set of that many. In a deep tree, where the
     bounds would hardly feel the rule, each such set gets a walk of its own.
@@ -70,17 +85,24 @@ def least_cost(setting: Setting, multipliers: Numbers, leaves: int, budget: int)
     axes = [axis for axis in setting.axes if axis.chains]
     most = setting.statement.options["max_columns"]
     is_deep = min(setting.game.parts[0].depth, leaves - 1) > 3
-    if not (is_deep and most and 1 < math.comb(len(axes), most) <= _MOST_SETS_OF_COLUMNS):
-        return Walk(setting, multipliers, leaves, budget).least_cost()
-    for chosen in combinations(axes, most):
-        budget = Walk(setting.only(chosen), multipliers, leaves, budget).least_cost()
-    return budget
+    if is_deep and most and 1 < math.comb(len(axes), most) <= _MOST_SETS_OF_COLUMNS:
+        yield from map(setting.only, combinations(axes, most))
+    else:
+        yield setting
 
 
 class Walk:
     """One walk, through the trees that may test every axis of its setting."""
 
-    def __init__(self, setting: Setting, multipliers: Numbers, leaves: int, budget: int) -> None:
+    def __init__(
+        self,
+        setting: Setting,
+        multipliers: Numbers,
+        leaves: int,
+        budget: int,
+        takes_the_first: bool = False,
+    ) -> None:
+        self._takes_the_first = takes_the_first
         self._setting, self._guide = setting, setting.guide(multipliers)
         leaf_cost, self._budget = int(setting.prices.leaf_cost), budget
         leaves = min(leaves, setting.game.most_leaves)
@@ -112,7 +134,10 @@ class Walk:
         self._subtrees: dict[tuple[frozenset[int], int], tuple[float, float]] = {}
 
     def least_cost(self) -> int:
-        """Give the least cost of a tree that complies, or the budget if none is below that."""
+        """Give the least cost of a tree that complies, or the budget if none is below that.
+
+        With `takes_the_first`, any cost below the budget may be given in place of the least.
+        """
         root = Slot((), self._depth, self._bounds.taken(0) - NO_TREE)
         best = self._cheapest([root], self._best, Scope(True, self._bounds.taken(0)))
         return self._budget if best == self._best else max(int(best) + self._setting.offset, 0)
@@ -139,6 +164,8 @@ class Walk:
                 best = self._cheapest(case, best, scope)
             else:  # No direction joins the two sides, so their own bounds are taken for both.
                 best = min(best, self._joined(case, scope)[-1])
+            if self._takes_the_first and scope.is_whole and best < self._best:
+                break
         return best
 
     def _limit(self, best: float, scope: Scope) -> float:
