@@ -156,9 +156,7 @@ def _price(result: Any, options: Mapping[str, Any] | None) -> str | None:
                 for n, kept, free in pairs
             ]
             where = "new rows" if price.is_held_out else "the training rows"
-            return (
-                f"The rules cost this much on {where}, beside a fit with none: {'; '.join(parts)}."
-            )
+            return f"Under the rules, on {where}, beside a fit with none: {'; '.join(parts)}."
     return None
 
 

@@ -214,7 +214,7 @@ def test_a_fairness_rule_is_priced_beside_a_fit_that_may_test_its_column(analyst
     analyst.unfold("Rules")
     analyst.choose("Fair to the groups of", "group")
     analyst.fit()
-    price = r"The rules cost .* new rows, beside a fit with none: accuracy [3-5]\S+ against 100%"
+    price = r"Under the rules, on new rows, beside a fit with none: accuracy [3-5]\S+ against 100%"
     expect(analyst.answer).to_contain_text(re.compile(price))
     assert re.search(price, analyst.report())
 
