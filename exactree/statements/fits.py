@@ -59,13 +59,17 @@ def of_a_fit(result: Any, asked: Asked) -> list[Statement]:
         headline = f"No tree within these limits has a lower score {_scored_on(result.tree)}."
         proof = Statement("proven", "Proven best", headline, details, limits, notes)
     else:
-        headline = (
-            f"A better tree may exist within these limits, but none is below "
-            f"{number(result.lower_bound)} {_scored_on(result.tree)}."
+        below = f"is below {number(result.lower_bound)} {_scored_on(result.tree)}."
+        verdict, headline = (
+            "Not proven best",
+            f"A better tree may exist within these limits, but none {below}",
         )
+        if result.uncertified and result.uncertified.status == "optimal":
+            verdict = "Not certified best"
+            headline = f"The certificate shows only that no tree within these limits {below}"
         first = f"{stop_of(result.stopped_by)} first. {past_the_cap(result.stopped_by, True)}"
         stop = said(result.stopped_by and first.rstrip())
-        proof = Statement("open", "Not proven best", headline, [*stop, *details], limits, notes)
+        proof = Statement("open", verdict, headline, [*stop, *details], limits, notes)
     return [of_performance(result, options), proof]
 
 

@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from exactree import InputError, load
 from exactree.formats.files import decode
 
 LETTERS = 'abc,;\n\r"é€£ßÃ©’– 12$\x1b'
@@ -34,3 +35,8 @@ def test_a_bare_byte_order_mark_is_no_text_and_no_complaint(content, caplog):
 
 def test_the_last_byte_of_a_large_file_counts():
     assert decode(b"abc,123\n" * 2_000_000 + b"\x80").endswith("3\n€")
+
+
+def test_what_is_no_path_is_refused_by_its_type():
+    with pytest.raises(InputError, match="expected the path of a file, not dict"):
+        load({})

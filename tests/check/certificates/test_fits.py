@@ -179,6 +179,7 @@ def test_a_certificate_that_runs_out_of_time_keeps_the_tree_and_says_so(monkeypa
         "time",
         plain.objective,
     )
+    assert "better tree may exist" not in str(result)
     assert (result.uncertified.status, result.uncertified.lower_bound) == (
         "optimal",
         plain.objective,
