@@ -84,7 +84,7 @@ def simulated(shared: Path) -> None:
 
     def rows() -> Iterator[Row]:
         alone = Simulation(1).run(call).seconds
-        for count in (2, 16, 128):
+        for count in (2, 16):
             outcome = Simulation(count).run(call)
             yield {
                 "workers": count,
