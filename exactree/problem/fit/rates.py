@@ -80,6 +80,11 @@ class Inequalities:
         """For each inequality, the most that its terms could come to, whatever their signs."""
         return np.abs(self.matrix) @ self.rates.amounts.sum(axis=0) + np.abs(self.bounds)
 
+    def scaled(self) -> tuple[Reals, Reals]:
+        """Give `matrix` and `bounds` with each inequality divided by its size."""
+        sizes = np.where(self.sizes > 0, self.sizes, 1)
+        return self.matrix / sizes[:, None], self.bounds / sizes
+
     def hold(self, said: NDArray[np.intp]) -> bool:
         """Whether all hold when each row gets the label `said[row]`."""
         rates = self.rates.under(said)

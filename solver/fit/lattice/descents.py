@@ -11,7 +11,7 @@ from exactree.problem.plan import Plan
 from exactree.solver.fit.lattice.size import Size, needs_every_label
 from exactree.solver.fit.listing.linear import Guide
 from exactree.solver.fit.listing.lister import Lister, looseness_of
-from exactree.solver.fit.listing.walker import LOOSE_SUMS
+from exactree.solver.fit.listing.walker import LOOSE_SUMS, READING_WORK
 from exactree.solver.fit.relay import SEARCH_WORK
 from exactree.solver.fit.search.memory import lengthen, require_memory
 from exactree.solver.kernels.fit.lattice import layout
@@ -26,7 +26,6 @@ from exactree.solver.runtime.turns import Steps, in_turns
 
 _BYTES_FOR_A_WAY = 50  # at the usual distance between the bound on ways and their number
 _SLICE = 10_000_000  # of work
-_READING_WORK = 300_000  # for a tree that is handed over
 _FIRST_STEP, _GROWTH = 64, 1.6  # The first limit is past the bound by this part of the gap.
 
 
@@ -49,16 +48,15 @@ class Descents:
         """It closes the board, or raises TooClose."""
         yield SEARCH_WORK
         yield from self._lister.drive(build, self._lattice)
-        problem, inequalities = self._problem, self._problem.inequalities
-        sizes = np.where(inequalities.sizes > 0, inequalities.sizes, 1)
-        matrix, most_axes = inequalities.matrix / sizes[:, None], problem.outline.most_axes
+        problem, most_axes = self._problem, self._problem.outline.most_axes
+        matrix, bounds = problem.inequalities.scaled()
         self._prices = layout.new_prices(self._lattice, self._size.leaves, matrix)
         self._demands = layout.Demands(
-            inequalities.bounds / sizes + LOOSE_SUMS,
+            bounds + LOOSE_SUMS,
             UNLIMITED if most_axes is None else most_axes,
             looseness_of(problem),
         )
-        self._ways, self._multipliers = layout.all_ways(self._lattice), np.zeros(len(sizes))
+        self._ways, self._multipliers = layout.all_ways(self._lattice), np.zeros(len(bounds))
         yield 10 * len(self._ways)
         yield from self._descend(self._board.upper, is_only_the_root=True)
         diving = self._descend(self._board.upper)
@@ -101,7 +99,7 @@ class Descents:
         done = stack.work - before + 1
         if reason == FOUND:
             board.offer(self._plan(descent), "search")
-            done += _READING_WORK
+            done += READING_WORK
         claimed = descent.limit + self._lister.floor + self._problem.doubt
         if reason == STUCK or (reason == FOUND and board.upper > claimed):
             raise TooClose

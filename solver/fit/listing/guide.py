@@ -43,8 +43,8 @@ def priced_guide(
     concave in λ, so Kelley's cutting planes (1960) find the multipliers with the highest bound.
     """
     inequalities, linear = problem.inequalities, Linear.below(problem, limit)
-    sizes = np.where(inequalities.sizes > 0, inequalities.sizes, 1)
-    matrix, bounds = inequalities.matrix / sizes[:, None], inequalities.bounds / sizes + ROUNDING
+    matrix, exact_bounds = inequalities.scaled()
+    bounds = exact_bounds + ROUNDING
     unit = float(np.ptp(linear.costs, axis=1).sum() + linear.leaf) or 1.0
     with run.loading_code():
         planes = _Planes(len(bounds))

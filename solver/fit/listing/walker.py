@@ -20,7 +20,7 @@ from exactree.solver.kernels.fit.listing.walk import advance
 from exactree.solver.kernels.fit.stack import INFINITE, UNLIMITED
 from exactree.solver.runtime.turns import Steps
 
-_READING_WORK = 300_000  # for a tree that is handed over
+READING_WORK = 300_000  # for a tree that is handed over
 # A walk judges the rules loosely by so much, so that rounding drops no tree.
 LOOSE_SUMS = 1e-12
 _SUM_ERROR = 1e-14
@@ -54,7 +54,7 @@ class Walker:
         while (reason := (yield from self._lister.drive(advance, walk))) != DONE:
             if reason == FOUND:
                 found(self._plan())
-                yield _READING_WORK
+                yield READING_WORK
             else:
                 lengthen([(walk, "slots", 2 * len(walk.slots) + walk.arity)], self._lister.run)
 

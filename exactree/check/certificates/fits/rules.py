@@ -113,9 +113,10 @@ def leaves_below(items: Items, step: Indices, share: int, side: int) -> int:
 
 
 @inlined
-def _times_log(prices: Prices, amount: float) -> float:
-    if len(prices.logs):
-        return prices.logs[np.uint32(amount)]
+def times_log(logs: Numbers, amount: float) -> float:
+    """Give amount × log(amount), from the table `logs` unless that is empty."""
+    if len(logs):
+        return logs[np.uint32(amount)]
     return amount * math.log(max(amount, 1.0))
 
 
@@ -150,15 +151,15 @@ def _find_gains(
                 failing[at] = gain_of_a_rate(total - sums[at], weight - weights[at])
         else:
             for at in range(tests):
-                passing[at] += _times_log(prices, sums[at])
-                failing[at] += _times_log(prices, total - sums[at])
+                passing[at] += times_log(prices.logs, sums[at])
+                failing[at] += times_log(prices.logs, total - sums[at])
     sums, total = node.sums[of, items.targets + WEIGHT], node.totals[of, items.targets + WEIGHT]
     for at in range(tests if prices.criterion == SQUARES else 0):
         passing[at] /= max(sums[at], 1.0)
         failing[at] /= max(total - sums[at], 1.0)
     for at in range(tests if prices.criterion == ENTROPY else 0):
-        passing[at] -= _times_log(prices, sums[at])
-        failing[at] -= _times_log(prices, total - sums[at])
+        passing[at] -= times_log(prices.logs, sums[at])
+        failing[at] -= times_log(prices.logs, total - sums[at])
 
 
 @njit(fastmath={"nnan", "nsz"}, no_cfunc_wrapper=True, _nrt=False)

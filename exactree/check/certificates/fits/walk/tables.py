@@ -4,14 +4,20 @@ A set's *table* holds, for each column and each two tests a ≤ b, the sum over 
 both. The last test is passed by all. Every column holds whole numbers, so that all sums are exact.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from exactree.check.certificates.fits.rules import ENTROPY, GREATEST, RATE, SQUARES, gain_of_a_rate
+from exactree.check.certificates.fits.rules import (
+    ENTROPY,
+    GREATEST,
+    RATE,
+    SQUARES,
+    gain_of_a_rate,
+    times_log,
+)
 from exactree.check.certificates.loops import Indices, Numbers, compiled, inlined
 
 Flags = NDArray[np.bool_]
@@ -97,13 +103,6 @@ def leave_the_others(whole: Numbers, table: Numbers) -> None:
                 sums[b] = every[b] - sums[b]
 
 
-@inlined
-def _times_log(pricing: Pricing, amount: float) -> float:
-    if len(pricing.logs):
-        return pricing.logs[np.uint32(amount)]
-    return amount * math.log(max(amount, 1.0))
-
-
 @compiled
 def price_leaves(pricing: Pricing, sums: Numbers, costs: Numbers) -> None:
     """Give the least cost of each leaf, from `sums[column, leaf]`."""
@@ -116,13 +115,13 @@ def price_leaves(pricing: Pricing, sums: Numbers, costs: Numbers) -> None:
         for at in range(leaves if criterion == SQUARES else 0):
             costs[at] += own[at] * own[at]
         for at in range(leaves if criterion == ENTROPY else 0):
-            costs[at] += _times_log(pricing, own[at])
+            costs[at] += times_log(pricing.logs, own[at])
     if criterion != GREATEST:
         first, weights = sums[0], sums[pricing.targets]
         for at in range(leaves if criterion == SQUARES else 0):
             costs[at] /= max(weights[at], 1.0)
         for at in range(leaves if criterion == ENTROPY else 0):
-            costs[at] -= _times_log(pricing, weights[at])
+            costs[at] -= times_log(pricing.logs, weights[at])
         for at in range(leaves if criterion == RATE else 0):
             costs[at] = gain_of_a_rate(first[at], weights[at])
         for at in range(leaves):
